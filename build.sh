@@ -5,7 +5,7 @@ set -euo pipefail
 # Debian packages. Each command installs the lists that it needs.
 readonly build_packages=(gcc libc6-dev cmake ninja-build pkg-config python3)
 readonly library_packages=(libopencsd-dev libelf-dev libdw-dev libyaml-dev libinih-dev libzstd-dev
-    libiberty-dev libcapstone-dev check)
+    libiberty-dev libjansson-dev libdebuginfod-dev libcapstone-dev check)
 if [[ $(uname -m) == aarch64 ]]; then
     readonly arm_packages=(qemu-user)
 else
@@ -112,7 +112,7 @@ case $command in
 demo)
     prepare "${arm_packages[@]}"
     compile --target armtrace armtrace-simulate
-    "$root/test/demo/demo.sh" "$build" "$build/demo"
+    "$root/test/tools/demo/demo.sh" "$build" "$build/demo"
     ;;
 test)
     prepare "${arm_packages[@]}" "${test_packages[@]}"
@@ -133,8 +133,8 @@ test-arm64)
     fi
     prepare "${arm_packages[@]}" "${test_packages[@]}"
     compile --target armtrace
-    "$root/test/cross/sysroot.sh" "$build/sysroot" libc6-dev libdebuginfod1 "${library_packages[@]}"
-    "$root/test/cross/run.sh" "$build" "$build/arm64" "$build/sysroot/root" "$@"
+    "$root/test/tools/cross-build/sysroot.sh" "$build/sysroot" libc6-dev "${library_packages[@]}"
+    "$root/test/tools/cross-build/run.sh" "$build" "$build/arm64" "$build/sysroot/root" "$@"
     ;;
 package)
     prepare "${deb_packages[@]}"

@@ -4,11 +4,6 @@ pkg_check_modules(CHECK REQUIRED IMPORTED_TARGET check)
 set(ARMTRACE_SHARED ${PROJECT_SOURCE_DIR}/../shared CACHE PATH "Public captures and generators")
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/test/bin)
 
-add_library(harness STATIC harness/harness.c)
-target_include_directories(harness PUBLIC harness)
-target_compile_definitions(harness PRIVATE SHARED_DIR="${ARMTRACE_SHARED}")
-target_link_libraries(harness PUBLIC support PkgConfig::CHECK)
-
 # Declares the Check suite of LIBRARY from the C files in the current folder. It links that library
 # alone, and may include its private headers.
 function(armtrace_suite library)
@@ -20,7 +15,7 @@ function(armtrace_suite library)
   add_test(NAME ${name} COMMAND test-${name})
 endfunction()
 
-file(GLOB folders CONFIGURE_DEPENDS */CMakeLists.txt)
+file(GLOB folders CONFIGURE_DEPENDS */CMakeLists.txt tools/*/CMakeLists.txt unit/*/CMakeLists.txt)
 foreach(list ${folders})
   get_filename_component(folder ${list} DIRECTORY)
   add_subdirectory(${folder})

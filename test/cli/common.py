@@ -115,7 +115,7 @@ def packet_lines(text):
 
 
 def compile_script(script, path=None):
-    """Returns the path of the capture; test/compiler/README.md has the language."""
+    """Returns the path of the capture; test/tools/script-compiler/README.md has the language."""
     path = path or scratch(".data")
     execute([*EMULATOR, COMPILER, "-", "-o", path], input=script.encode())
     return path

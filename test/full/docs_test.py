@@ -48,8 +48,8 @@ def make_workspace():
     (folder / "bin/armtrace").symlink_to(ARMTRACE)
     (folder / "build").symlink_to(build)
     for program, *options in (("parcels",), ("fixed/parcels", "-DFIXED")):
-        execute([ROOT / "test/demo/capture.sh", build, folder / program, *options])
-    (folder / "app.c").write_text((ROOT / "test/demo/parcels.c").read_text()
+        execute([ROOT / "test/tools/demo/capture.sh", build, folder / program, *options])
+    (folder / "app.c").write_text((ROOT / "test/tools/demo/parcels.c").read_text()
                                   .replace("check_address", "lookup"))
     execute([folder / "bin/cc", "-O2", "-g", "-o", "app", "app.c"], cwd=folder)
     shutil.copy(folder / "app", folder / "firmware.elf")
@@ -92,7 +92,7 @@ class Manual(unittest.TestCase):
     def test_every_command_in_a_table_runs(self):
         commands = re.findall(r"`(armtrace [^`]+)`", (ROOT / "docs/from-perf.md").read_text())
         folder = scratch()
-        execute([ROOT / "test/demo/capture.sh", ARMTRACE.parents[1], folder / "app"])
+        execute([ROOT / "test/tools/demo/capture.sh", ARMTRACE.parents[1], folder / "app"])
         for name in ("perf.data", "perf.data.old"):
             shutil.copy(folder / "app.data", folder / name)
         self.assertGreater(len(commands), 10)

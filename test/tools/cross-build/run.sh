@@ -9,7 +9,7 @@ native=$(realpath "$1") build=$(realpath --canonicalize-missing "$2") sysroot=$(
 shift 3
 
 read -ra flags <<<"${ARMTRACE_CMAKE_FLAGS:-}"
-cmake -S "$here/../.." -B "$build" -G Ninja --log-level=WARNING \
+cmake -S "$here/../../.." -B "$build" -G Ninja --log-level=WARNING \
     -DCMAKE_TOOLCHAIN_FILE="$here/aarch64.cmake" -DARMTRACE_SYSROOT="$sysroot" \
     -DARMTRACE_NATIVE="$native/bin/armtrace" -DARMTRACE_TESTS=ON -DARMTRACE_WERROR=ON "${flags[@]}"
 cmake --build "$build" --parallel "$(nproc)"

@@ -15,7 +15,7 @@ show() {
 
 cat <<'TEXT'
 
-test/demo/parcels.c checks, prices, routes and packs parcels. Which of its branches is costly?
+test/tools/demo/parcels.c checks, prices, routes and packs parcels. Which of its branches is costly?
 This capture is simulated: qemu runs the AArch64 program, and our own encoder samples that run,
 with a small model of a branch predictor. On hardware, `perf record -e arm_spe//` makes it.
 

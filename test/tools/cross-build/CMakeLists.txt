@@ -3,7 +3,7 @@ set(ARMTRACE_NATIVE "" CACHE FILEPATH "In a cross build, a native armtrace to co
 if(NOT ARMTRACE_NATIVE)
   return()
 endif()
-include(${CMAKE_CURRENT_SOURCE_DIR}/../cli/suites.cmake)
+include(${PROJECT_SOURCE_DIR}/test/cli/suites.cmake)
 armtrace_python_suites(cross 1800)
 set_property(TEST cross-reports APPEND PROPERTY ENVIRONMENT "ARMTRACE_NATIVE=${ARMTRACE_NATIVE}")
 
@@ -15,8 +15,7 @@ foreach(program bin/armtrace test/bin/armtrace-simulate)
        CONTENT "#!/bin/sh\nexec '${emulator}' '${PROJECT_BINARY_DIR}/${program}' \"$@\"\n"
        FILE_PERMISSIONS OWNER_READ OWNER_WRITE OWNER_EXECUTE)
 endforeach()
-foreach(name demo simulate)
-  add_test(NAME cross-${name}
-           COMMAND ${Python3_EXECUTABLE} ${PROJECT_SOURCE_DIR}/test/${name}/${name}_test.py)
-  set_tests_properties(cross-${name} PROPERTIES ENVIRONMENT "BUILD_DIR=${emulated}")
-endforeach()
+set(tools ${PROJECT_SOURCE_DIR}/test/tools)
+add_test(NAME cross-demo COMMAND ${Python3_EXECUTABLE} ${tools}/demo/demo_test.py)
+add_test(NAME cross-simulate COMMAND ${Python3_EXECUTABLE} ${tools}/simulator/simulate_test.py)
+set_tests_properties(cross-demo cross-simulate PROPERTIES ENVIRONMENT "BUILD_DIR=${emulated}")
