@@ -1,41 +1,15 @@
 /* Opening any kind of input, and handing it to its reader. */
 #include <errno.h>
-#include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "bare/bare.h"
 #include "config/topology.h"
 #include "detect.h"
+#include "input.h"
 #include "perf/perf.h"
 #include "snapshot/snapshot.h"
 #include "storage.h"
-#include "support/text.h"
-
-/* Standard input, or the pipe that a shell makes for <(command). */
-static struct at_error *read_descriptor(struct at_capture *capture, int fd, struct at_span *ret)
-{
-    if (isatty(fd))
-        return at_error_with_hint(
-            at_error_create("%s is a terminal", capture->name),
-            "pipe a capture in, as in `perf record -o - ... | armtrace stats -`");
-    struct stat status;
-    struct at_file file;
-    if (fstat(fd, &status) == 0 && S_ISREG(status.st_mode) && lseek(fd, 0, SEEK_CUR) == 0)
-        AT_TRY(at_file_init_fd(&file, fd, capture->name));
-    else
-        AT_TRY(at_file_init_pipe(&file, fd, capture->name));
-    *ret = file.bytes;
-    return at_capture_keep(capture, &file);
-}
-
-static struct at_error *read_fifo(struct at_capture *capture, const char *path, struct at_span *ret)
-{
-    AT_AUTO(at_closep) int fd = open(path, O_RDONLY | O_CLOEXEC);
-    if (fd < 0)
-        return at_error_from_errno(errno, "%s", path);
-    return read_descriptor(capture, fd, ret);
-}
 
 static struct at_error *read_raw_spe(struct at_capture *capture, struct at_span bytes)
 {
@@ -82,27 +56,44 @@ static struct at_error *read_directory(struct at_capture *capture, const char *p
     return at_perf_read(capture, bytes, path);
 }
 
-static struct at_error *read_path(struct at_capture *capture, const char *path)
+static struct at_file take_file(struct at_file *file)
 {
-    struct at_span bytes = {0};
-    struct stat status;
-    if (strcmp(path, "-") == 0) {
-        capture->name = "standard input";
-        AT_TRY(read_descriptor(capture, STDIN_FILENO, &bytes));
-    } else if (stat(path, &status) != 0) {
-        return at_error_with_hint(at_error_from_errno(errno, "%s", path),
-                                  "name an existing capture, or %s", at_recording_hint);
-    } else if (S_ISDIR(status.st_mode)) {
-        return read_directory(capture, path);
-    } else if (capture->storage->options->type == AT_INPUT_SNAPSHOT ||
-               strcasecmp(at_basename(path), "snapshot.ini") == 0) {
-        return at_snapshot_read(capture, capture->name);
-    } else if (S_ISFIFO(status.st_mode)) {
-        AT_TRY(read_fifo(capture, path, &bytes));
-    } else {
-        AT_TRY(at_capture_map(capture, path, &bytes));
+    struct at_file taken = *file;
+    *file = (struct at_file){0};
+    return taken;
+}
+
+/* `input` is what the caller has opened of the path, and may be empty. */
+static struct at_error *read_file(struct at_capture *capture, const char *path,
+                                  struct at_file *input)
+{
+    if (!input->bytes.data)
+        AT_TRY(at_input_open(path, input));
+    /* Whatever is still unopened is neither a file nor a pipe, and mapping it says so. */
+    if (!input->bytes.data)
+        AT_TRY(at_file_init(input, path));
+    struct at_file file = take_file(input);
+    AT_TRY(at_capture_keep(capture, &file));
+    return read_bytes(capture, file.bytes);
+}
+
+static struct at_error *read_path(struct at_capture *capture, const char *path,
+                                  struct at_file *input)
+{
+    if (at_is_standard_input(path))
+        return read_file(capture, path, input);
+    if (!input->bytes.data) {
+        struct stat status;
+        if (stat(path, &status) != 0)
+            return at_error_with_hint(at_error_from_errno(errno, "%s", path),
+                                      "name an existing capture, or %s", at_recording_hint);
+        if (S_ISDIR(status.st_mode))
+            return read_directory(capture, path);
     }
-    return read_bytes(capture, bytes);
+    /* A snapshot is many files, which its reader finds from the path of the first. */
+    if (capture->storage->options->type == AT_INPUT_SNAPSHOT || at_is_snapshot_index(path))
+        return at_snapshot_read(capture, capture->name);
+    return read_file(capture, path, input);
 }
 
 static struct at_error *finish_coresight(struct at_capture *capture)
@@ -116,16 +107,20 @@ static struct at_error *finish_coresight(struct at_capture *capture)
 struct at_error *at_capture_create(const char *path, const struct at_capture_options *options,
                                    struct at_capture **ret)
 {
+    AT_AUTO(at_file_deinit) struct at_file input = {0};
+    if (options->opened)
+        input = take_file(options->opened);
     AT_AUTO(at_capture_destroyp) struct at_capture *capture = calloc(1, sizeof(*capture));
     AT_TRY_ALLOC(capture);
     struct at_capture_storage *storage = capture->storage = calloc(1, sizeof(*storage));
     AT_TRY_ALLOC(storage);
     storage->options = options;
-    capture->name = at_arena_string(&storage->arena, path, strlen(path));
+    const char *name = at_input_name(path);
+    capture->name = at_arena_string(&storage->arena, name, strlen(name));
     AT_TRY_ALLOC(capture->name);
     AT_TRY(at_history_builder_create(&storage->history));
 
-    AT_TRY(read_path(capture, path));
+    AT_TRY(read_path(capture, path, &input));
     if (capture->trace == AT_TRACE_ETM)
         AT_TRY(finish_coresight(capture));
     AT_TRY(at_history_freeze(storage->history, &capture->history));

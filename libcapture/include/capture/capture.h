@@ -4,6 +4,7 @@
 #include "capture/config.h"
 #include "capture/history.h"
 #include "etm/frames.h"
+#include "support/file.h"
 #include "support/warnings.h"
 
 enum at_input_type {
@@ -168,7 +169,23 @@ struct at_capture_options {
     enum at_input_type type;
     const struct at_config *config; /* outlives the capture */
     uint8_t trace_id;               /* of a raw CoreSight buffer's source, if the user said; or 0 */
+    /*
+     * NULL, or what at_input_open gave for the same path. at_capture_create takes it over, even on
+     * failure, and leaves it empty. It reads the path only if nothing was opened.
+     */
+    struct at_file *opened;
 };
+
+/* What messages call the input at a path: the path itself, or "standard input" for "-". */
+const char *at_input_name(const char *path);
+
+/*
+ * Maps a regular file, or spools "-" or a named pipe, so that a caller can look at bytes that can
+ * be read only once before it makes a capture of them. An input of no bytes has size 0, but its
+ * `data` is not NULL. A directory, a snapshot.ini, a device or a missing path is no error: it
+ * leaves `*ret` zeroed, for at_capture_create to read or refuse. Release it with at_file_deinit.
+ */
+AT_MUST_USE struct at_error *at_input_open(const char *path, struct at_file *ret);
 
 /* `path` is a file, a directory, a named pipe, or "-" for standard input. */
 AT_MUST_USE struct at_error *at_capture_create(const char *path,
