@@ -3,7 +3,6 @@
 #include <ctype.h>
 
 #include "bare/sniff.h"
-#include "perf/perf.h"
 #include "pkt/packet.h"
 
 enum {
@@ -13,6 +12,15 @@ enum {
 const char at_recording_hint[] =
     "record one with `perf record -e arm_spe/jitter=1/ -- COMMAND` for samples, or "
     "`perf record -e cs_etm// -- COMMAND` for full control flow";
+
+bool at_perf_has_magic(struct at_span bytes)
+{
+    if (bytes.size < AT_PERF_MAGIC_SIZE)
+        return false;
+    bool little_endian = memcmp(bytes.data, "PERFILE2", AT_PERF_MAGIC_SIZE) == 0;
+    bool big_endian = memcmp(bytes.data, "2ELIFREP", AT_PERF_MAGIC_SIZE) == 0;
+    return little_endian || big_endian;
+}
 
 static struct at_span sample_of(struct at_span bytes)
 {

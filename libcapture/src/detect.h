@@ -3,6 +3,13 @@
 
 #include "capture/capture.h"
 
+enum {
+    AT_PERF_MAGIC_SIZE = 8
+};
+
+/* Whether the bytes start as a perf.data does, in either byte order. */
+bool at_perf_has_magic(struct at_span bytes);
+
 /*
  * AT_INPUT_AUTO when the bytes are no capture that can be recognised. Where a topology has
  * `described` trace units, any bytes that could be their trace are taken for it.

@@ -7,7 +7,6 @@
 #include "support/buffer.h"
 
 enum {
-    MAGIC_SIZE = 8,
     PIPE_HEADER_SIZE = 16,
     SECTION_SIZE = 16,
     SMALLEST_ATTR = 64,
@@ -15,12 +14,6 @@ enum {
     SIMPLEPERF_MAPS = 134,
     MOST_PARTS = 1 << 16,
 };
-
-bool at_perf_has_magic(struct at_span bytes)
-{
-    return bytes.size >= MAGIC_SIZE && (memcmp(bytes.data, "PERFILE2", MAGIC_SIZE) == 0 ||
-                                        memcmp(bytes.data, "2ELIFREP", MAGIC_SIZE) == 0);
-}
 
 /* Reads an offset and a size, and gives that part of the file. */
 static struct at_cursor read_section(struct at_cursor *cursor, struct at_cursor file)
@@ -95,7 +88,7 @@ static struct at_error *read_file(struct at_perf_reader *reader, struct at_curso
         AT_TRY(read_features(reader, header, file, &maps));
     }
     AT_TRY(at_perf_walk(reader, maps, "the list of initial mappings"));
-    AT_TRY(at_perf_inflate_finish(reader));
+    AT_TRY(at_perf_walk_unpacked(reader));
     return at_perf_walk(reader, records, "the file");
 }
 
@@ -114,7 +107,7 @@ static struct at_error *read_directory(struct at_perf_reader *reader, const char
         struct at_cursor records = {.swapped = reader->swapped};
         AT_TRY(at_capture_map(capture, path, &records.bytes));
         AT_TRY(at_perf_walk(reader, records, path));
-        AT_TRY(at_perf_inflate_finish(reader));
+        AT_TRY(at_perf_walk_unpacked(reader));
     }
     return NULL;
 }
@@ -126,11 +119,12 @@ static struct at_error *read_records(struct at_perf_reader *reader, struct at_sp
     if (!at_perf_has_magic(bytes))
         return at_error_create("offset 0: not a perf.data: it does not start with PERFILE2");
     reader->swapped = bytes.data[0] == '2';
-    struct at_cursor header = {.bytes = bytes, .position = MAGIC_SIZE, .swapped = reader->swapped};
+    struct at_cursor header = {
+        .bytes = bytes, .position = AT_PERF_MAGIC_SIZE, .swapped = reader->swapped};
     bool pipe = at_cursor_u64(&header) == PIPE_HEADER_SIZE;
     recording->container = pipe ? "perf.data (pipe)" : "perf.data";
     AT_TRY(pipe ? at_perf_walk(reader, header, "the stream") : read_file(reader, &header));
-    AT_TRY(at_perf_inflate_finish(reader));
+    AT_TRY(at_perf_walk_unpacked(reader));
     if (directory)
         AT_TRY(read_directory(reader, directory));
     if (reader->simpleperf)

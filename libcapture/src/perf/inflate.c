@@ -15,7 +15,7 @@ struct at_perf_inflater {
     int spool;
     uint64_t read, written;
     bool failed;   /* the stream is damaged, and nothing after that can be unpacked */
-    bool draining; /* the records inside are being read */
+    bool finished; /* the spool is mapped, and must not grow */
     uint8_t piece[128 << 10];
 };
 
@@ -46,7 +46,7 @@ struct at_error *at_perf_inflate(struct at_perf_reader *reader, struct at_span b
     AT_TRY(start(reader));
     struct at_perf_inflater *inflater = reader->inflater;
     ZSTD_inBuffer in = {bytes.data, bytes.size, 0};
-    for (bool more = bytes.size && !inflater->failed && !inflater->draining; more;) {
+    for (bool more = bytes.size && !inflater->failed && !inflater->finished; more;) {
         ZSTD_outBuffer out = {inflater->piece, sizeof(inflater->piece), 0};
         size_t result = ZSTD_decompressStream(inflater->stream, &out, &in);
         inflater->written += out.pos;
@@ -75,16 +75,10 @@ static struct at_error *map_spool(struct at_perf_reader *reader, struct at_span 
     return at_capture_keep(reader->capture, &file);
 }
 
-struct at_error *at_perf_inflate_finish(struct at_perf_reader *reader)
+struct at_error *at_perf_inflate_finish(struct at_perf_reader *reader, struct at_span *ret)
 {
-    if (!reader->inflater)
-        return NULL;
-    struct at_cursor records = {.swapped = reader->swapped};
-    AT_TRY(map_spool(reader, &records.bytes));
-    reader->inflater->draining = true;
-    AT_TRY(at_perf_walk(reader, records, "the unpacked data"));
-    at_perf_inflater_destroy(AT_TAKE(reader->inflater));
-    return NULL;
+    reader->inflater->finished = true;
+    return map_spool(reader, ret);
 }
 
 static bool is_packed(struct at_span bytes)

@@ -3,8 +3,6 @@
 
 #include "capture/capture.h"
 
-bool at_perf_has_magic(struct at_span bytes);
-
 /* `directory` holds the file, if the capture is in that form; else NULL. */
 AT_MUST_USE struct at_error *at_perf_read(struct at_capture *capture, struct at_span bytes,
                                           const char *directory);

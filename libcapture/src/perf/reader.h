@@ -89,6 +89,12 @@ struct at_perf_reader {
     struct at_perf_inflater *inflater;
 };
 
+/* reader.c. The string at the cursor, which it moves past; "" if it has no terminator. */
+const char *at_perf_string(struct at_cursor *cursor);
+
+/* Notes that the file lacks something that it should have. */
+AT_PRINTF(2, 3) void at_perf_warn_damage(struct at_perf_reader *reader, const char *format, ...);
+
 /* attrs.c. An attr's own size field says how much of the cursor it takes. */
 struct at_perf_id {
     uint64_t id, attr;
@@ -110,16 +116,24 @@ AT_MUST_USE struct at_error *at_perf_read_build_id(struct at_perf_reader *reader
 AT_MUST_USE struct at_error *at_perf_read_record(struct at_perf_reader *reader,
                                                  struct at_perf_record *record);
 
-/* The string at the cursor, which it moves past; "" if it has no terminator. */
-const char *at_perf_string(struct at_cursor *cursor);
-
 /* walk.c. Reads records from the cursor's position to its end. `part` names them in messages. */
 AT_MUST_USE struct at_error *at_perf_walk(struct at_perf_reader *reader, struct at_cursor records,
                                           const char *part);
 
-/* inflate.c. Compressed records form one stream; finishing it reads the records in it. */
+/* Reads the records that were unpacked so far, and ends their compressed stream. */
+AT_MUST_USE struct at_error *at_perf_walk_unpacked(struct at_perf_reader *reader);
+
+/* inflate.c. Compressed records form one stream, and this unpacks its next part. */
 AT_MUST_USE struct at_error *at_perf_inflate(struct at_perf_reader *reader, struct at_span bytes);
-AT_MUST_USE struct at_error *at_perf_inflate_finish(struct at_perf_reader *reader);
+
+/*
+ * Gives all that the reader's inflater has unpacked, which lasts as long as the capture. That
+ * inflater ignores any further input, so compressed records inside compressed ones are skipped.
+ */
+AT_MUST_USE struct at_error *at_perf_inflate_finish(struct at_perf_reader *reader,
+                                                    struct at_span *ret);
+
+/* Replaces each compressed payload of trace with its unpacked bytes. */
 AT_MUST_USE struct at_error *at_perf_inflate_buffers(struct at_perf_reader *reader);
 void at_perf_inflater_destroy(struct at_perf_inflater *inflater);
 
@@ -137,6 +151,3 @@ AT_MUST_USE struct at_error *at_perf_describe_coresight(struct at_perf_reader *r
 
 /* spe.c */
 AT_MUST_USE struct at_error *at_perf_describe_spe(struct at_perf_reader *reader);
-
-/* Notes that the file lacks something that it should have. */
-AT_PRINTF(2, 3) void at_perf_warn_damage(struct at_perf_reader *reader, const char *format, ...);

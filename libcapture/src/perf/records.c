@@ -28,13 +28,6 @@ enum {
     PROTECTION_EXECUTE = 4,
 };
 
-const char *at_perf_string(struct at_cursor *cursor)
-{
-    size_t left = at_cursor_left(cursor);
-    const char *text = left ? (const char *)cursor->bytes.data + cursor->position : "";
-    return at_cursor_take(cursor, strnlen(text, left) + 1) ? text : "";
-}
-
 static struct at_task read_task(struct at_cursor *body)
 {
     struct at_task task = {.pid = (int32_t)at_cursor_u32(body)};

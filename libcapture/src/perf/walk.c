@@ -1,6 +1,5 @@
 /* Stepping from record to record, over the payloads that lie between them. */
 #include "perf/reader.h"
-#include "support/buffer.h"
 
 enum {
     HEADER_SIZE = 8,
@@ -12,23 +11,6 @@ enum {
     FIRST_SIMPLEPERF_TYPE = 32768,
     LAST_SIMPLEPERF_TYPE = FIRST_SIMPLEPERF_TYPE + 255,
 };
-
-void at_perf_warn_damage(struct at_perf_reader *reader, const char *format, ...)
-{
-    /* One cause has many effects, and the first is the one to tell. */
-    if (reader->capture->recording.incomplete)
-        return;
-    reader->capture->recording.incomplete = true;
-    AT_AUTO(at_buffer_deinit) struct at_buffer text = {0};
-    va_list list;
-    va_start(list, format);
-    at_buffer_vprintf(&text, format, list);
-    va_end(list);
-    at_warn(&reader->capture->warnings, "incomplete-file",
-            "all that it holds was read; copy it again, or let the recorder end by itself or with "
-            "Ctrl-C",
-            "%s", at_buffer_string(&text));
-}
 
 static struct at_error *read_buffer(struct at_perf_reader *reader, struct at_cursor *body,
                                     struct at_cursor *records)
@@ -116,5 +98,16 @@ struct at_error *at_perf_walk(struct at_perf_reader *reader, struct at_cursor re
             records.overrun = false;
         }
     }
+    return NULL;
+}
+
+struct at_error *at_perf_walk_unpacked(struct at_perf_reader *reader)
+{
+    if (!reader->inflater)
+        return NULL;
+    struct at_cursor records = {.swapped = reader->swapped};
+    AT_TRY(at_perf_inflate_finish(reader, &records.bytes));
+    AT_TRY(at_perf_walk(reader, records, "the unpacked data"));
+    at_perf_inflater_destroy(AT_TAKE(reader->inflater));
     return NULL;
 }

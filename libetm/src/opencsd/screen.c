@@ -1,6 +1,7 @@
 #include "opencsd/screen.h"
 
-#include "opencsd/tree.h"
+#include "etm/engine.h"
+#include "opencsd/version.h"
 
 static bool is_among(const ocsd_etmv4_i_pkt *packet, int first, int last)
 {

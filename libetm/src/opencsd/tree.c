@@ -5,6 +5,7 @@
 
 #include "backend.h"
 #include "etm/lister.h"
+#include "opencsd/version.h"
 
 enum {
     TRACE_ID = 0x10, /* any will do for a single source */
@@ -42,16 +43,6 @@ static const struct protocol {
 bool at_lister_knows(enum at_protocol protocol)
 {
     return protocols[protocol].decoder;
-}
-
-const char *at_opencsd_version(void)
-{
-    return ocsd_get_version_str();
-}
-
-bool at_opencsd_before(unsigned major, unsigned minor, unsigned patch)
-{
-    return ocsd_get_version() < (major << 16 | minor << 8 | patch);
 }
 
 const char *at_opencsd_refusal(const struct at_unit_config *config)

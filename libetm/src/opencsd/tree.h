@@ -40,6 +40,3 @@ enum at_step at_tree_step(struct at_tree *tree);
 
 /* "NAME : description" */
 void at_tree_packet_text(const struct at_tree *tree, const void *packet, char *text, size_t room);
-
-/* Whether the linked library is older than this release. */
-bool at_opencsd_before(unsigned major, unsigned minor, unsigned patch);
