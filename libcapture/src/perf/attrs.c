@@ -2,14 +2,12 @@
 #include "perf/reader.h"
 
 enum {
-    SAMPLE_TID = 1 << 1,
-    SAMPLE_TIME = 1 << 2,
-    SAMPLE_ID = 1 << 6,
-    SAMPLE_CPU = 1 << 7,
-    SAMPLE_STREAM_ID = 1 << 9,
-    SAMPLE_IDENTIFIER = 1 << 16,
-    TRAILER_ITEMS =
-        SAMPLE_TID | SAMPLE_TIME | SAMPLE_ID | SAMPLE_CPU | SAMPLE_STREAM_ID | SAMPLE_IDENTIFIER,
+    TRAILER_ITEMS = PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ID | PERF_SAMPLE_CPU |
+                    PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_IDENTIFIER,
+    /* The bit fields have no offset of their own. They follow read_format. */
+    FLAGS_OFFSET = offsetof(struct perf_event_attr, read_format) + sizeof(uint64_t),
+    /* Linux 6.3 added config3 at the end, so older headers lack it. */
+    CONFIG3_OFFSET = PERF_ATTR_SIZE_VER7,
 };
 
 /* A field that an older, shorter attr lacks is 0. */
@@ -22,7 +20,7 @@ static uint64_t word_at(struct at_cursor attr, size_t offset)
 /* The flags are C bit fields, which a big-endian compiler lays out from the top bit down. */
 static uint64_t read_flags(struct at_cursor attr)
 {
-    uint64_t word = word_at(attr, 40), flags = 0;
+    uint64_t word = word_at(attr, FLAGS_OFFSET), flags = 0;
     for (unsigned bit = 0; bit < 64; bit++)
         flags |= (word >> (attr.swapped ? 63 - bit : bit) & 1) << bit;
     return flags;
@@ -44,13 +42,13 @@ struct at_error *at_perf_add_attr(struct at_perf_reader *reader, struct at_curso
     if (reader->attrs.count >= AT_MOST_EVENTS)
         return at_error_create("more than %d events, which is the limit", AT_MOST_EVENTS);
     struct at_perf_attr event = {
-        .config = word_at(attr, 8),
-        .period = word_at(attr, 16),
-        .sample_type = word_at(attr, 24),
+        .config = word_at(attr, offsetof(struct perf_event_attr, config)),
+        .period = word_at(attr, offsetof(struct perf_event_attr, sample_period)),
+        .sample_type = word_at(attr, offsetof(struct perf_event_attr, sample_type)),
         .flags = read_flags(attr),
-        .config1 = word_at(attr, 56),
-        .config2 = word_at(attr, 64),
-        .config3 = word_at(attr, 128),
+        .config1 = word_at(attr, offsetof(struct perf_event_attr, config1)),
+        .config2 = word_at(attr, offsetof(struct perf_event_attr, config2)),
+        .config3 = word_at(attr, CONFIG3_OFFSET),
     };
     event.type = at_cursor_u32(&attr);
     while (at_cursor_left(&ids) >= sizeof(uint64_t))
@@ -64,7 +62,7 @@ static const struct at_perf_attr *attr_of(const struct at_perf_reader *reader,
                                           struct at_cursor body)
 {
     const struct at_perf_attr *first = reader->attrs.items;
-    if (!(first->sample_type & SAMPLE_IDENTIFIER) || body.bytes.size < sizeof(uint64_t))
+    if (!(first->sample_type & PERF_SAMPLE_IDENTIFIER) || body.bytes.size < sizeof(uint64_t))
         return first;
     uint64_t id = word_at(body, body.bytes.size - sizeof(uint64_t));
     const struct at_perf_id *entry = id ? at_map_find(&reader->ids, &id) : NULL;
@@ -83,16 +81,16 @@ void at_perf_split_trailer(const struct at_perf_reader *reader, struct at_perf_r
     struct at_cursor cursor = record->body;
     record->body.bytes.size -= size;
     at_cursor_seek(&cursor, record->body.bytes.size);
-    if (items & SAMPLE_TID) {
+    if (items & PERF_SAMPLE_TID) {
         trailer->task.pid = (int32_t)at_cursor_u32(&cursor);
         trailer->task.tid = (int32_t)at_cursor_u32(&cursor);
     }
-    if (items & SAMPLE_TIME)
+    if (items & PERF_SAMPLE_TIME)
         trailer->time = at_cursor_u64(&cursor);
     if (trailer->time >= AT_TIME_UNKNOWN)
         trailer->time = 0;
-    at_cursor_take(&cursor, sizeof(uint64_t) * (size_t)__builtin_popcountll(
-                                                   items & (SAMPLE_ID | SAMPLE_STREAM_ID)));
-    uint32_t cpu = items & SAMPLE_CPU ? at_cursor_u32(&cursor) : UINT32_MAX;
+    size_t ids = (size_t)__builtin_popcountll(items & (PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID));
+    at_cursor_take(&cursor, ids * sizeof(uint64_t));
+    uint32_t cpu = items & PERF_SAMPLE_CPU ? at_cursor_u32(&cursor) : UINT32_MAX;
     trailer->cpu = cpu < AT_MOST_CPUS ? (int32_t)cpu : AT_NONE;
 }

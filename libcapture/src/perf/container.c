@@ -9,7 +9,6 @@
 enum {
     PIPE_HEADER_SIZE = 16,
     SECTION_SIZE = 16,
-    SMALLEST_ATTR = 64,
     FEATURE_WORDS = 4,
     SIMPLEPERF_MAPS = 134,
     MOST_PARTS = 1 << 16,
@@ -29,7 +28,7 @@ static struct at_error *read_attrs(struct at_perf_reader *reader, struct at_curs
 {
     uint64_t entry_size = at_cursor_u64(header);
     struct at_cursor table = read_section(header, file);
-    if (table.overrun || entry_size < SMALLEST_ATTR + SECTION_SIZE)
+    if (table.overrun || entry_size < PERF_ATTR_SIZE_VER0 + SECTION_SIZE)
         return at_error_create("offset 0x10: the table of events is damaged, or cut off");
     size_t id_bytes = 0;
     while (at_cursor_left(&table) >= entry_size) {

@@ -130,8 +130,8 @@ static struct at_error *find_framing(struct at_stream *stream, const struct at_p
     bool raw = false, framed = false;
     for (size_t i = 0; i < stream->loss.reports; i++) {
         const struct at_perf_aux *aux = &reader->reports.items[first_report + i];
-        raw |= (aux->flags & AT_AUX_RAW) != 0;
-        framed |= !(aux->flags & AT_AUX_RAW) && aux->size;
+        raw |= (aux->flags & PERF_AUX_FLAG_CORESIGHT_FORMAT_RAW) != 0;
+        framed |= !(aux->flags & PERF_AUX_FLAG_CORESIGHT_FORMAT_RAW) && aux->size;
     }
     if (raw && framed)
         return at_error_with_hint(

@@ -17,7 +17,8 @@ enum {
     FEATURE_INDEX = 18,
     SIMPLEPERF_META = 129,
 
-    MISC_BUILD_ID_SIZE = 1 << 15,
+    /* In its own build-id records, perf uses the bit that the kernel reserves. */
+    MISC_BUILD_ID_SIZE = PERF_RECORD_MISC_EXT_RESERVED,
 };
 
 /* A length, then padded text. NULL if it is empty. */
@@ -47,7 +48,8 @@ static struct at_error *read_build_ids(struct at_perf_reader *reader, struct at_
     for (;;) {
         struct at_perf_record record = {.type = at_cursor_u32(section)};
         record.misc = at_cursor_u16(section);
-        record.body = at_cursor_slice(section, (uint64_t)at_cursor_u16(section) - 8);
+        uint64_t size = at_cursor_u16(section);
+        record.body = at_cursor_slice(section, size - sizeof(struct perf_event_header));
         if (section->overrun)
             return NULL;
         AT_TRY(at_perf_read_build_id(reader, &record));

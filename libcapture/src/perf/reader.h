@@ -1,6 +1,8 @@
 /* What the parts of the perf.data reader share while one file is read. */
 #pragma once
 
+#include <linux/perf_event.h>
+
 #include "storage.h"
 #include "support/cursor.h"
 #include "support/map.h"
@@ -12,6 +14,7 @@ struct at_perf_attr {
     const char *name; /* or NULL */
 };
 
+/* The kernel declares these as bit fields of perf_event_attr, and gives no masks for them. */
 enum at_perf_attr_flag {
     AT_ATTR_EXCLUDE_USER = 1 << 4,
     AT_ATTR_EXCLUDE_KERNEL = 1 << 5,
@@ -33,17 +36,10 @@ struct at_perf_record {
     struct at_perf_trailer trailer;
 };
 
-enum at_perf_aux_flag {
-    AT_AUX_TRUNCATED = 0x01,
-    AT_AUX_OVERWRITE = 0x02,
-    AT_AUX_PARTIAL = 0x04,
-    AT_AUX_COLLISION = 0x08,
-    AT_AUX_RAW = 0x100, /* CoreSight without frames */
-};
-
 /* The kernel's report of a span of trace. */
 struct at_perf_aux {
-    uint64_t offset, size, flags;
+    uint64_t offset, size;
+    uint64_t flags; /* PERF_AUX_FLAG_* */
     struct at_perf_trailer trailer;
     uint32_t stream; /* once streams are known */
 };

@@ -1,31 +1,16 @@
 /* What each record adds to the capture. A record too short for its fields adds nothing. */
+#include <sys/mman.h>
+
 #include "perf/reader.h"
 
+/* The records that perf and simpleperf add, which the kernel's header does not have. */
 enum {
-    RECORD_MMAP = 1,
-    RECORD_LOST = 2,
-    RECORD_COMM = 3,
-    RECORD_EXIT = 4,
-    RECORD_FORK = 7,
-    RECORD_MMAP2 = 10,
-    RECORD_AUX = 11,
-    RECORD_TRACE_START = 12,
-    RECORD_SWITCH = 14,
-    RECORD_SWITCH_CPU_WIDE = 15,
-    RECORD_HARDWARE_ID = 21,
     RECORD_ATTR = 64,
     RECORD_BUILD_ID = 67,
     RECORD_AUXTRACE_INFO = 70,
     RECORD_TIME_CONV = 79,
     RECORD_FEATURE = 80,
     SIMPLEPERF_EVENT_IDS = 32774,
-
-    MISC_MODE = 7,
-    MISC_KERNEL = 1,
-    MISC_GUEST_KERNEL = 4,
-    MISC_VARIANT = 1 << 13, /* by record: data, exec, synthesized, or switching out */
-    MISC_BUILD_ID = 1 << 14,
-    PROTECTION_EXECUTE = 4,
 };
 
 static struct at_task read_task(struct at_cursor *body)
@@ -38,24 +23,25 @@ static struct at_task read_task(struct at_cursor *body)
 static struct at_error *read_mmap(struct at_history_builder *history, struct at_perf_record *record)
 {
     struct at_cursor *body = &record->body;
+    unsigned mode = record->misc & PERF_RECORD_MISC_CPUMODE_MASK;
     struct at_mmap mmap = {
         .task = read_task(body),
-        .kernel = (record->misc & MISC_MODE) == MISC_KERNEL,
-        .data = record->misc & MISC_VARIANT,
+        .kernel = mode == PERF_RECORD_MISC_KERNEL,
+        .data = record->misc & PERF_RECORD_MISC_MMAP_DATA,
     };
     mmap.start = at_cursor_u64(body);
     mmap.length = at_cursor_u64(body);
     mmap.offset = at_cursor_u64(body);
-    if (record->type == RECORD_MMAP2) {
+    if (record->type == PERF_RECORD_MMAP2) {
         const uint8_t *identity = at_cursor_take(body, 4 + AT_BUILD_ID_MAX);
-        if (identity && record->misc & MISC_BUILD_ID)
+        if (identity && record->misc & PERF_RECORD_MISC_MMAP_BUILD_ID)
             mmap.build_id = at_build_id_from(identity + 4, identity[0]);
         uint32_t protection = at_cursor_u32(body);
-        mmap.data |= protection && !(protection & PROTECTION_EXECUTE) && !mmap.kernel;
+        mmap.data |= protection && !(protection & PROT_EXEC) && !mmap.kernel;
         at_cursor_u32(body);
     }
     mmap.path = at_perf_string(body);
-    if (body->overrun || (record->misc & MISC_MODE) >= MISC_GUEST_KERNEL)
+    if (body->overrun || mode >= PERF_RECORD_MISC_GUEST_KERNEL)
         return NULL;
     return at_history_add_mmap(history, record->trailer.time, &mmap);
 }
@@ -64,9 +50,10 @@ static struct at_error *read_comm(struct at_history_builder *history, struct at_
 {
     struct at_task task = read_task(&record->body);
     const char *name = at_perf_string(&record->body);
-    return record->body.overrun ? NULL
-                                : at_history_add_comm(history, record->trailer.time, task, name,
-                                                      record->misc & MISC_VARIANT);
+    if (record->body.overrun)
+        return NULL;
+    bool exec = record->misc & PERF_RECORD_MISC_COMM_EXEC;
+    return at_history_add_comm(history, record->trailer.time, task, name, exec);
 }
 
 static struct at_error *read_fork_or_exit(struct at_history_builder *history,
@@ -78,9 +65,11 @@ static struct at_error *read_fork_or_exit(struct at_history_builder *history,
         return NULL;
     /* The body has a time too, but only the trailer's orders it among the other records. */
     uint64_t time = record->trailer.time;
-    return record->type == RECORD_EXIT
-               ? at_history_add_exit(history, time, task)
-               : at_history_add_fork(history, time, task, parent, record->misc & MISC_VARIANT);
+    if (record->type == PERF_RECORD_EXIT)
+        return at_history_add_exit(history, time, task);
+    /* perf sets this bit on the forks that it makes up for tasks that were already running. */
+    bool synthesized = record->misc & PERF_RECORD_MISC_FORK_EXEC;
+    return at_history_add_fork(history, time, task, parent, synthesized);
 }
 
 static struct at_error *read_switch(struct at_history_builder *history,
@@ -88,14 +77,14 @@ static struct at_error *read_switch(struct at_history_builder *history,
 {
     const struct at_perf_trailer *trailer = &record->trailer;
     struct at_task other = {AT_NONE, AT_NONE};
-    if (record->type != RECORD_SWITCH)
+    if (record->type != PERF_RECORD_SWITCH)
         other = read_task(&record->body);
     if (record->body.overrun)
         return NULL;
-    if (record->type == RECORD_TRACE_START)
+    if (record->type == PERF_RECORD_ITRACE_START)
         return at_history_add_trace_start(history, trailer->time, trailer->cpu, other);
-    return at_history_add_switch(history, trailer->time, trailer->cpu, trailer->task,
-                                 record->misc & MISC_VARIANT, other);
+    bool out = record->misc & PERF_RECORD_MISC_SWITCH_OUT;
+    return at_history_add_switch(history, trailer->time, trailer->cpu, trailer->task, out, other);
 }
 
 static struct at_error *read_aux(struct at_perf_reader *reader, struct at_perf_record *record)
@@ -129,19 +118,19 @@ static struct at_error *read_kernel_record(struct at_perf_reader *reader,
     at_perf_split_trailer(reader, record);
     note_time(&reader->capture->recording.times, record->trailer.time);
     switch (record->type) {
-    case RECORD_MMAP:
-    case RECORD_MMAP2:
+    case PERF_RECORD_MMAP:
+    case PERF_RECORD_MMAP2:
         return read_mmap(history, record);
-    case RECORD_COMM:
+    case PERF_RECORD_COMM:
         return read_comm(history, record);
-    case RECORD_FORK:
-    case RECORD_EXIT:
+    case PERF_RECORD_FORK:
+    case PERF_RECORD_EXIT:
         return read_fork_or_exit(history, record);
-    case RECORD_AUX:
+    case PERF_RECORD_AUX:
         return read_aux(reader, record);
-    case RECORD_HARDWARE_ID:
+    case PERF_RECORD_AUX_OUTPUT_HW_ID:
         return read_hardware_id(reader, record);
-    case RECORD_LOST:
+    case PERF_RECORD_LOST:
         at_cursor_u64(&record->body);
         reader->capture->recording.lost_records += at_cursor_u64(&record->body);
         return NULL;
@@ -168,7 +157,7 @@ static struct at_error *read_attr(struct at_perf_reader *reader, struct at_curso
     at_cursor_seek(body, sizeof(uint32_t));
     uint32_t size = at_cursor_u32(body);
     at_cursor_seek(body, 0);
-    struct at_cursor attr = at_cursor_slice(body, size ? size : 64);
+    struct at_cursor attr = at_cursor_slice(body, size ? size : PERF_ATTR_SIZE_VER0);
     return attr.overrun ? NULL : at_perf_add_attr(reader, attr, *body);
 }
 
@@ -192,12 +181,17 @@ struct at_error *at_perf_read_record(struct at_perf_reader *reader, struct at_pe
 {
     struct at_cursor *body = &record->body;
     switch (record->type) {
-    case RECORD_MMAP ... RECORD_EXIT:
-    case RECORD_FORK:
-    case RECORD_MMAP2 ... RECORD_TRACE_START:
-    case RECORD_SWITCH:
-    case RECORD_SWITCH_CPU_WIDE:
-    case RECORD_HARDWARE_ID:
+    case PERF_RECORD_MMAP:
+    case PERF_RECORD_LOST:
+    case PERF_RECORD_COMM:
+    case PERF_RECORD_EXIT:
+    case PERF_RECORD_FORK:
+    case PERF_RECORD_MMAP2:
+    case PERF_RECORD_AUX:
+    case PERF_RECORD_ITRACE_START:
+    case PERF_RECORD_SWITCH:
+    case PERF_RECORD_SWITCH_CPU_WIDE:
+    case PERF_RECORD_AUX_OUTPUT_HW_ID:
         return read_kernel_record(reader, record);
     case RECORD_ATTR:
         return read_attr(reader, body);

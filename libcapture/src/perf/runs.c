@@ -27,15 +27,17 @@ static void cutter_deinit(struct cutter *cutter)
 static struct run run_of(const struct at_perf_aux *aux)
 {
     /* When the buffer is overwritten, the kernel reports where the trace ends. */
-    bool overwrite = aux->flags & AT_AUX_OVERWRITE;
+    bool overwrite = aux->flags & PERF_AUX_FLAG_OVERWRITE;
     uint64_t size = AT_MIN(aux->size, overwrite ? aux->offset : UINT64_MAX - aux->offset);
     uint64_t start = overwrite ? aux->offset - size : aux->offset;
     return (struct run){
         .start = start,
         .end = start + size,
         .time = aux->trailer.time ?: AT_TIME_UNKNOWN,
-        .wrapped = overwrite || aux->flags & (AT_AUX_TRUNCATED | AT_AUX_PARTIAL | AT_AUX_COLLISION),
-        .cut = aux->flags & (AT_AUX_TRUNCATED | AT_AUX_PARTIAL | AT_AUX_COLLISION),
+        .wrapped = overwrite || aux->flags & (PERF_AUX_FLAG_TRUNCATED | PERF_AUX_FLAG_PARTIAL |
+                                              PERF_AUX_FLAG_COLLISION),
+        .cut = aux->flags &
+               (PERF_AUX_FLAG_TRUNCATED | PERF_AUX_FLAG_PARTIAL | PERF_AUX_FLAG_COLLISION),
     };
 }
 

@@ -6,7 +6,7 @@
 enum {
     VERSION_1_SIZE = 16,
     SIMPLEPERF_VERSION = 1,
-    FIRST_DYNAMIC_PMU = 6,
+    FIRST_DYNAMIC_PMU = PERF_TYPE_MAX,
     INTERVAL_GRAIN = 256, /* the hardware has no bits for less */
     MIN_LATENCY_BITS = 16,
     TIMESTAMP_SEARCH = 8192, /* bytes: more than any record with its padding */
@@ -167,8 +167,9 @@ static struct at_error *cut_at_losses(struct at_stream *stream, const struct at_
     bool after_loss = false;
     for (size_t i = 0; i < whole.count;) {
         struct at_block *rest = &whole.items[i], block = *rest;
-        while (aux < reports + count && (!(aux->flags & (AT_AUX_TRUNCATED | AT_AUX_PARTIAL)) ||
-                                         aux->offset + aux->size <= block.stream_offset))
+        while (aux < reports + count &&
+               (!(aux->flags & (PERF_AUX_FLAG_TRUNCATED | PERF_AUX_FLAG_PARTIAL)) ||
+                aux->offset + aux->size <= block.stream_offset))
             aux++;
         block.flags &= after_loss ? ~(unsigned)AT_BLOCK_CONTINUES : ~0U;
         uint64_t length = aux < reports + count ? aux->offset + aux->size - block.stream_offset : 0;

@@ -74,13 +74,15 @@ static void count_report(struct at_capture *capture, const struct at_perf_aux *a
 {
     struct at_loss *loss = &capture->streams.items[aux->stream].loss;
     loss->reports++;
-    loss->truncated += (aux->flags & AT_AUX_TRUNCATED) != 0;
+    loss->truncated += (aux->flags & PERF_AUX_FLAG_TRUNCATED) != 0;
     /* TRBE stops when its buffer wraps, and some kernels call that a collision. */
-    bool collision = aux->flags & AT_AUX_COLLISION, raw = aux->flags & AT_AUX_RAW;
-    loss->partial += aux->flags & AT_AUX_PARTIAL || (collision && raw);
+    bool collision = aux->flags & PERF_AUX_FLAG_COLLISION;
+    bool raw = aux->flags & PERF_AUX_FLAG_CORESIGHT_FORMAT_RAW;
+    bool partial = aux->flags & PERF_AUX_FLAG_PARTIAL;
+    loss->partial += partial || (collision && raw);
     loss->collided += collision && !raw;
     /* A snapshot is meant to keep only the latest trace. */
-    if (aux->flags & AT_AUX_OVERWRITE)
+    if (aux->flags & PERF_AUX_FLAG_OVERWRITE)
         capture->recording.snapshot_mode = true;
     else
         loss->missing_bytes += AT_MIN(aux->size, INT64_MAX - loss->missing_bytes);

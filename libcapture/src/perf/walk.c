@@ -2,7 +2,9 @@
 #include "perf/reader.h"
 
 enum {
-    HEADER_SIZE = 8,
+    HEADER_SIZE = sizeof(struct perf_event_header),
+
+    /* The records that perf and simpleperf add, which the kernel's header does not have. */
     RECORD_TRACING_DATA = 66,
     RECORD_AUXTRACE = 71,
     RECORD_COMPRESSED = 81,
