@@ -95,7 +95,7 @@ enum at_input_type at_detect_type(struct at_span bytes, bool described)
         return AT_INPUT_AUTO;
     if (looks_like_spe(sample))
         return AT_INPUT_SPE;
-    struct at_layout layout;
+    struct at_frame_layout layout;
     return described || at_sniff_layout(bytes, AT_FRAMINGS, &layout) ? AT_INPUT_ETM : AT_INPUT_AUTO;
 }
 

@@ -9,7 +9,7 @@ struct at_backend {
     void (*feed)(struct at_engine *engine, struct at_span bytes);
     void (*finish)(struct at_engine *engine);
     /* Adds to the empty queue, unless the bytes are used up. */
-    void (*run)(struct at_engine *engine);
+    void (*decode)(struct at_engine *engine);
     void (*destroy)(struct at_engine *engine);
     /* NULL in an engine whose state cannot be saved. */
     void (*pause)(struct at_engine *engine, struct at_checkpoint *ret);

@@ -51,7 +51,7 @@ struct at_error *at_engine_next(struct at_engine *engine, const struct at_etm_ev
 {
     engine->queue.count = engine->unread ? engine->queue.count : 0;
     engine->unread = false;
-    engine->backend->run(engine);
+    engine->backend->decode(engine);
     *ret = engine->queue.items;
     *ret_count = engine->queue.count;
     return engine->failed ? at_error_no_memory() : NULL;

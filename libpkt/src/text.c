@@ -111,7 +111,7 @@ AT_INLINE void append_branch(struct appender *out, uint8_t payload)
 
 AT_INLINE void append_memory(struct appender *out, enum at_subclass subclass, uint8_t payload)
 {
-    static const char *const words[AT_SUBCLASS_GCS + 1] = {
+    static const char *const names[AT_SUBCLASS_GCS + 1] = {
         [AT_SUBCLASS_GENERAL_REGISTER] = " GP-REG",
         [AT_SUBCLASS_SIMD_REGISTER] = " SIMD-FP",
         [AT_SUBCLASS_UNSPECIFIED_REGISTER] = " UNSPEC-REG",
@@ -123,8 +123,8 @@ AT_INLINE void append_memory(struct appender *out, enum at_subclass subclass, ui
         [AT_SUBCLASS_GCS] = " GCS",
     };
     append_bytes(out, payload & AT_OP_STORE ? "ST" : "LD", 2);
-    if (words[subclass])
-        append(out, words[subclass]);
+    if (names[subclass])
+        append(out, names[subclass]);
     if (subclass == AT_SUBCLASS_EXTENDED) {
         append_if(out, payload & AT_OP_ATOMIC, " AT");
         append_if(out, payload & AT_OP_EXCLUSIVE, " EXCL");

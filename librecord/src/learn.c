@@ -3,7 +3,7 @@
 #include "parse.h"
 
 enum {
-    TRAILING_PADDING = 63 /* at most; a longer run is the end of a buffer, not part of a layout */
+    TRAILING_PADDING = 63 /* at most; more than that is the end of a buffer, not part of a layout */
 };
 
 static void fix_bytes(struct at_layout *layout, const uint8_t *data, size_t at, size_t count)

@@ -47,7 +47,7 @@ struct at_error *at_bare_read(struct at_capture *capture, struct at_span bytes)
     const struct at_topology_sink *given;
     AT_TRY(choose_sink(capture, &given));
     enum at_framing framing = given ? given->framing : AT_FRAMINGS;
-    struct at_layout layout = {framing == AT_FRAMINGS ? AT_FRAMING_MEMORY : framing, 0};
+    struct at_frame_layout layout = {framing == AT_FRAMINGS ? AT_FRAMING_MEMORY : framing, 0};
     at_sniff_layout(bytes, framing, &layout);
 
     const char *file = at_basename(capture->name), *name = given ? given->name : "buffer";

@@ -156,14 +156,14 @@ bool at_sniff_source(struct at_span bytes, enum at_framing framing, uint8_t id,
     return evidence.syncs;
 }
 
-struct candidate {
-    struct at_layout layout;
+struct layout_candidate {
+    struct at_frame_layout layout;
     struct at_span bytes;
     struct at_survey survey;
     size_t ids, syncs;
 };
 
-static void survey(struct candidate *candidate, struct at_span window)
+static void survey(struct layout_candidate *candidate, struct at_span window)
 {
     size_t start = AT_MIN(candidate->layout.start, window.size);
     candidate->bytes = (struct at_span){window.data + start, window.size - start};
@@ -175,7 +175,7 @@ static void survey(struct candidate *candidate, struct at_span window)
 }
 
 /* Any bytes read as frames have a hundred ids, so the busiest are tried before the rest. */
-static bool is_promising(const struct candidate *candidate)
+static bool is_promising(const struct layout_candidate *candidate)
 {
     if (candidate->ids <= 2 * FIRST_TRIES)
         return true;
@@ -192,7 +192,7 @@ static bool is_promising(const struct candidate *candidate)
 }
 
 /* Raw trace read as frames may show a sync point by chance, among many ids that have none. */
-static void count_syncs(struct candidate *candidate)
+static void count_syncs(struct layout_candidate *candidate)
 {
     size_t silent_ids = 0;
     uint64_t good = 0, other = 0;
@@ -222,12 +222,12 @@ static bool has_port_sync(struct at_span window)
 }
 
 /* The layouts, likeliest first, since a tie goes to the first. */
-static void list_layouts(struct at_span window, size_t excess, struct candidate *list)
+static void list_layouts(struct at_span window, size_t excess, struct layout_candidate *list)
 {
     bool port = has_port_sync(window);
-    struct candidate *frames = list + (port ? 2 : 0), *ports = list + (port ? 0 : FRAME);
+    struct layout_candidate *frames = list + (port ? 2 : 0), *ports = list + (port ? 0 : FRAME);
     for (size_t start = 0; start < FRAME; start++)
-        frames[start].layout = (struct at_layout){AT_FRAMING_MEMORY, start};
+        frames[start].layout = (struct at_frame_layout){AT_FRAMING_MEMORY, start};
     /* A buffer that lost its start still ends with a whole frame. */
     frames[excess].layout.start = 0;
     frames[0].layout.start = excess;
@@ -240,7 +240,7 @@ static void list_layouts(struct at_span window, size_t excess, struct candidate 
     list[FRAME + 2].layout.framing = AT_FRAMING_RAW;
 }
 
-static bool is_better(const struct candidate *candidate, const struct candidate *best)
+static bool is_better(const struct layout_candidate *candidate, const struct layout_candidate *best)
 {
     if (!best || candidate->syncs != best->syncs)
         return candidate->syncs > (best ? best->syncs : 0);
@@ -251,11 +251,12 @@ static bool is_better(const struct candidate *candidate, const struct candidate 
 }
 
 static bool sniff_window(struct at_span window, size_t excess, enum at_framing framing,
-                         struct at_layout *ret)
+                         struct at_frame_layout *ret)
 {
-    struct candidate list[FRAME + 3] = {0}, *best = NULL;
+    struct layout_candidate list[FRAME + 3] = {0}, *best = NULL;
     list_layouts(window, excess, list);
-    for (struct candidate *candidate = list; candidate < list + AT_COUNT(list); candidate++) {
+    for (struct layout_candidate *candidate = list; candidate < list + AT_COUNT(list);
+         candidate++) {
         if (framing != AT_FRAMINGS && framing != candidate->layout.framing)
             continue;
         survey(candidate, window);
@@ -269,7 +270,7 @@ static bool sniff_window(struct at_span window, size_t excess, enum at_framing f
     return best;
 }
 
-bool at_sniff_layout(struct at_span bytes, enum at_framing framing, struct at_layout *ret)
+bool at_sniff_layout(struct at_span bytes, enum at_framing framing, struct at_frame_layout *ret)
 {
     size_t at = 0;
     while (at < bytes.size && !bytes.data[at])
@@ -286,6 +287,6 @@ bool at_sniff_layout(struct at_span bytes, enum at_framing framing, struct at_la
         memcmp(bytes.data, sync_point, ASYNC_SIZE) != 0 ||
         bytes.data[ASYNC_SIZE] >> 4 != EVENT >> 4)
         return false;
-    *ret = (struct at_layout){AT_FRAMING_RAW, 0};
+    *ret = (struct at_frame_layout){AT_FRAMING_RAW, 0};
     return true;
 }

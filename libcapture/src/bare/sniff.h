@@ -3,7 +3,7 @@
 
 #include "etm/frames.h"
 
-struct at_layout {
+struct at_frame_layout {
     enum at_framing framing;
     size_t start; /* of the first whole frame */
 };
@@ -12,7 +12,7 @@ struct at_layout {
  * Finds the layout in which the most sync points can be read; false if there are none. Only one
  * framing is tried, unless `framing` is AT_FRAMINGS.
  */
-bool at_sniff_layout(struct at_span bytes, enum at_framing framing, struct at_layout *ret);
+bool at_sniff_layout(struct at_span bytes, enum at_framing framing, struct at_frame_layout *ret);
 
 /* Guesses a source's configuration from what follows its sync points; false if it has none. */
 bool at_sniff_source(struct at_span bytes, enum at_framing framing, uint8_t id,

@@ -12,7 +12,7 @@ enum {
 static const uint32_t midr_mask = 0xff0ffff0;
 static const uint64_t architectural_events = 0x00ff0fff;
 
-struct reader {
+struct model_reader {
     struct at_models *models;
     struct at_arena *arena;
     size_t first; /* of the entries from this file */
@@ -48,7 +48,7 @@ const struct at_cpu_model *at_models_by_midr(const struct at_models *models, uin
     return NULL;
 }
 
-static struct at_error *read_text(struct reader *reader, const struct at_yaml_node *node,
+static struct at_error *read_text(struct model_reader *reader, const struct at_yaml_node *node,
                                   const char **ret)
 {
     const char *text;
@@ -58,7 +58,7 @@ static struct at_error *read_text(struct reader *reader, const struct at_yaml_no
 }
 
 /* Names are printed between spaces and commas, so they hold neither. `fold` sets their case. */
-static struct at_error *read_name(struct reader *reader, const struct at_yaml_node *node,
+static struct at_error *read_name(struct model_reader *reader, const struct at_yaml_node *node,
                                   int (*fold)(int), const char **ret)
 {
     const char *text;
@@ -76,7 +76,7 @@ static struct at_error *read_name(struct reader *reader, const struct at_yaml_no
     return NULL;
 }
 
-static struct at_error *read_reference(struct reader *reader, const struct at_yaml_node *node,
+static struct at_error *read_reference(struct model_reader *reader, const struct at_yaml_node *node,
                                        const struct at_cpu_model **ret)
 {
     size_t index;
@@ -107,7 +107,7 @@ static struct at_error *read_midr(const struct at_yaml_node *node, uint32_t *ret
     return NULL;
 }
 
-static struct at_error *read_source(struct reader *reader, const struct at_yaml_node *node,
+static struct at_error *read_source(struct model_reader *reader, const struct at_yaml_node *node,
                                     const struct at_cpu_model *model, struct at_data_source *ret)
 {
     enum {
@@ -136,7 +136,7 @@ static struct at_error *read_source(struct reader *reader, const struct at_yaml_
 }
 
 /* A list, or the name of the model whose list it shares. */
-static struct at_error *read_sources(struct reader *reader, const struct at_yaml_node *node,
+static struct at_error *read_sources(struct model_reader *reader, const struct at_yaml_node *node,
                                      struct at_cpu_model *model)
 {
     if (node->kind == AT_YAML_SCALAR) {
@@ -158,7 +158,7 @@ static struct at_error *read_sources(struct reader *reader, const struct at_yaml
     return NULL;
 }
 
-static struct at_error *read_event(struct reader *reader, const struct at_yaml_node *node,
+static struct at_error *read_event(struct model_reader *reader, const struct at_yaml_node *node,
                                    struct at_cpu_model *model)
 {
     enum {
@@ -180,7 +180,7 @@ static struct at_error *read_event(struct reader *reader, const struct at_yaml_n
     return read_name(reader, values[NAME], toupper, &model->event_names[bit]);
 }
 
-static struct at_error *read_events(struct reader *reader, const struct at_yaml_node *node,
+static struct at_error *read_events(struct model_reader *reader, const struct at_yaml_node *node,
                                     struct at_cpu_model *model)
 {
     AT_TRY(at_yaml_list(node, MAX_ITEMS));
@@ -206,7 +206,7 @@ static struct at_error *read_revision(const struct at_yaml_node *node, unsigned 
     return NULL;
 }
 
-static struct at_error *read_erratum(struct reader *reader, const struct at_yaml_node *node,
+static struct at_error *read_erratum(struct model_reader *reader, const struct at_yaml_node *node,
                                      struct at_erratum *ret)
 {
     enum {
@@ -232,7 +232,7 @@ static struct at_error *read_erratum(struct reader *reader, const struct at_yaml
     return NULL;
 }
 
-static struct at_error *read_errata(struct reader *reader, const struct at_yaml_node *node,
+static struct at_error *read_errata(struct model_reader *reader, const struct at_yaml_node *node,
                                     struct at_cpu_model *model)
 {
     AT_TRY(at_yaml_list(node, MAX_ITEMS));
@@ -245,7 +245,7 @@ static struct at_error *read_errata(struct reader *reader, const struct at_yaml_
     return NULL;
 }
 
-static struct at_error *read_model(struct reader *reader, const struct at_yaml_node *node,
+static struct at_error *read_model(struct model_reader *reader, const struct at_yaml_node *node,
                                    struct at_cpu_model *model)
 {
     enum {
@@ -291,7 +291,7 @@ static struct at_error *read_model(struct reader *reader, const struct at_yaml_n
 }
 
 /* A model replaces one of an earlier file. Within one file, a clash is a mistake. */
-static struct at_error *add_model(struct reader *reader, const struct at_yaml_node *node,
+static struct at_error *add_model(struct model_reader *reader, const struct at_yaml_node *node,
                                   const struct at_cpu_model *model)
 {
     for (size_t i = 0; i < reader->models->entries.count; i++) {
@@ -312,7 +312,7 @@ static struct at_error *add_model(struct reader *reader, const struct at_yaml_no
 struct at_error *at_models_read(struct at_models *models, struct at_arena *arena,
                                 const struct at_yaml_node *list)
 {
-    struct reader reader = {models, arena, models->entries.count};
+    struct model_reader reader = {models, arena, models->entries.count};
     AT_TRY(at_yaml_list(list, MAX_ITEMS));
     at_yaml_for_each (item, list) {
         struct at_cpu_model *model = at_arena_alloc(arena, sizeof(*model));

@@ -139,11 +139,11 @@ struct at_error *at_yaml_u64(const struct at_yaml_node *node, uint64_t low, uint
 
 struct at_error *at_yaml_bool(const struct at_yaml_node *node, bool *ret)
 {
-    static const char *const words[] = {"false", "true", "no", "yes", "off", "on", "0", "1"};
+    static const char *const spellings[] = {"false", "true", "no", "yes", "off", "on", "0", "1"};
     if (!node)
         return NULL;
-    for (size_t i = 0; node->kind == AT_YAML_SCALAR && i < AT_COUNT(words); i++) {
-        if (strcasecmp(node->text, words[i]) == 0) {
+    for (size_t i = 0; node->kind == AT_YAML_SCALAR && i < AT_COUNT(spellings); i++) {
+        if (strcasecmp(node->text, spellings[i]) == 0) {
             *ret = i % 2;
             return NULL;
         }

@@ -19,7 +19,7 @@ struct anchor {
     unsigned height;
 };
 
-struct parser {
+struct tree_parser {
     yaml_parser_t yaml;
     yaml_event_t event;
     const char *file;
@@ -30,7 +30,7 @@ struct parser {
     unsigned deepest; /* level reached within the node being read */
 };
 
-static void parser_deinit(struct parser *parser)
+static void parser_deinit(struct tree_parser *parser)
 {
     yaml_event_delete(&parser->event);
     yaml_parser_delete(&parser->yaml);
@@ -38,7 +38,7 @@ static void parser_deinit(struct parser *parser)
     at_map_deinit(&parser->anchors);
 }
 
-static struct at_error *syntax_error(const struct parser *parser)
+static struct at_error *syntax_error(const struct tree_parser *parser)
 {
     const yaml_parser_t *yaml = &parser->yaml;
     if (yaml->error == YAML_MEMORY_ERROR)
@@ -60,13 +60,13 @@ static struct at_error *syntax_error(const struct parser *parser)
                                      "text that holds ': '");
 }
 
-static struct at_error *advance(struct parser *parser)
+static struct at_error *advance(struct tree_parser *parser)
 {
     yaml_event_delete(&parser->event);
     return yaml_parser_parse(&parser->yaml, &parser->event) ? NULL : syntax_error(parser);
 }
 
-static struct at_error *account(struct parser *parser, const struct at_yaml_node *node,
+static struct at_error *account(struct tree_parser *parser, const struct at_yaml_node *node,
                                 size_t weight, unsigned depth)
 {
     parser->weight += weight;
@@ -83,7 +83,7 @@ static bool is_space(char c)
     return c == ' ' || c == '\t' || c == '\n' || c == '\r';
 }
 
-static struct at_error *read_scalar(struct parser *parser, struct at_yaml_node *node)
+static struct at_error *read_scalar(struct tree_parser *parser, struct at_yaml_node *node)
 {
     const char *start = (const char *)parser->event.data.scalar.value;
     size_t length = parser->event.data.scalar.length;
@@ -107,14 +107,16 @@ static struct at_error *read_scalar(struct parser *parser, struct at_yaml_node *
     return account(parser, node, length, 0);
 }
 
-static struct at_error *intern_anchor(struct parser *parser, const yaml_char_t *name, uint64_t *ret)
+static struct at_error *intern_anchor(struct tree_parser *parser, const yaml_char_t *name,
+                                      uint64_t *ret)
 {
     const char *text = (const char *)name;
     *ret = (uintptr_t)at_strings_intern(&parser->anchor_names, text, strlen(text));
     return *ret ? NULL : at_error_no_memory();
 }
 
-static struct at_error *read_alias(struct parser *parser, struct at_yaml_node *node, unsigned depth)
+static struct at_error *read_alias(struct tree_parser *parser, struct at_yaml_node *node,
+                                   unsigned depth)
 {
     const yaml_char_t *text = parser->event.data.alias.anchor;
     uint64_t name;
@@ -129,15 +131,17 @@ static struct at_error *read_alias(struct parser *parser, struct at_yaml_node *n
     return account(parser, node, anchor->weight, depth + anchor->height);
 }
 
-static struct at_error *read_node(struct parser *parser, struct at_yaml_node *node, unsigned depth);
+static struct at_error *read_node(struct tree_parser *parser, struct at_yaml_node *node,
+                                  unsigned depth);
 
-static struct at_yaml_node node_here(const struct parser *parser, const char *key)
+static struct at_yaml_node node_here(const struct tree_parser *parser, const char *key)
 {
     unsigned line = (unsigned)parser->event.start_mark.line + 1;
     return (struct at_yaml_node){.file = parser->file, .line = line, .key = key};
 }
 
-static struct at_error *read_key(struct parser *parser, struct at_yaml_node *entry, unsigned depth)
+static struct at_error *read_key(struct tree_parser *parser, struct at_yaml_node *entry,
+                                 unsigned depth)
 {
     struct at_yaml_node key = *entry;
     AT_TRY(read_node(parser, &key, depth));
@@ -147,7 +151,7 @@ static struct at_error *read_key(struct parser *parser, struct at_yaml_node *ent
     return advance(parser);
 }
 
-static struct at_error *read_children(struct parser *parser, struct at_yaml_node *node,
+static struct at_error *read_children(struct tree_parser *parser, struct at_yaml_node *node,
                                       unsigned depth)
 {
     bool mapping = parser->event.type == YAML_MAPPING_START_EVENT;
@@ -176,7 +180,8 @@ static const yaml_char_t *anchor_of(const yaml_event_t *event)
 }
 
 /* Reads the node that the current event starts. Its anchor is defined last, so it has no cycle. */
-static struct at_error *read_node(struct parser *parser, struct at_yaml_node *node, unsigned depth)
+static struct at_error *read_node(struct tree_parser *parser, struct at_yaml_node *node,
+                                  unsigned depth)
 {
     if (parser->event.type == YAML_ALIAS_EVENT)
         return read_alias(parser, node, depth);
@@ -201,7 +206,7 @@ static struct at_error *read_node(struct parser *parser, struct at_yaml_node *no
 }
 
 /* Empty documents, as a stray `---` makes, are passed over. */
-static struct at_error *read_stream(struct parser *parser, struct at_yaml_node *root)
+static struct at_error *read_stream(struct tree_parser *parser, struct at_yaml_node *root)
 {
     AT_TRY(advance(parser));
     *root = node_here(parser, NULL);
@@ -226,7 +231,7 @@ static struct at_error *parse(struct at_yaml *yaml, struct at_span bytes, const 
     if (bytes.size > AT_YAML_MAX_SIZE)
         return at_error_create("%s: too large for a YAML file: the limit is %d MiB", name,
                                AT_YAML_MAX_SIZE >> 20);
-    AT_AUTO(parser_deinit) struct parser parser = {0};
+    AT_AUTO(parser_deinit) struct tree_parser parser = {0};
     parser.arena = &yaml->arena;
     parser.anchors = AT_MAP_INIT(uint64_t, struct anchor);
     parser.file = at_arena_string(&yaml->arena, name, strlen(name));

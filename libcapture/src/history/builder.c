@@ -55,7 +55,7 @@ static struct at_moment arrive(struct at_history_builder *builder, uint64_t time
 }
 
 static struct at_error *add_event(struct at_history_builder *builder, uint64_t time,
-                                  struct at_event event)
+                                  struct at_task_event event)
 {
     if (builder->events.count == MOST_EVENTS)
         return at_error_with_hint(
@@ -70,7 +70,8 @@ static struct at_error *add_event(struct at_history_builder *builder, uint64_t t
 struct at_error *at_history_add_comm(struct at_history_builder *builder, uint64_t time,
                                      struct at_task task, const char *comm, bool exec)
 {
-    struct at_event event = {.type = exec ? AT_EVENT_EXEC : AT_EVENT_COMM, .task = task};
+    struct at_task_event event = {.type = exec ? AT_TASK_EVENT_EXEC : AT_TASK_EVENT_COMM,
+                                  .task = task};
     AT_TRY_ALLOC(event.comm = at_strings_intern(&builder->history->strings, comm, strlen(comm)));
     return add_event(builder, time, event);
 }
@@ -78,16 +79,18 @@ struct at_error *at_history_add_comm(struct at_history_builder *builder, uint64_
 struct at_error *at_history_add_fork(struct at_history_builder *builder, uint64_t time,
                                      struct at_task task, struct at_task parent, bool synthesized)
 {
-    enum at_event_type type = synthesized ? AT_EVENT_SYNTHESIZED_FORK : AT_EVENT_FORK;
+    enum at_task_event_type type =
+        synthesized ? AT_TASK_EVENT_SYNTHESIZED_FORK : AT_TASK_EVENT_FORK;
     return add_event(builder, time,
-                     (struct at_event){.type = type, .task = task, .parent = parent});
+                     (struct at_task_event){.type = type, .task = task, .parent = parent});
 }
 
 /* A task runs on for a while after its exit record, so it lasts until its id is used again. */
 struct at_error *at_history_add_exit(struct at_history_builder *builder, uint64_t time,
                                      struct at_task task)
 {
-    return add_event(builder, time, (struct at_event){.type = AT_EVENT_MENTION, .task = task});
+    return add_event(builder, time,
+                     (struct at_task_event){.type = AT_TASK_EVENT_MENTION, .task = task});
 }
 
 struct at_error *at_history_add_mmap(struct at_history_builder *builder, uint64_t time,
@@ -102,11 +105,12 @@ struct at_error *at_history_add_mmap(struct at_history_builder *builder, uint64_
                                 module->build_id};
     struct at_recorded_module *recorded = at_map_get(&builder->modules, &key);
     AT_TRY_ALLOC(recorded);
-    struct at_event event = {.type = mmap->kernel ? AT_EVENT_KERNEL_MMAP : AT_EVENT_MMAP,
-                             .task = mmap->kernel ? nobody : mmap->task,
-                             .module = (uint32_t)at_map_index(&builder->modules, recorded),
-                             .addresses = placed.addresses,
-                             .bias = placed.bias};
+    struct at_task_event event = {.type =
+                                      mmap->kernel ? AT_TASK_EVENT_KERNEL_MMAP : AT_TASK_EVENT_MMAP,
+                                  .task = mmap->kernel ? nobody : mmap->task,
+                                  .module = (uint32_t)at_map_index(&builder->modules, recorded),
+                                  .addresses = placed.addresses,
+                                  .bias = placed.bias};
     return add_event(builder, time, event);
 }
 

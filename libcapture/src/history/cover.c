@@ -12,7 +12,7 @@ struct at_cover_change {
     uint32_t from, top;
 };
 
-struct walk {
+struct version_walk {
     struct at_cover *cover;
     const struct at_version *versions;
     uint32_t root, end;
@@ -33,7 +33,7 @@ static int compare_cuts(const void *a, const void *b)
 }
 
 /* The pieces span all addresses, so that every question falls in one. */
-static struct at_error *cut_pieces(const struct walk *walk)
+static struct at_error *cut_pieces(const struct version_walk *walk)
 {
     uint64_t *cuts = calloc(2 * (size_t)(walk->end - walk->root) + 2, sizeof(*cuts));
     AT_TRY_ALLOC(cuts);
@@ -61,7 +61,7 @@ static size_t piece_at(const struct at_cover *cover, uint64_t address)
 }
 
 /* Node i has the children 2i and 2i + 1, and the leaves start at the number of pieces. */
-static size_t nodes_of(const struct walk *walk, uint32_t version, size_t nodes[MOST_NODES])
+static size_t nodes_of(const struct version_walk *walk, uint32_t version, size_t nodes[MOST_NODES])
 {
     const struct at_cover *cover = walk->cover;
     struct at_window addresses = walk->versions[version].addresses;
@@ -91,12 +91,12 @@ static size_t change_after(const struct at_cover *cover, size_t low, size_t high
 }
 
 /* Whether the walk goes on after a version's descendants, and so has to undo its mapping. */
-static bool is_left(const struct walk *walk, uint32_t version)
+static bool is_left(const struct version_walk *walk, uint32_t version)
 {
     return walk->versions[version].subtree_end < walk->end;
 }
 
-static struct at_error *make_room(const struct walk *walk)
+static struct at_error *make_room(const struct version_walk *walk)
 {
     struct at_cover *cover = walk->cover;
     size_t node_count = 2 * cover->pieces;
@@ -112,7 +112,7 @@ static struct at_error *make_room(const struct walk *walk)
     return NULL;
 }
 
-static void enter(const struct walk *walk, uint32_t version)
+static void enter(const struct version_walk *walk, uint32_t version)
 {
     size_t nodes[MOST_NODES];
     for (size_t i = nodes_of(walk, version, nodes); i-- > 0;)
@@ -120,7 +120,7 @@ static void enter(const struct walk *walk, uint32_t version)
 }
 
 /* Each node gets back the mapping that it had before the version was entered. */
-static void leave(const struct walk *walk, uint32_t version)
+static void leave(const struct version_walk *walk, uint32_t version)
 {
     struct at_cover *cover = walk->cover;
     size_t nodes[MOST_NODES];
@@ -133,7 +133,7 @@ static void leave(const struct walk *walk, uint32_t version)
     }
 }
 
-static struct at_error *list_changes(const struct walk *walk)
+static struct at_error *list_changes(const struct version_walk *walk)
 {
     AT_AUTO(at_vector_deinit) AT_VECTOR(uint32_t) open = {0};
     for (uint32_t version = walk->root; version < walk->end; version++) {
@@ -150,7 +150,7 @@ struct at_error *at_cover_init(struct at_cover *cover, const struct at_version *
                                uint32_t root)
 {
     *cover = (struct at_cover){0};
-    struct walk walk = {
+    struct version_walk walk = {
         .cover = cover, .versions = versions, .root = root, .end = versions[root].subtree_end};
     AT_TRY(cut_pieces(&walk));
     AT_TRY(make_room(&walk));

@@ -1,5 +1,5 @@
 /*
- * Which mapping covers an address, in any version of one family of address spaces.
+ * Which mapping covers an address, in any version of an address space or of its forks.
  *
  * The versions form a tree, numbered in depth-first order. The mappings' ends cut the addresses
  * into pieces, which are the leaves of a segment tree, and each mapping goes into the few nodes

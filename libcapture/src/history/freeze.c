@@ -26,7 +26,7 @@ static struct at_error *settle_modules(struct at_history_builder *builder)
 
 static int compare_events(const void *left, const void *right)
 {
-    const struct at_event *a = left, *b = right;
+    const struct at_task_event *a = left, *b = right;
     if (a->moment.time != b->moment.time)
         return AT_COMPARE(a->moment.time, b->moment.time);
     return AT_COMPARE(a->moment.order, b->moment.order);
@@ -35,8 +35,8 @@ static int compare_events(const void *left, const void *right)
 static struct at_error *order_events(struct at_history_builder *builder)
 {
     at_map_for_each (struct at_runner, runner, &builder->history->runners) {
-        struct at_event event = {
-            .moment = runner->first_named, .type = AT_EVENT_MENTION, .task = runner->task};
+        struct at_task_event event = {
+            .moment = runner->first_named, .type = AT_TASK_EVENT_MENTION, .task = runner->task};
         AT_TRY_ALLOC(at_vector_push(&builder->events, event));
     }
     at_vector_sort(&builder->events, compare_events);

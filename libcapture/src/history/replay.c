@@ -46,7 +46,7 @@ static uint32_t space_of(const struct at_history *history, int64_t pid)
     return process ? at_vector_last(&process->epochs)->space : AT_NO_SPACE;
 }
 
-static struct at_error *begin_epoch(struct at_history *history, const struct at_event *event,
+static struct at_error *begin_epoch(struct at_history *history, const struct at_task_event *event,
                                     uint32_t parent_space)
 {
     int64_t pid = event->task.pid;
@@ -56,16 +56,16 @@ static struct at_error *begin_epoch(struct at_history *history, const struct at_
     AT_TRY(at_spaces_add(&history->spaces, parent_space, &epoch.space));
     struct at_process_history *process = at_map_get(&history->processes, &pid);
     AT_TRY_ALLOC(process);
-    if (event->type == AT_EVENT_FORK)
+    if (event->type == AT_TASK_EVENT_FORK)
         process->born = process->epochs.count;
     AT_TRY_ALLOC(at_vector_push(&process->epochs, epoch));
     return NULL;
 }
 
-static struct at_error *replay_fork(struct at_history *history, const struct at_event *event)
+static struct at_error *replay_fork(struct at_history *history, const struct at_task_event *event)
 {
     struct at_task task = event->task, parent = event->parent;
-    bool real = event->type == AT_EVENT_FORK;
+    bool real = event->type == AT_TASK_EVENT_FORK;
     AT_TRY(mention(history, event->moment.time, parent));
     const char *comm = real ? NULL : comm_of(history, task);
     AT_TRY(set_thread(history, event->moment.time, task, comm ? comm : comm_of(history, parent)));
@@ -75,11 +75,11 @@ static struct at_error *replay_fork(struct at_history *history, const struct at_
 }
 
 static struct at_error *replay_mmap(const struct at_history_builder *builder,
-                                    const struct at_event *event)
+                                    const struct at_task_event *event)
 {
     struct at_history *history = builder->history;
     uint32_t space = AT_KERNEL_SPACE;
-    if (event->type == AT_EVENT_MMAP) {
+    if (event->type == AT_TASK_EVENT_MMAP) {
         AT_TRY(mention(history, event->moment.time, event->task));
         if (space_of(history, event->task.pid) == AT_NO_SPACE)
             AT_TRY(begin_epoch(history, event, AT_NO_SPACE));
@@ -94,22 +94,22 @@ static struct at_error *replay_mmap(const struct at_history_builder *builder,
 }
 
 static struct at_error *replay_event(const struct at_history_builder *builder,
-                                     const struct at_event *event)
+                                     const struct at_task_event *event)
 {
     struct at_history *history = builder->history;
     switch (event->type) {
-    case AT_EVENT_MENTION:
+    case AT_TASK_EVENT_MENTION:
         return mention(history, event->moment.time, event->task);
-    case AT_EVENT_EXEC:
+    case AT_TASK_EVENT_EXEC:
         AT_TRY(begin_epoch(history, event, AT_NO_SPACE));
         return set_thread(history, event->moment.time, event->task, event->comm);
-    case AT_EVENT_COMM:
+    case AT_TASK_EVENT_COMM:
         return set_thread(history, event->moment.time, event->task, event->comm);
-    case AT_EVENT_FORK:
-    case AT_EVENT_SYNTHESIZED_FORK:
+    case AT_TASK_EVENT_FORK:
+    case AT_TASK_EVENT_SYNTHESIZED_FORK:
         return replay_fork(history, event);
-    case AT_EVENT_MMAP:
-    case AT_EVENT_KERNEL_MMAP:
+    case AT_TASK_EVENT_MMAP:
+    case AT_TASK_EVENT_KERNEL_MMAP:
         return replay_mmap(builder, event);
     }
     return NULL;

@@ -4,9 +4,9 @@
 
 void at_spaces_deinit(struct at_spaces *spaces)
 {
-    at_vector_for_each (family, &spaces->families)
-        at_cover_deinit(family);
-    at_vector_deinit(&spaces->families);
+    at_vector_for_each (cover, &spaces->covers)
+        at_cover_deinit(cover);
+    at_vector_deinit(&spaces->covers);
     at_vector_deinit(&spaces->spaces);
     at_vector_deinit(&spaces->versions);
 }
@@ -26,10 +26,10 @@ struct at_error *at_spaces_add(struct at_spaces *spaces, uint32_t parent, uint32
 {
     struct at_space space = {.first = (uint32_t)spaces->versions.count, .last = AT_NO_VERSION};
     if (parent == AT_NO_SPACE) {
-        space.family = (uint32_t)spaces->families.count;
-        AT_TRY_ALLOC(at_vector_push(&spaces->families, (struct at_cover){0}));
+        space.cover = (uint32_t)spaces->covers.count;
+        AT_TRY_ALLOC(at_vector_push(&spaces->covers, (struct at_cover){0}));
     } else {
-        space.family = spaces->spaces.items[parent].family;
+        space.cover = spaces->spaces.items[parent].cover;
         space.last = spaces->spaces.items[parent].last;
     }
     *ret_space = (uint32_t)spaces->spaces.count;
@@ -49,35 +49,37 @@ struct at_error *at_spaces_repeat(struct at_spaces *spaces, uint32_t space, uint
 }
 
 /* Where a version and its descendants go in depth-first order. */
-struct place {
+struct subtree {
     uint32_t start, size;
     uint32_t unclaimed; /* forks take their room from here downwards */
 };
 
 /*
  * A version's successor in its own space comes straight after it, ahead of any fork, which keeps
- * each space in one run. Parents are older than their children, so two passes need no stack.
+ * each space's versions together. Parents are older than their children, so two passes need no
+ * stack.
  */
-static void find_places(const struct at_version *versions, size_t count, struct place *places)
+static void place_subtrees(const struct at_version *versions, size_t count,
+                           struct subtree *subtrees)
 {
     for (size_t i = count; i-- > 0;) {
-        places[i].size++;
+        subtrees[i].size++;
         if (versions[i].parent != AT_NO_VERSION)
-            places[versions[i].parent].size += places[i].size;
+            subtrees[versions[i].parent].size += subtrees[i].size;
     }
     uint32_t used = 0;
     for (size_t i = 0; i < count; i++) {
         uint32_t parent = versions[i].parent;
         if (parent == AT_NO_VERSION) {
-            places[i].start = used;
-            used += places[i].size;
+            subtrees[i].start = used;
+            used += subtrees[i].size;
         } else if (versions[parent].space == versions[i].space) {
-            places[i].start = places[parent].start + 1;
+            subtrees[i].start = subtrees[parent].start + 1;
         } else {
-            places[parent].unclaimed -= places[i].size;
-            places[i].start = places[parent].unclaimed;
+            subtrees[parent].unclaimed -= subtrees[i].size;
+            subtrees[i].start = subtrees[parent].unclaimed;
         }
-        places[i].unclaimed = places[i].start + places[i].size;
+        subtrees[i].unclaimed = subtrees[i].start + subtrees[i].size;
     }
 }
 
@@ -85,17 +87,17 @@ static struct at_error *order_depth_first(struct at_spaces *spaces)
 {
     struct at_version *versions = spaces->versions.items;
     size_t count = spaces->versions.count;
-    AT_AUTO_FREE struct place *places = calloc(count + 1, sizeof(*places));
+    AT_AUTO_FREE struct subtree *subtrees = calloc(count + 1, sizeof(*subtrees));
     AT_AUTO_FREE struct at_version *ordered = calloc(count + 1, sizeof(*ordered));
-    AT_TRY_ALLOC(places && ordered);
-    find_places(versions, count, places);
+    AT_TRY_ALLOC(subtrees && ordered);
+    place_subtrees(versions, count, subtrees);
     for (size_t i = 0; i < count; i++) {
-        versions[i].subtree_end = places[i].start + places[i].size;
-        ordered[places[i].start] = versions[i];
+        versions[i].subtree_end = subtrees[i].start + subtrees[i].size;
+        ordered[subtrees[i].start] = versions[i];
     }
     at_vector_for_each (space, &spaces->spaces) {
-        space->first = places[space->first].start;
-        space->last = places[space->last].start;
+        space->first = subtrees[space->first].start;
+        space->last = subtrees[space->last].start;
     }
     free(versions);
     spaces->versions.items = AT_TAKE(ordered);
@@ -107,8 +109,8 @@ struct at_error *at_spaces_freeze(struct at_spaces *spaces)
 {
     AT_TRY(order_depth_first(spaces));
     uint32_t root = 0;
-    at_vector_for_each (family, &spaces->families) {
-        AT_TRY(at_cover_init(family, spaces->versions.items, root));
+    at_vector_for_each (cover, &spaces->covers) {
+        AT_TRY(at_cover_init(cover, spaces->versions.items, root));
         root = spaces->versions.items[root].subtree_end;
     }
     return NULL;
@@ -122,7 +124,7 @@ struct at_mapping at_spaces_find(const struct at_spaces *spaces, uint32_t space,
     size_t made =
         at_rank(versions + own->first + 1, own->last - own->first, sizeof(*versions), time);
     struct at_cover_answer answer =
-        at_cover_find(&spaces->families.items[own->family], own->first + (uint32_t)made, address);
+        at_cover_find(&spaces->covers.items[own->cover], own->first + (uint32_t)made, address);
 
     bool has_next = answer.next <= own->last;
     const struct at_version *found = &versions[own->first];

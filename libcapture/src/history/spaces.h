@@ -11,14 +11,14 @@
 
 struct at_space {
     uint32_t first, last; /* versions; the first maps nothing */
-    uint32_t family;
+    uint32_t cover;       /* an index in `covers`, shared with the spaces that it forks */
 };
 
 /* A zeroed one is empty. */
 struct at_spaces {
     AT_VECTOR(struct at_version) versions;
     AT_VECTOR(struct at_space) spaces;
-    AT_VECTOR(struct at_cover) families; /* one for each space that has no parent */
+    AT_VECTOR(struct at_cover) covers; /* one for each space that has no parent */
 };
 
 void at_spaces_deinit(struct at_spaces *spaces);

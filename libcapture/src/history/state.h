@@ -73,19 +73,19 @@ struct at_history {
     bool has_switches;
 };
 
-enum at_event_type {
-    AT_EVENT_MENTION, /* says only that the task exists */
-    AT_EVENT_COMM,
-    AT_EVENT_EXEC,
-    AT_EVENT_FORK,
-    AT_EVENT_SYNTHESIZED_FORK,
-    AT_EVENT_MMAP,
-    AT_EVENT_KERNEL_MMAP,
+enum at_task_event_type {
+    AT_TASK_EVENT_MENTION, /* says only that the task exists */
+    AT_TASK_EVENT_COMM,
+    AT_TASK_EVENT_EXEC,
+    AT_TASK_EVENT_FORK,
+    AT_TASK_EVENT_SYNTHESIZED_FORK,
+    AT_TASK_EVENT_MMAP,
+    AT_TASK_EVENT_KERNEL_MMAP,
 };
 
-struct at_event {
+struct at_task_event {
     struct at_moment moment;
-    enum at_event_type type;
+    enum at_task_event_type type;
     struct at_task task;
     uint32_t module; /* an index in the builder's `modules` */
     union {
@@ -117,7 +117,7 @@ struct at_path_build_id {
 
 struct at_history_builder {
     struct at_history *history;
-    AT_VECTOR(struct at_event) events;
+    AT_VECTOR(struct at_task_event) events;
     struct at_map modules, build_ids;
     uint64_t arrivals;
 };

@@ -53,41 +53,42 @@ static uint8_t metadata_id(uint64_t word)
     return at_is_trace_id(word & 0xffff) ? (uint8_t)word : 0;
 }
 
-static void read_etmv3(struct at_cursor *words, struct at_unit *unit)
+static void read_etmv3(struct at_cursor *fields, struct at_unit *unit)
 {
     uint32_t *registers = unit->config.registers;
-    registers[AT_ETMCR] = (uint32_t)at_cursor_u64(words);
-    unit->trace_id = metadata_id(at_cursor_u64(words));
-    registers[AT_ETMCCER] = (uint32_t)at_cursor_u64(words);
-    registers[AT_ETMIDR] = (uint32_t)at_cursor_u64(words);
+    registers[AT_ETMCR] = (uint32_t)at_cursor_u64(fields);
+    unit->trace_id = metadata_id(at_cursor_u64(fields));
+    registers[AT_ETMCCER] = (uint32_t)at_cursor_u64(fields);
+    registers[AT_ETMIDR] = (uint32_t)at_cursor_u64(fields);
     unit->config.protocol =
         (registers[AT_ETMIDR] >> 8 & 3) == 3 ? AT_PROTOCOL_PTM : AT_PROTOCOL_ETMV3;
     unit->config.architecture = AT_ARCH_V7_A;
 }
 
-static void read_etmv4(struct at_cursor *words, bool ete, struct at_unit *unit)
+static void read_etmv4(struct at_cursor *fields, bool ete, struct at_unit *unit)
 {
     uint32_t *registers = unit->config.registers;
-    registers[AT_TRCCONFIGR] = (uint32_t)at_cursor_u64(words);
-    unit->trace_id = metadata_id(at_cursor_u64(words));
+    registers[AT_TRCCONFIGR] = (uint32_t)at_cursor_u64(fields);
+    unit->trace_id = metadata_id(at_cursor_u64(fields));
     for (size_t i = AT_TRCIDR0; i <= AT_TRCIDR8; i++)
-        registers[i] = (uint32_t)at_cursor_u64(words);
-    at_cursor_u64(words); /* TRCAUTHSTATUS */
-    registers[AT_TRCDEVARCH] = ete ? (uint32_t)at_cursor_u64(words) : 0;
-    unit->ticks_convert = at_cursor_u64(words) == VIRTUAL_COUNTER;
+        registers[i] = (uint32_t)at_cursor_u64(fields);
+    at_cursor_u64(fields); /* TRCAUTHSTATUS */
+    registers[AT_TRCDEVARCH] = ete ? (uint32_t)at_cursor_u64(fields) : 0;
+    unit->ticks_convert = at_cursor_u64(fields) == VIRTUAL_COUNTER;
     unit->config.protocol = ete ? AT_PROTOCOL_ETE : AT_PROTOCOL_ETMV4;
     bool recent = ete || (registers[AT_TRCIDR1] >> 4 & 15) >= ETMV4_4;
     unit->config.architecture = recent ? AT_ARCH_LATEST : AT_ARCH_V8_A;
 }
 
-static struct at_error *read_cpu(struct machine *machine, struct at_cursor *words, uint64_t version)
+static struct at_error *read_cpu(struct machine *machine, struct at_cursor *fields,
+                                 uint64_t version)
 {
-    size_t start = words->position;
-    uint64_t magic = at_cursor_u64(words), number = at_cursor_u64(words);
-    uint64_t count = version ? at_cursor_u64(words) : magic == etmv3_magic ? 4 : 7;
-    struct at_cursor own = at_cursor_slice(words, AT_MIN(count, UINT32_MAX) * sizeof(uint64_t));
+    size_t start = fields->position;
+    uint64_t magic = at_cursor_u64(fields), number = at_cursor_u64(fields);
+    uint64_t count = version ? at_cursor_u64(fields) : magic == etmv3_magic ? 4 : 7;
+    struct at_cursor own = at_cursor_slice(fields, AT_MIN(count, UINT32_MAX) * sizeof(uint64_t));
     bool known = magic == etmv3_magic || magic == etmv4_magic || magic == ete_magic;
-    if (words->overrun || (!known && !version) || number >= AT_MOST_CPUS ||
+    if (fields->overrun || (!known && !version) || number >= AT_MOST_CPUS ||
         at_map_find(&machine->cpus, &number))
         return at_error_create("byte %zu of the CoreSight metadata: a CPU's entry is damaged or "
                                "repeated, or its number is over the limit of %d",
@@ -108,11 +109,11 @@ static struct at_error *read_cpu(struct machine *machine, struct at_cursor *word
 
 static struct at_error *read_metadata(struct machine *machine)
 {
-    struct at_cursor words = machine->reader->metadata;
-    uint64_t version = at_cursor_u64(&words);
-    uint32_t count = (uint32_t)at_cursor_u64(&words);
-    machine->capture->recording.snapshot_mode |= at_cursor_u64(&words) != 0;
-    if (words.overrun)
+    struct at_cursor fields = machine->reader->metadata;
+    uint64_t version = at_cursor_u64(&fields);
+    uint32_t count = (uint32_t)at_cursor_u64(&fields);
+    machine->capture->recording.snapshot_mode |= at_cursor_u64(&fields) != 0;
+    if (fields.overrun)
         return at_error_create("the CoreSight metadata is cut off in its header");
     if (version > LATEST_VERSION)
         return at_error_with_hint(
@@ -120,7 +121,7 @@ static struct at_error *read_metadata(struct machine *machine)
                             (unsigned long long)version, LATEST_VERSION),
             "use a newer armtrace, or record with an older perf");
     for (; count; count--)
-        AT_TRY(read_cpu(machine, &words, version));
+        AT_TRY(read_cpu(machine, &fields, version));
     return NULL;
 }
 
@@ -286,5 +287,5 @@ struct at_error *at_perf_describe_coresight(struct at_perf_reader *reader)
     AT_TRY(describe_streams(&machine));
     AT_TRY(connect_units(&machine));
     AT_TRY(connect_streams(&machine));
-    return at_perf_cut_runs(reader);
+    return at_perf_cut_at_aux_records(reader);
 }

@@ -80,7 +80,7 @@ struct at_perf_reader {
     AT_VECTOR(struct at_perf_hardware_id) hardware_ids;
     AT_VECTOR(uint64_t) index; /* the file offsets of AUXTRACE records */
     uint32_t trace_type;       /* an at_perf_trace, or another tracer's number */
-    struct at_cursor metadata; /* the tracer's own words */
+    struct at_cursor metadata; /* the tracer's own 64-bit fields */
     uint32_t midr;             /* of the CPUID feature */
     struct at_perf_inflater *inflater;
 };
@@ -139,8 +139,8 @@ AT_MUST_USE struct at_error *at_perf_make_streams(struct at_perf_reader *reader)
 /* blocks.c. Joins each stream's payloads into blocks, without what snapshots repeat. */
 AT_MUST_USE struct at_error *at_perf_join_blocks(struct at_perf_reader *reader);
 
-/* runs.c. Makes a block of each CoreSight AUX record. The streams' framing must be known. */
-AT_MUST_USE struct at_error *at_perf_cut_runs(struct at_perf_reader *reader);
+/* aux_spans.c. Makes a block of each CoreSight AUX record, once the framing is known. */
+AT_MUST_USE struct at_error *at_perf_cut_at_aux_records(struct at_perf_reader *reader);
 
 /* coresight.c */
 AT_MUST_USE struct at_error *at_perf_describe_coresight(struct at_perf_reader *reader);

@@ -30,24 +30,25 @@ static void metadata_deinit(struct metadata *metadata)
     at_vector_deinit(&metadata->cpus);
 }
 
-static struct at_error *read_cpu(struct at_cursor *words, bool simpleperf,
+static struct at_error *read_cpu(struct at_cursor *fields, bool simpleperf,
                                  struct metadata *metadata)
 {
-    size_t start = words->position;
-    uint64_t magic = at_cursor_u64(words), number = at_cursor_u64(words);
+    size_t start = fields->position;
+    uint64_t magic = at_cursor_u64(fields), number = at_cursor_u64(fields);
     struct cpu_pmu entry = {.cpu.number = (int32_t)number, .pmu = metadata->pmu};
     if (simpleperf) {
-        entry.cpu.min_interval = at_cursor_u64(words);
-        entry.cpu.midr = (uint32_t)at_cursor_u64(words);
-        at_cursor_u64(words);
+        entry.cpu.min_interval = at_cursor_u64(fields);
+        entry.cpu.midr = (uint32_t)at_cursor_u64(fields);
+        at_cursor_u64(fields);
     } else {
-        uint64_t count = at_cursor_u64(words);
-        struct at_cursor own = at_cursor_slice(words, AT_MIN(count, UINT32_MAX) * sizeof(uint64_t));
+        uint64_t count = at_cursor_u64(fields);
+        struct at_cursor own =
+            at_cursor_slice(fields, AT_MIN(count, UINT32_MAX) * sizeof(uint64_t));
         entry.cpu.midr = (uint32_t)at_cursor_u64(&own);
         entry.pmu = at_cursor_u64(&own);
         entry.cpu.min_interval = at_cursor_u64(&own);
     }
-    if (words->overrun || magic != cpu_magic || number >= AT_MOST_CPUS)
+    if (fields->overrun || magic != cpu_magic || number >= AT_MOST_CPUS)
         return at_error_create("byte %zu of the SPE metadata: a CPU's entry is damaged, or its "
                                "number is over the limit of %d",
                                start, AT_MOST_CPUS - 1);
@@ -63,9 +64,9 @@ static int compare_cpus(const void *left, const void *right)
 
 static struct at_error *read_metadata(struct at_perf_reader *reader, struct metadata *metadata)
 {
-    struct at_cursor words = reader->metadata;
-    uint64_t first = at_cursor_u64(&words), second = at_cursor_u64(&words), count;
-    if (words.bytes.size == VERSION_1_SIZE) {
+    struct at_cursor fields = reader->metadata;
+    uint64_t first = at_cursor_u64(&fields), second = at_cursor_u64(&fields), count;
+    if (fields.bytes.size == VERSION_1_SIZE) {
         metadata->pmu = first;
         return NULL;
     }
@@ -74,15 +75,15 @@ static struct at_error *read_metadata(struct at_perf_reader *reader, struct meta
         reader->capture->recording.container = "simpleperf";
         count = (uint32_t)second;
         metadata->pmu = second >> 32;
-        reader->capture->recording.snapshot_mode |= at_cursor_u64(&words) != 0;
+        reader->capture->recording.snapshot_mode |= at_cursor_u64(&fields) != 0;
     } else {
         /* The header gives its own length, so later versions can add to it. */
-        metadata->pmu = at_cursor_u64(&words);
-        count = at_cursor_u64(&words);
-        at_cursor_seek(&words, AT_MIN(second, UINT32_MAX) * sizeof(uint64_t));
+        metadata->pmu = at_cursor_u64(&fields);
+        count = at_cursor_u64(&fields);
+        at_cursor_seek(&fields, AT_MIN(second, UINT32_MAX) * sizeof(uint64_t));
     }
     for (; count; count--)
-        AT_TRY(read_cpu(&words, simpleperf, metadata));
+        AT_TRY(read_cpu(&fields, simpleperf, metadata));
     at_vector_sort(&metadata->cpus, compare_cpus);
     return NULL;
 }

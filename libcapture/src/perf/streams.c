@@ -5,7 +5,7 @@ struct owner {
     int32_t cpu, tid; /* only one is known */
 };
 
-struct entry {
+struct owner_entry {
     struct owner owner;
     int32_t tid; /* the recorded thread, even of a CPU's stream */
     uint32_t stream;
@@ -19,7 +19,7 @@ static struct owner owner_of(int32_t cpu, int32_t tid)
 static struct at_error *add_owner(struct at_map *owners, int32_t cpu, int32_t tid)
 {
     struct owner owner = owner_of(cpu, tid);
-    struct entry *entry = at_map_get(owners, &owner);
+    struct owner_entry *entry = at_map_get(owners, &owner);
     AT_TRY_ALLOC(entry);
     entry->tid = tid;
     if (owners->count > AT_MOST_STREAMS)
@@ -29,13 +29,14 @@ static struct at_error *add_owner(struct at_map *owners, int32_t cpu, int32_t ti
 }
 
 /* A report names both its CPU and its thread, and the buffers show which of them counts. */
-static const struct entry *find_reporter(const struct at_map *owners, const struct at_perf_aux *aux)
+static const struct owner_entry *find_reporter(const struct at_map *owners,
+                                               const struct at_perf_aux *aux)
 {
     const struct owner choices[] = {{aux->trailer.cpu, AT_NONE},
                                     {AT_NONE, aux->trailer.task.tid},
                                     {AT_NONE, aux->trailer.task.pid},
                                     {AT_NONE, AT_NONE}};
-    const struct entry *entry = NULL;
+    const struct owner_entry *entry = NULL;
     for (size_t i = 0; !entry && i < AT_COUNT(choices); i++)
         entry = at_map_find(owners, &choices[i]);
     return entry;
@@ -58,13 +59,13 @@ static struct at_error *find_streams(struct at_perf_reader *reader, struct at_ma
         if (!find_reporter(owners, aux))
             AT_TRY(add_owner(owners, cpu, cpu == AT_NONE ? tid : AT_NONE));
     }
-    at_map_for_each (const struct entry, entry, owners)
+    at_map_for_each (const struct owner_entry, entry, owners)
         AT_TRY_ALLOC(at_vector_push(
             &capture->streams, (struct at_stream){.cpu = entry->owner.cpu, .tid = entry->tid}));
     at_vector_sort(&capture->streams, compare_streams);
     at_vector_for_each (stream, &capture->streams) {
         struct owner owner = owner_of(stream->cpu, stream->tid);
-        ((struct entry *)at_map_find(owners, &owner))->stream =
+        ((struct owner_entry *)at_map_find(owners, &owner))->stream =
             (uint32_t)(stream - capture->streams.items);
     }
     return NULL;
@@ -99,7 +100,7 @@ static int compare_reports(const void *left, const void *right)
 struct at_error *at_perf_make_streams(struct at_perf_reader *reader)
 {
     struct at_capture *capture = reader->capture;
-    AT_AUTO(at_map_deinit) struct at_map owners = AT_MAP_INIT(struct owner, struct entry);
+    AT_AUTO(at_map_deinit) struct at_map owners = AT_MAP_INIT(struct owner, struct owner_entry);
     AT_TRY(find_streams(reader, &owners));
     at_vector_for_each (aux, &reader->reports) {
         aux->stream = find_reporter(&owners, aux)->stream;
@@ -108,7 +109,7 @@ struct at_error *at_perf_make_streams(struct at_perf_reader *reader)
     at_vector_sort(&reader->reports, compare_reports);
     at_vector_for_each (buffer, &reader->buffers) {
         struct owner owner = owner_of(buffer->cpu, buffer->tid);
-        const struct entry *entry = at_map_find(&owners, &owner);
+        const struct owner_entry *entry = at_map_find(&owners, &owner);
         struct at_payload payload = {buffer->bytes, entry->stream, buffer->offset};
         AT_TRY_ALLOC(at_vector_push(&capture->payloads, payload));
         capture->bytes += buffer->bytes.size;

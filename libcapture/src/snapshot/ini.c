@@ -13,7 +13,7 @@ enum {
     MOST_ENTRIES = 1 << 14,
 };
 
-struct parser {
+struct ini_parser {
     struct at_ini *ini;
     const char *next, *end;
     struct at_span line;
@@ -34,7 +34,7 @@ static struct at_span trim(struct at_span text)
 /* Without its indentation, inih does not take a line for the rest of the previous value. */
 static char *next_line(char *room, int size, void *context)
 {
-    struct parser *parser = context;
+    struct ini_parser *parser = context;
     if (parser->next == parser->end || parser->error)
         return NULL;
     const char *start = parser->next, *at = start;
@@ -68,7 +68,7 @@ static size_t length_before_comment(const char *text, size_t size)
     return size;
 }
 
-static struct at_error *add_entry(struct parser *parser, const char *section, const char *key,
+static struct at_error *add_entry(struct ini_parser *parser, const char *section, const char *key,
                                   const char *value)
 {
     struct at_ini *ini = parser->ini;
@@ -95,7 +95,7 @@ static struct at_error *add_entry(struct parser *parser, const char *section, co
 
 static int on_entry(void *context, const char *section, const char *key, const char *value)
 {
-    struct parser *parser = context;
+    struct ini_parser *parser = context;
     parser->error = add_entry(parser, section, key, value ?: "");
     return !parser->error;
 }
@@ -135,7 +135,7 @@ struct at_error *at_ini_init(struct at_ini *ini, const char *path)
         return at_error_with_hint(at_error_create("%s: not text: it has zero bytes", path),
                                   "save it as UTF-8");
     const char *start = (const char *)text.data;
-    struct parser parser = {.ini = ini, .next = start, .end = start + text.size};
+    struct ini_parser parser = {.ini = ini, .next = start, .end = start + text.size};
     int bad_line = ini_parse_stream(next_line, &parser, on_entry, &parser);
     AT_TRY(parser.error);
     AT_TRY_ALLOC(bad_line >= 0);

@@ -24,7 +24,7 @@ struct absent {
     struct at_buffer names;
 };
 
-struct reader {
+struct snapshot_reader {
     struct at_capture *capture;
     struct at_arena *arena;
     const char *directory;
@@ -34,7 +34,7 @@ struct reader {
     size_t dump_count;
 };
 
-static void reader_deinit(struct reader *reader)
+static void reader_deinit(struct snapshot_reader *reader)
 {
     at_ini_deinit(&reader->top);
     at_ini_deinit(&reader->trace);
@@ -60,7 +60,7 @@ static struct at_error *note_absent(struct absent *absent, const char *path, str
     return at_buffer_check(&absent->names);
 }
 
-static void warn_absent(struct reader *reader, struct absent *absent, const char *code,
+static void warn_absent(struct snapshot_reader *reader, struct absent *absent, const char *code,
                         const char *what, const char *hint)
 {
     size_t count = absent->paths.count;
@@ -78,8 +78,8 @@ static struct at_error *lacks(const struct at_ini *ini, const char *section, con
 }
 
 /* The entries from `first` up to `end` are those of one dump section. */
-static struct at_error *read_dump(struct reader *reader, const struct at_ini *device, size_t first,
-                                  size_t end)
+static struct at_error *read_dump(struct snapshot_reader *reader, const struct at_ini *device,
+                                  size_t first, size_t end)
 {
     const struct at_ini part = {.path = device->path,
                                 .entries = {device->entries.items + first, end - first, 0}};
@@ -100,7 +100,7 @@ static struct at_error *read_dump(struct reader *reader, const struct at_ini *de
     return error ? note_absent(&reader->dumps, path, error) : NULL;
 }
 
-static struct at_error *read_dumps(struct reader *reader, const struct at_ini *device)
+static struct at_error *read_dumps(struct snapshot_reader *reader, const struct at_ini *device)
 {
     const struct at_ini_entry *entries = device->entries.items;
     for (size_t first = 0, end = 0; first < device->entries.count; first = end) {
@@ -112,7 +112,7 @@ static struct at_error *read_dumps(struct reader *reader, const struct at_ini *d
     return NULL;
 }
 
-static struct at_error *add_core(struct reader *reader, const char *name, const char *type)
+static struct at_error *add_core(struct snapshot_reader *reader, const char *name, const char *type)
 {
     struct at_cpu cpu = {.number = (int32_t)reader->cores.count};
     AT_TRY_ALLOC(at_vector_push(&reader->capture->cpus, cpu));
@@ -121,7 +121,7 @@ static struct at_error *add_core(struct reader *reader, const char *name, const 
     return NULL;
 }
 
-static struct at_error *read_device(struct reader *reader, const char *file)
+static struct at_error *read_device(struct snapshot_reader *reader, const char *file)
 {
     const char *path = at_snapshot_path(reader->arena, reader->directory, file);
     AT_TRY_ALLOC(path);
@@ -146,7 +146,7 @@ static struct at_error *read_device(struct reader *reader, const char *file)
     return read_dumps(reader, &device);
 }
 
-static struct at_error *read_devices(struct reader *reader)
+static struct at_error *read_devices(struct snapshot_reader *reader)
 {
     size_t count = 0;
     at_vector_for_each (entry, &reader->top.entries) {
@@ -176,7 +176,7 @@ static struct at_error *read_format(const struct at_ini *trace, const char *sect
     return error ? at_error_with_place(error, "%s: line %u", trace->path, entry->line) : NULL;
 }
 
-static struct at_error *read_buffer(struct reader *reader, const char *section)
+static struct at_error *read_buffer(struct snapshot_reader *reader, const char *section)
 {
     const char *name = at_ini_text(&reader->trace, section, "name") ?: section;
     const char *file = at_ini_text(&reader->trace, section, "file");
@@ -194,7 +194,7 @@ static struct at_error *read_buffer(struct reader *reader, const char *section)
                  : at_wiring_add_buffer(reader->capture, bytes, sink, &index);
 }
 
-static struct at_error *read_buffers(struct reader *reader)
+static struct at_error *read_buffers(struct snapshot_reader *reader)
 {
     const char *list = at_ini_text(&reader->trace, "trace_buffers", "buffers");
     if (!list)
@@ -218,7 +218,7 @@ static struct at_error *read_buffers(struct reader *reader)
     return NULL;
 }
 
-static void connect_core(const struct reader *reader, struct at_unit *unit)
+static void connect_core(const struct snapshot_reader *reader, struct at_unit *unit)
 {
     at_vector_for_each (entry, &reader->trace.entries) {
         if (!at_ini_in(entry, "core_trace_sources") || strcasecmp(entry->value, unit->name) != 0)
@@ -238,7 +238,7 @@ static void connect_core(const struct reader *reader, struct at_unit *unit)
     }
 }
 
-static int32_t find_sink(const struct reader *reader, const struct at_unit *unit)
+static int32_t find_sink(const struct snapshot_reader *reader, const struct at_unit *unit)
 {
     const struct at_wiring *wiring = &reader->capture->storage->wiring;
     const char *buffer = at_ini_text(&reader->trace, "source_buffers", unit->name);
@@ -249,7 +249,7 @@ static int32_t find_sink(const struct reader *reader, const struct at_unit *unit
     return AT_NONE;
 }
 
-static void connect_units(struct reader *reader)
+static void connect_units(struct snapshot_reader *reader)
 {
     struct at_capture *capture = reader->capture;
     struct at_wiring *wiring = &capture->storage->wiring;
@@ -265,7 +265,7 @@ static void connect_units(struct reader *reader)
     }
 }
 
-static struct at_error *read_index(struct reader *reader, const char *path)
+static struct at_error *read_index(struct snapshot_reader *reader, const char *path)
 {
     const char *name = at_basename(path);
     reader->directory =
@@ -286,7 +286,7 @@ static struct at_error *read_index(struct reader *reader, const char *path)
 struct at_error *at_snapshot_read(struct at_capture *capture, const char *path)
 {
     AT_AUTO(reader_deinit)
-    struct reader reader = {.capture = capture, .arena = &capture->storage->arena};
+    struct snapshot_reader reader = {.capture = capture, .arena = &capture->storage->arena};
     capture->trace = AT_TRACE_ETM;
     capture->recording.container = "snapshot";
     AT_TRY(read_index(&reader, path));

@@ -180,7 +180,7 @@ const char *at_engine_refusal(const struct at_engine *engine);
 
 /* A state of the fast engine. Two that are equal as bytes go on alike. */
 struct at_checkpoint {
-    uint64_t words[32];
+    uint64_t opaque[32];
 };
 
 /* When the bytes are used up: saves the state, and lets at_engine_next give the counts so far. */

@@ -122,7 +122,7 @@ static void take_address(struct at_fast_engine *self, uint64_t address)
         state->needs_address = false;
     }
     if (!state->needs_context)
-        at_fast_run_to_exception(self, address);
+        at_fast_walk_to_exception(self, address);
     add_exception(self, state->exception - 1U, address);
     state->exception = 0;
     state->exception_is_target = false;
@@ -155,7 +155,7 @@ static void take_element(struct at_fast_engine *self, const struct at_v4_packet 
         at_fast_pop(self);
         at_fast_settle(self);
         if (!state->needs_context)
-            at_fast_run_through(self, packet->value);
+            at_fast_walk_through(self, packet->value);
         break;
     case AT_V4_EXCEPTION:
         state->exception = (uint16_t)(packet->value + 1);

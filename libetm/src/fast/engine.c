@@ -12,7 +12,7 @@ enum {
 
 /* A node's two counts have 32 bits each. */
 static const uint64_t most_counted_atoms = 1ULL << 30;
-static const size_t largest_quick_run = 1 << 20;
+static const size_t most_quick_bytes = 1 << 20;
 
 _Static_assert(sizeof(struct at_fast_state) <= sizeof(struct at_checkpoint),
                "a state can be saved");
@@ -105,7 +105,7 @@ AT_INLINE void jump(struct at_fast_engine *self, uint64_t address)
 static void count_quickly(struct at_fast_engine *self)
 {
     const uint8_t *start = self->input.data, *at = start;
-    const uint8_t *end = start + AT_MIN(self->input.size - LONGEST_QUICK_PACKET, largest_quick_run);
+    const uint8_t *end = start + AT_MIN(self->input.size - LONGEST_QUICK_PACKET, most_quick_bytes);
     while (at < end && self->engine.queue.count < self->engine.queue_limit &&
            !self->engine.refusal) {
         uint64_t atoms = 0, address = 0;
@@ -190,7 +190,7 @@ static bool can_go_on(const struct at_fast_engine *self)
            !engine->failed;
 }
 
-static void run(struct at_engine *engine)
+static void decode(struct at_engine *engine)
 {
     struct at_fast_engine *self = self_of(engine);
     if (!self->opened && !at_fast_counts(self))
@@ -282,7 +282,8 @@ static void destroy(struct at_engine *engine)
 
 struct at_engine *at_fast_engine_create(void)
 {
-    static const struct at_backend backend = {start, feed, finish, run, destroy, pause_at, resume};
+    static const struct at_backend backend = {start,   feed,     finish, decode,
+                                              destroy, pause_at, resume};
     struct at_fast_engine *self = calloc(1, sizeof(*self));
     if (!self)
         return NULL;

@@ -8,17 +8,18 @@ enum {
 
 #define ATOMS(count, bits) ((uint32_t)(bits) << 8 | (count))
 /* Format 6: n + 3 taken, and then one more atom. */
-#define RUN(n, last) ATOMS((n) + 4, ((8U << (n)) - 1) | (last) << ((n) + 3))
-#define RUNS3(n, last) RUN(n, last), RUN((n) + 1, last), RUN((n) + 2, last)
-#define RUNS(last)                                                                                 \
-    RUNS3(0, last), RUNS3(3, last), RUNS3(6, last), RUNS3(9, last), RUNS3(12, last),               \
-        RUNS3(15, last), RUNS3(18, last)
+#define FORMAT6(n, last) ATOMS((n) + 4, ((8U << (n)) - 1) | (last) << ((n) + 3))
+#define THREE_FORMAT6(n, last) FORMAT6(n, last), FORMAT6((n) + 1, last), FORMAT6((n) + 2, last)
+#define ALL_FORMAT6(last)                                                                          \
+    THREE_FORMAT6(0, last), THREE_FORMAT6(3, last), THREE_FORMAT6(6, last),                        \
+        THREE_FORMAT6(9, last), THREE_FORMAT6(12, last), THREE_FORMAT6(15, last),                  \
+        THREE_FORMAT6(18, last)
 
 const uint32_t at_v4_atoms[256 - AT_V4_FIRST_ATOM] = {
-    RUNS(1U),    ATOMS(5, 0x00), ATOMS(5, 0x0a), ATOMS(5, 0x15), ATOMS(2, 0),   ATOMS(2, 1),
-    ATOMS(2, 2), ATOMS(2, 3),    ATOMS(4, 0xe),  ATOMS(4, 0x0),  ATOMS(4, 0xa), ATOMS(4, 0x5),
-    RUNS(0U),    ATOMS(5, 0x1e), ATOMS(1, 0),    ATOMS(1, 1),    ATOMS(3, 0),   ATOMS(3, 1),
-    ATOMS(3, 2), ATOMS(3, 3),    ATOMS(3, 4),    ATOMS(3, 5),    ATOMS(3, 6),   ATOMS(3, 7),
+    ALL_FORMAT6(1U), ATOMS(5, 0x00), ATOMS(5, 0x0a), ATOMS(5, 0x15), ATOMS(2, 0),   ATOMS(2, 1),
+    ATOMS(2, 2),     ATOMS(2, 3),    ATOMS(4, 0xe),  ATOMS(4, 0x0),  ATOMS(4, 0xa), ATOMS(4, 0x5),
+    ALL_FORMAT6(0U), ATOMS(5, 0x1e), ATOMS(1, 0),    ATOMS(1, 1),    ATOMS(3, 0),   ATOMS(3, 1),
+    ATOMS(3, 2),     ATOMS(3, 3),    ATOMS(3, 4),    ATOMS(3, 5),    ATOMS(3, 6),   ATOMS(3, 7),
 };
 
 struct at_v4_format at_v4_format_of(const struct at_unit_config *config)
@@ -35,7 +36,7 @@ struct at_v4_format at_v4_format_of(const struct at_unit_config *config)
     };
 }
 
-struct parser {
+struct packet_parser {
     const struct at_v4_format *format;
     struct at_v4_history history;
     struct at_cursor bytes;
@@ -43,7 +44,7 @@ struct parser {
 };
 
 /* Seven bits a byte, for as long as the top bit says that more follow. */
-static uint64_t read_number(struct parser *parser, unsigned significant_bytes)
+static uint64_t read_number(struct packet_parser *parser, unsigned significant_bytes)
 {
     uint64_t value = 0;
     for (unsigned i = 0, byte = 0x80; byte & 0x80; i++) {
@@ -53,7 +54,7 @@ static uint64_t read_number(struct parser *parser, unsigned significant_bytes)
     return value;
 }
 
-static uint64_t read_bytes(struct parser *parser, size_t count)
+static uint64_t read_bytes(struct packet_parser *parser, size_t count)
 {
     uint64_t value = 0;
     const uint8_t *bytes = at_cursor_take(&parser->bytes, count);
@@ -62,13 +63,13 @@ static uint64_t read_bytes(struct parser *parser, size_t count)
     return value;
 }
 
-static void set_address(struct parser *parser, uint64_t bits, uint64_t mask)
+static void set_address(struct packet_parser *parser, uint64_t bits, uint64_t mask)
 {
     uint64_t address = (parser->history.addresses[0] & ~mask) | bits;
     parser->packet->value = at_v4_push_address(&parser->history, address);
 }
 
-static void read_short_address(struct parser *parser, bool thumb)
+static void read_short_address(struct packet_parser *parser, bool thumb)
 {
     unsigned first = at_cursor_u8(&parser->bytes), shift = thumb ? 1 : 2;
     uint64_t second = first & 0x80 ? at_cursor_u8(&parser->bytes) : 0;
@@ -76,7 +77,7 @@ static void read_short_address(struct parser *parser, bool thumb)
                 at_low_bits(shift + (first & 0x80 ? 15 : 7)));
 }
 
-static void read_long_address(struct parser *parser, bool thumb, size_t size)
+static void read_long_address(struct packet_parser *parser, bool thumb, size_t size)
 {
     uint64_t bytes = read_bytes(parser, size);
     uint64_t bits = thumb ? (bytes & ~0xffULL) | (bytes & 0x7f) << 1 : at_v4_long_address(bytes);
@@ -84,7 +85,7 @@ static void read_long_address(struct parser *parser, bool thumb, size_t size)
 }
 
 /* The low four bits of a header say the same for every packet that has an address. */
-static bool read_address(struct parser *parser, unsigned form)
+static bool read_address(struct packet_parser *parser, unsigned form)
 {
     if (form <= 2)
         set_address(parser, parser->history.addresses[form], UINT64_MAX);
@@ -97,7 +98,7 @@ static bool read_address(struct parser *parser, unsigned form)
     return true;
 }
 
-static void read_context(struct parser *parser)
+static void read_context(struct packet_parser *parser)
 {
     uint8_t info = at_cursor_u8(&parser->bytes);
     struct at_etm_context *context = &parser->packet->context;
@@ -110,7 +111,7 @@ static void read_context(struct parser *parser)
     parser->history.is_64_bit = parser->packet->is_64_bit = info >> 4 & 1;
 }
 
-static enum at_v4_type read_extension(struct parser *parser)
+static enum at_v4_type read_extension(struct packet_parser *parser)
 {
     uint8_t byte = at_cursor_u8(&parser->bytes);
     if (byte)
@@ -121,7 +122,7 @@ static enum at_v4_type read_extension(struct parser *parser)
     return zeros == AT_V4_SYNC_ZEROS && byte == 0x80 ? AT_V4_SYNC : AT_V4_BAD;
 }
 
-static enum at_v4_type read_info(struct parser *parser)
+static enum at_v4_type read_info(struct packet_parser *parser)
 {
     uint64_t sections = read_number(parser, 1), values[5] = {0};
     for (size_t i = 0; i < AT_COUNT(values); i++)
@@ -133,7 +134,7 @@ static enum at_v4_type read_info(struct parser *parser)
     return AT_V4_INFO;
 }
 
-static enum at_v4_type read_timestamp(struct parser *parser, bool has_cycles)
+static enum at_v4_type read_timestamp(struct packet_parser *parser, bool has_cycles)
 {
     uint64_t bits = 0;
     unsigned count = 0;
@@ -148,7 +149,7 @@ static enum at_v4_type read_timestamp(struct parser *parser, bool has_cycles)
     return AT_V4_TIMESTAMP;
 }
 
-static enum at_v4_type read_exception(struct parser *parser)
+static enum at_v4_type read_exception(struct packet_parser *parser)
 {
     uint8_t info = at_cursor_u8(&parser->bytes);
     unsigned number = info >> 1 & 31;
@@ -164,7 +165,7 @@ static enum at_v4_type read_exception(struct parser *parser)
 }
 
 /* Without speculation there is nothing to commit, so that field is only stepped over. */
-static enum at_v4_type read_cycles(struct parser *parser, uint8_t header)
+static enum at_v4_type read_cycles(struct packet_parser *parser, uint8_t header)
 {
     uint64_t count = header & 3;
     if (header <= 0x0d) {
@@ -180,7 +181,7 @@ static enum at_v4_type read_cycles(struct parser *parser, uint8_t header)
     return AT_V4_CYCLES;
 }
 
-static enum at_v4_type read_q(struct parser *parser, unsigned form)
+static enum at_v4_type read_q(struct packet_parser *parser, unsigned form)
 {
     if (!parser->format->has_q ||
         (form < 0xc ? !read_address(parser, form) : form != 0xc && form != 0xf))
@@ -190,7 +191,7 @@ static enum at_v4_type read_q(struct parser *parser, unsigned form)
     return AT_V4_Q;
 }
 
-static enum at_v4_type read_source_address(struct parser *parser, unsigned low)
+static enum at_v4_type read_source_address(struct packet_parser *parser, unsigned low)
 {
     static const uint8_t forms[] = {0, 1, 2, 3, 5, 6, 0xa, 0xb, 0xd, 0xe};
     return parser->format->version >= AT_V4_ETE && read_address(parser, forms[low])
@@ -198,12 +199,13 @@ static enum at_v4_type read_source_address(struct parser *parser, unsigned low)
                : AT_V4_BAD;
 }
 
-static enum at_v4_type since(const struct parser *parser, unsigned version, enum at_v4_type type)
+static enum at_v4_type since(const struct packet_parser *parser, unsigned version,
+                             enum at_v4_type type)
 {
     return parser->format->version >= version ? type : AT_V4_BAD;
 }
 
-static enum at_v4_type read_packet(struct parser *parser, uint8_t header)
+static enum at_v4_type read_packet(struct packet_parser *parser, uint8_t header)
 {
     switch (header) {
     case 0x00:
@@ -260,7 +262,7 @@ static enum at_v4_type read_packet(struct parser *parser, uint8_t header)
 size_t at_v4_parse(const struct at_v4_format *format, struct at_v4_history *history,
                    struct at_span bytes, struct at_v4_packet *ret)
 {
-    struct parser parser = {format, *history, {.bytes = bytes}, ret};
+    struct packet_parser parser = {format, *history, {.bytes = bytes}, ret};
     *ret = (struct at_v4_packet){0};
     ret->type = read_packet(&parser, at_cursor_u8(&parser.bytes));
     if (parser.bytes.overrun)

@@ -99,8 +99,8 @@ void at_fast_step(struct at_fast_engine *self, bool taken);
 void at_fast_pop(struct at_fast_engine *self);
 void at_fast_empty_return_stack(struct at_fast_state *state);
 
-void at_fast_run_to_exception(struct at_fast_engine *self, uint64_t address);
-void at_fast_run_through(struct at_fast_engine *self, uint64_t source);
+void at_fast_walk_to_exception(struct at_fast_engine *self, uint64_t address);
+void at_fast_walk_through(struct at_fast_engine *self, uint64_t source);
 
 /* Queues the counts so far, under the current context. */
 void at_fast_flush_counts(struct at_fast_engine *self);

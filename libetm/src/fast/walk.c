@@ -269,7 +269,7 @@ static struct at_waypoint instruction_at(const struct at_fast_engine *self, uint
 }
 
 /* No waypoint can lie on the way, so only the mappings need a look. */
-void at_fast_run_to_exception(struct at_fast_engine *self, uint64_t address)
+void at_fast_walk_to_exception(struct at_fast_engine *self, uint64_t address)
 {
     uint64_t start = self->state.position;
     for (uint64_t at = start; start != address;) {
@@ -310,7 +310,7 @@ static uint64_t pass_untaken(struct at_fast_engine *self, uint64_t start, uint64
     return start;
 }
 
-void at_fast_run_through(struct at_fast_engine *self, uint64_t source)
+void at_fast_walk_through(struct at_fast_engine *self, uint64_t source)
 {
     struct at_fast_state *state = &self->state;
     if (!enter(self, source)) {

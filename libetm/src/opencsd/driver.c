@@ -46,7 +46,7 @@ static ocsd_datapath_resp_t send_input(struct at_driver *driver)
  * OpenCSD can hold output even after it has answered CONT to the last byte. So a block ends with:
  * flushes for as long as it waits; end-of-trace, once; and flushes again.
  */
-enum at_step at_driver_step(struct at_driver *driver)
+enum at_driver_status at_driver_step(struct at_driver *driver)
 {
     ocsd_datapath_resp_t answer;
     if (driver->waits) {
@@ -57,13 +57,13 @@ enum at_step at_driver_step(struct at_driver *driver)
         driver->end_sent = true;
         answer = signal_only(driver, OCSD_OP_EOT);
     } else {
-        return AT_STEP_IDLE;
+        return AT_DRIVER_IDLE;
     }
     driver->waits = OCSD_DATA_RESP_IS_WAIT(answer) ? driver->waits + 1 : 0;
     if (!OCSD_DATA_RESP_IS_FATAL(answer) && driver->waits < MOST_WAITS)
-        return AT_STEP_DONE;
+        return AT_DRIVER_STEPPED;
     /* A failure while draining ends the block, which would otherwise be ended over and over. */
     driver->finishing &= !driver->end_sent;
     reset_decoder(driver);
-    return AT_STEP_FAILED;
+    return AT_DRIVER_FAILED;
 }

@@ -21,14 +21,14 @@ struct at_driver {
     uint32_t waits; /* answers of WAIT in a row */
 };
 
-enum at_step {
-    AT_STEP_IDLE, /* nothing was left to do */
-    AT_STEP_DONE,
-    AT_STEP_FAILED, /* OpenCSD gave up, and was reset; it goes on at the next sync */
+enum at_driver_status {
+    AT_DRIVER_IDLE, /* nothing was left to do */
+    AT_DRIVER_STEPPED,
+    AT_DRIVER_FAILED, /* OpenCSD gave up, and was reset; it goes on at the next sync */
 };
 
 /* Begins a block. */
 void at_driver_reset(struct at_driver *driver);
 
 /* Makes one call. The caller takes the output after every step, the last included. */
-enum at_step at_driver_step(struct at_driver *driver);
+enum at_driver_status at_driver_step(struct at_driver *driver);

@@ -50,11 +50,12 @@ static void finish(struct at_engine *engine)
     self_of(engine)->tree.driver.finishing = true;
 }
 
-static void run(struct at_engine *engine)
+static void decode(struct at_engine *engine)
 {
-    for (enum at_step step = AT_STEP_DONE; !engine->queue.count && step != AT_STEP_IDLE;) {
-        step = at_tree_step(&self_of(engine)->tree);
-        if (step == AT_STEP_FAILED)
+    enum at_driver_status status = AT_DRIVER_STEPPED;
+    while (!engine->queue.count && status != AT_DRIVER_IDLE) {
+        status = at_tree_step(&self_of(engine)->tree);
+        if (status == AT_DRIVER_FAILED)
             at_engine_push_gap(engine, AT_GAP_LOSS);
     }
 }
@@ -67,7 +68,7 @@ static void destroy(struct at_engine *engine)
 
 struct at_engine *at_opencsd_engine_create(void)
 {
-    static const struct at_backend backend = {start, feed, finish, run, destroy, NULL, NULL};
+    static const struct at_backend backend = {start, feed, finish, decode, destroy, NULL, NULL};
     struct at_opencsd_engine *self = calloc(1, sizeof(*self));
     if (!self)
         return NULL;

@@ -74,7 +74,7 @@ struct at_error *at_lister_next(struct at_lister *lister, const struct at_etm_pa
 {
     lister->queue.count = 0;
     at_arena_deinit(&lister->arena);
-    while (!lister->queue.count && at_tree_step(&lister->tree) != AT_STEP_IDLE)
+    while (!lister->queue.count && at_tree_step(&lister->tree) != AT_DRIVER_IDLE)
         continue;
     *ret = lister->queue.items;
     *ret_count = lister->queue.count;

@@ -277,13 +277,13 @@ struct at_error *at_tree_start(struct at_tree *tree, const struct at_unit_config
     return NULL;
 }
 
-enum at_step at_tree_step(struct at_tree *tree)
+enum at_driver_status at_tree_step(struct at_tree *tree)
 {
-    enum at_step step = at_driver_step(&tree->driver);
-    if (step == AT_STEP_FAILED)
+    enum at_driver_status status = at_driver_step(&tree->driver);
+    if (status == AT_DRIVER_FAILED)
         lose_sync(tree, "the decoder gave up");
-    if (step != AT_STEP_IDLE)
-        return step;
+    if (status != AT_DRIVER_IDLE)
+        return status;
     /* STM's packets share bytes, and a failure drops those that were held, so damage is the rest.
      */
     struct at_etm_totals *totals = tree->client.totals;
@@ -295,7 +295,7 @@ enum at_step at_tree_step(struct at_tree *tree)
         totals->lead_in_bytes += totals->damaged_bytes;
         totals->damaged_bytes = 0;
     }
-    return step;
+    return status;
 }
 
 void at_tree_packet_text(const struct at_tree *tree, const void *packet, char *text, size_t room)

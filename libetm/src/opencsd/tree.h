@@ -36,7 +36,7 @@ AT_MUST_USE struct at_error *at_tree_start(struct at_tree *tree,
 void at_tree_deinit(struct at_tree *tree);
 
 /* As at_driver_step, keeping the totals. */
-enum at_step at_tree_step(struct at_tree *tree);
+enum at_driver_status at_tree_step(struct at_tree *tree);
 
 /* "NAME : description" */
 void at_tree_packet_text(const struct at_tree *tree, const void *packet, char *text, size_t room);

@@ -38,9 +38,9 @@ static void expect_calls(const char *answers, int blocks, const char *calls)
         at_driver_reset(&driver);
         driver.input = (struct at_span){(const uint8_t *)"abcd", 4};
         driver.finishing = true;
-        while (at_driver_step(&driver) != AT_STEP_IDLE)
+        while (at_driver_step(&driver) != AT_DRIVER_IDLE)
             continue;
-        ck_assert_int_eq(at_driver_step(&driver), AT_STEP_IDLE);
+        ck_assert_int_eq(at_driver_step(&driver), AT_DRIVER_IDLE);
     }
     ck_assert_str_eq(fake.calls, calls);
 }

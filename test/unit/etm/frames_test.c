@@ -27,11 +27,12 @@ struct result {
     char data[2 * ROOM]; /* of one source, with a bar for each break */
 };
 
-static void read_run(struct at_deframer run, uint8_t id, size_t room_size, struct result *result)
+static void read_extent(struct at_deframer extent, uint8_t id, size_t room_size,
+                        struct result *result)
 {
     uint8_t *room = malloc(room_size);
-    while (run.at < run.end) {
-        struct at_span bytes = at_deframer_read(&run, id, room, room_size);
+    while (extent.at < extent.end) {
+        struct at_span bytes = at_deframer_read(&extent, id, room, room_size);
         memcpy(result->data + result->size, bytes.data, bytes.size);
         result->size += bytes.size;
     }
@@ -44,10 +45,10 @@ static struct result take_apart(enum at_framing framing, struct at_span bytes, u
 {
     struct result result = {0};
     for (struct at_deframer frames = at_deframer_start(framing, bytes); frames.at < frames.end;) {
-        struct at_deframer run = frames;
+        struct at_deframer extent = frames;
         bool is_break = at_deframer_survey(&frames, piece, &result.survey);
-        run.end = frames.at;
-        read_run(run, id, piece, &result);
+        extent.end = frames.at;
+        read_extent(extent, id, piece, &result);
         result.breaks += is_break;
         if (is_break)
             result.data[result.size++] = '|';

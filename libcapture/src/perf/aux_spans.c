@@ -4,60 +4,63 @@
 enum {
     MOST_PADDING = 7,
     FRAME = 16,
+    LOSS_FLAGS = PERF_AUX_FLAG_TRUNCATED | PERF_AUX_FLAG_PARTIAL | PERF_AUX_FLAG_COLLISION,
 };
 
-/* One period of tracing, in stream offsets. */
-struct run {
+/* The trace that one AUX record reports, in stream offsets. */
+struct aux_span {
     uint64_t start, end, time;
-    bool wrapped, cut;
+    bool wrapped; /* it may start inside a packet */
+    bool cut;     /* trace was lost after it */
 };
 
 struct cutter {
     struct at_capture *capture;
     struct at_stream *stream;
     bool framed;
-    AT_VECTOR(struct run) runs; /* in order, and disjoint */
+    AT_VECTOR(struct aux_span) spans; /* in order, and disjoint */
 };
 
 static void cutter_deinit(struct cutter *cutter)
 {
-    at_vector_deinit(&cutter->runs);
+    at_vector_deinit(&cutter->spans);
 }
 
-static struct run run_of(const struct at_perf_aux *aux)
+static struct aux_span span_of(const struct at_perf_aux *aux)
 {
     /* When the buffer is overwritten, the kernel reports where the trace ends. */
     bool overwrite = aux->flags & PERF_AUX_FLAG_OVERWRITE;
-    uint64_t size = AT_MIN(aux->size, overwrite ? aux->offset : UINT64_MAX - aux->offset);
+    bool lost = aux->flags & LOSS_FLAGS;
+    uint64_t room = overwrite ? aux->offset : UINT64_MAX - aux->offset;
+    uint64_t size = AT_MIN(aux->size, room);
     uint64_t start = overwrite ? aux->offset - size : aux->offset;
-    return (struct run){
+    return (struct aux_span){
         .start = start,
         .end = start + size,
         .time = aux->trailer.time ?: AT_TIME_UNKNOWN,
-        .wrapped = overwrite || aux->flags & (PERF_AUX_FLAG_TRUNCATED | PERF_AUX_FLAG_PARTIAL |
-                                              PERF_AUX_FLAG_COLLISION),
-        .cut = aux->flags &
-               (PERF_AUX_FLAG_TRUNCATED | PERF_AUX_FLAG_PARTIAL | PERF_AUX_FLAG_COLLISION),
+        .wrapped = overwrite || lost,
+        .cut = lost,
     };
 }
 
-static struct at_error *find_runs(struct cutter *cutter, const struct at_perf_aux *reports)
+static struct at_error *find_spans(struct cutter *cutter, const struct at_perf_aux *reports)
 {
     for (size_t i = 0; i < cutter->stream->loss.reports; i++) {
-        struct run run = run_of(&reports[i]);
-        if (cutter->runs.count)
-            run.start = AT_MAX(run.start, at_vector_last(&cutter->runs)->end);
-        AT_TRY_ALLOC(run.start >= run.end || at_vector_push(&cutter->runs, run));
+        struct aux_span span = span_of(&reports[i]);
+        if (cutter->spans.count)
+            span.start = AT_MAX(span.start, at_vector_last(&cutter->spans)->end);
+        if (span.start < span.end)
+            AT_TRY_ALLOC(at_vector_push(&cutter->spans, span));
     }
     return NULL;
 }
 
-static size_t first_run_past(const struct cutter *cutter, uint64_t offset)
+static size_t first_span_past(const struct cutter *cutter, uint64_t offset)
 {
-    size_t low = 0, high = cutter->runs.count;
+    size_t low = 0, high = cutter->spans.count;
     while (low < high) {
         size_t middle = low + (high - low) / 2;
-        if (cutter->runs.items[middle].end > offset)
+        if (cutter->spans.items[middle].end > offset)
             high = middle;
         else
             low = middle + 1;
@@ -67,10 +70,13 @@ static size_t first_run_past(const struct cutter *cutter, uint64_t offset)
 
 static bool is_blank(const uint8_t *data, size_t size)
 {
-    return !size || (!data[0] && memcmp(data, data + 1, size - 1) == 0);
+    if (!size)
+        return true;
+    /* All bytes are zero if the first is, and each of the others equals the one before it. */
+    return data[0] == 0 && memcmp(data, data + 1, size - 1) == 0;
 }
 
-/* Accounts for the bytes of a payload, from `from` to `to`, that no run covers. */
+/* Accounts for the bytes of a payload, from `from` to `to`, that no span covers. */
 static void skip(struct at_capture *capture, struct at_span bytes, size_t from, size_t to)
 {
     size_t size = to - from;
@@ -85,31 +91,45 @@ static void skip(struct at_capture *capture, struct at_span bytes, size_t from, 
 
 static struct at_error *keep_whole(struct cutter *cutter, struct at_block whole)
 {
-    if (whole.flags & AT_BLOCK_CONTINUES)
-        whole.flags ^= AT_BLOCK_CONTINUES | AT_BLOCK_WRAPPED;
+    /* Each block is decoded afresh, so one that continues another may start inside a packet. */
+    if (whole.flags & AT_BLOCK_CONTINUES) {
+        whole.flags &= ~(unsigned)AT_BLOCK_CONTINUES;
+        whole.flags |= AT_BLOCK_WRAPPED;
+    }
     AT_TRY_ALLOC(at_vector_push(&cutter->stream->blocks, whole));
     return NULL;
 }
 
+/* Where to start decoding a span, within the payload that starts at the stream offset `base`. */
+static size_t start_in_payload(const struct cutter *cutter, const struct aux_span *span,
+                               uint64_t base)
+{
+    if (span->start >= base)
+        return span->start - base;
+    /* The span began before this payload. It ends with a whole frame, which locates the others. */
+    return cutter->framed ? (span->end - base) % FRAME : 0;
+}
+
 static struct at_error *cut(struct cutter *cutter, struct at_block whole)
 {
-    uint64_t base = whole.stream_offset, end = base + AT_MIN(whole.bytes.size, UINT64_MAX - base);
-    size_t next = first_run_past(cutter, base), done = 0;
-    bool reported = next < cutter->runs.count && cutter->runs.items[next].start < end;
+    uint64_t base = whole.stream_offset;
+    uint64_t end = base + AT_MIN(whole.bytes.size, UINT64_MAX - base);
+    size_t next = first_span_past(cutter, base);
+    size_t done = 0;
+    bool reported = next < cutter->spans.count && cutter->spans.items[next].start < end;
     if (!cutter->stream->loss.reports || (!reported && cutter->capture->recording.snapshot_mode))
         return keep_whole(cutter, whole);
-    for (; next < cutter->runs.count && cutter->runs.items[next].start < end; next++) {
-        const struct run *run = &cutter->runs.items[next];
-        /* A run whose start is elsewhere goes on at its next whole frame. */
-        size_t from = run->start >= base ? run->start - base
-                      : cutter->framed   ? (run->end - base) % FRAME
-                                         : 0;
-        size_t to = AT_MIN(run->end, end) - base;
+    for (; next < cutter->spans.count && cutter->spans.items[next].start < end; next++) {
+        const struct aux_span *span = &cutter->spans.items[next];
+        size_t from = start_in_payload(cutter, span, base);
+        size_t to = AT_MIN(span->end, end) - base;
         if (from >= to)
             continue;
-        struct at_block block = {{whole.bytes.data + from, to - from}, base + from, run->time, 0};
-        block.flags |= run->wrapped || run->start < base ? AT_BLOCK_WRAPPED : 0;
-        block.flags |= run->cut || run->end > end ? AT_BLOCK_CUT : 0;
+        struct at_block block = {{whole.bytes.data + from, to - from}, base + from, span->time, 0};
+        if (span->wrapped || span->start < base)
+            block.flags |= AT_BLOCK_WRAPPED;
+        if (span->cut || span->end > end)
+            block.flags |= AT_BLOCK_CUT;
         AT_TRY_ALLOC(at_vector_push(&cutter->stream->blocks, block));
         skip(cutter->capture, whole.bytes, done, from);
         done = to;
@@ -137,7 +157,7 @@ static struct at_error *cut_stream(struct at_perf_reader *reader, struct at_stre
     AT_AUTO(at_vector_deinit) __auto_type wholes = stream->blocks;
     memset(&stream->blocks, 0, sizeof(stream->blocks));
     if (stream->loss.reports)
-        AT_TRY(find_runs(&cutter, &reader->reports.items[first_report]));
+        AT_TRY(find_spans(&cutter, &reader->reports.items[first_report]));
     at_vector_for_each (whole, &wholes) {
         if (whole != at_vector_last(&wholes))
             drop_rounding(reader->capture, whole, whole + 1);
@@ -154,17 +174,22 @@ static struct at_error *take_payloads(struct at_perf_reader *reader)
         const struct at_payload *payload = &capture->payloads.items[i];
         struct at_stream *stream = &capture->streams.items[payload->stream];
         struct at_block block = {payload->bytes, payload->stream_offset, AT_TIME_UNKNOWN, 0};
-        block.flags |= payload->stream_offset ? AT_BLOCK_WRAPPED : 0;
-        block.flags |= reader->buffers.items[i].cut ? AT_BLOCK_CUT : 0;
-        AT_TRY_ALLOC(!block.bytes.size || at_vector_push(&stream->blocks, block));
+        if (payload->stream_offset)
+            block.flags |= AT_BLOCK_WRAPPED;
+        if (reader->buffers.items[i].cut)
+            block.flags |= AT_BLOCK_CUT;
+        if (block.bytes.size)
+            AT_TRY_ALLOC(at_vector_push(&stream->blocks, block));
     }
     return NULL;
 }
 
-struct at_error *at_perf_cut_runs(struct at_perf_reader *reader)
+struct at_error *at_perf_cut_at_aux_records(struct at_perf_reader *reader)
 {
-    AT_TRY(reader->capture->recording.snapshot_mode ? at_perf_join_blocks(reader)
-                                                    : take_payloads(reader));
+    if (reader->capture->recording.snapshot_mode)
+        AT_TRY(at_perf_join_blocks(reader));
+    else
+        AT_TRY(take_payloads(reader));
     size_t first_report = 0;
     at_vector_for_each (stream, &reader->capture->streams) {
         AT_TRY(cut_stream(reader, stream, first_report));
