@@ -47,18 +47,19 @@ static struct at_error *read_fifo(const char *path, struct at_file *ret)
 struct at_error *at_input_open(const char *path, struct at_file *ret)
 {
     *ret = (struct at_file){0};
-    struct stat status;
-    bool exists = stat(path, &status) == 0;
-    if (at_is_standard_input(path))
+    if (at_is_standard_input(path)) {
         AT_TRY(read_descriptor(STDIN_FILENO, at_input_name(path), ret));
-    else if (!exists || at_is_snapshot_index(path))
-        return NULL;
-    else if (S_ISFIFO(status.st_mode))
-        AT_TRY(read_fifo(path, ret));
-    else if (S_ISREG(status.st_mode))
-        AT_TRY(at_file_init(ret, path));
-    else
-        return NULL;
+    } else {
+        struct stat status;
+        if (stat(path, &status) != 0 || at_is_snapshot_index(path))
+            return NULL;
+        if (S_ISFIFO(status.st_mode))
+            AT_TRY(read_fifo(path, ret));
+        else if (S_ISREG(status.st_mode))
+            AT_TRY(at_file_init(ret, path));
+        else
+            return NULL;
+    }
     /*
      * A pipe that held nothing must not look unopened, because opening it again would wait for a
      * writer that has gone. A span of no bytes owns no mapping, wherever it points.
