@@ -1,9 +1,10 @@
 #include "report/listing.h"
 #include "run.h"
 
-static struct at_error *decode(struct run *run, struct at_session *session, void *request)
+static struct at_error *decode(struct run *run, struct at_session *session, void *request,
+                               struct at_pass_account *ret_account)
 {
-    return at_decode_write(session, request, run->output);
+    return at_decode_write(session, request, run->output, ret_account);
 }
 
 struct at_error *decode_main(struct run *run)

@@ -173,7 +173,7 @@ static struct at_keys usual_keys(const struct row_settings *settings, enum at_by
 {
     struct at_keys keys = at_keys_of(by);
     if (settings->interval)
-        at_keys_add(&keys, AT_BY_TIME);
+        at_keys_add(&keys, AT_WORD_TIME);
     return keys;
 }
 
@@ -185,10 +185,10 @@ static struct at_error *report_rates(struct run *run, const struct at_diff *diff
     AT_AUTO(tables_deinit) struct tables tables = {0};
     struct at_diff_report report = {diff, tables.of, 1, selection};
     struct at_keys keys =
-        settings->by_default ? usual_keys(settings, AT_BY_FUNCTION) : selection->keys;
+        settings->by_default ? usual_keys(settings, AT_WORD_FUNCTION) : selection->keys;
     AT_TRY(at_diff_table_init(&tables.of[0], diff, &keys));
     if (settings->by_default && (gated || settings->summary)) {
-        keys = usual_keys(settings, AT_BY_BRANCH);
+        keys = usual_keys(settings, AT_WORD_BRANCH);
         AT_TRY(at_diff_table_init(&tables.of[report.table_count++], diff, &keys));
     }
     struct at_error *error = at_diff_write(&report, run->output);

@@ -1,10 +1,11 @@
 #include "report/listing.h"
 #include "run.h"
 
-static struct at_error *dump(struct run *run, struct at_session *session, void *context)
+static struct at_error *dump(struct run *run, struct at_session *session, void *context,
+                             struct at_pass_account *ret_account)
 {
     (void)context;
-    return at_dump_write(session, run->output);
+    return at_dump_write(session, run->output, ret_account);
 }
 
 struct at_error *dump_main(struct run *run)

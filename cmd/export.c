@@ -36,19 +36,22 @@ static struct at_error *read_request(const struct options *options, struct at_ex
     return option_blame(OPTION_INTERVAL, at_parse_duration(interval, &ret->interval));
 }
 
-static void move_terms(struct at_filter *from, struct at_filter *to, enum at_filter_field field)
+static void move_terms(struct at_filter *from, struct at_filter *to, enum at_dimension dimension)
 {
-    to->terms[field] = from->terms[field];
-    memset(&from->terms[field], 0, sizeof(from->terms[field]));
+    to->terms[dimension] = from->terms[dimension];
+    memset(&from->terms[dimension], 0, sizeof(from->terms[dimension]));
 }
 
 /* The capture's health often explains an export that is empty, so it is reported then too. */
 static struct at_error *export(struct run *run, struct at_session *session, void *context)
 {
     struct job *job = context;
+    AT_AUTO(at_pass_account_deinit) struct at_pass_account account = {0};
+
     struct at_error *error =
-        at_export_write(session, &job->request, run->output, &job->health.warnings);
-    struct at_error *unchecked = at_health_add(&job->health, session, AT_CONCERN_RATES, false);
+        at_export_write(session, &job->request, run->output, &job->health.warnings, &account);
+    struct at_error *unchecked =
+        at_health_add(&job->health, session, &account, AT_CONCERN_RATES, false);
     if (error)
         at_error_destroy(unchecked);
     return error ?: unchecked;
@@ -58,8 +61,8 @@ struct at_error *export_main(struct run *run)
 {
     AT_AUTO(job_deinit) struct job job = {.request.code = &job.code};
     AT_TRY(read_request(run->options, &job.request));
-    move_terms(&run->filter, &job.code, AT_FILTER_DSO);
-    move_terms(&run->filter, &job.code, AT_FILTER_SYMBOL);
+    move_terms(&run->filter, &job.code, AT_DIM_DSO);
+    move_terms(&run->filter, &job.code, AT_DIM_SYMBOL);
     run->writes_while_decoding = true;
     struct at_error *error =
         run_on_capture(run, option_value(run->options, OPTION_INPUT), export, &job);

@@ -25,12 +25,12 @@ struct at_error *rows_read_settings(const struct run *run, struct row_settings *
     ret->by_default = !selection->keys.count;
     ret->summary = text && ret->by_default;
     if (!selection->keys.count)
-        at_keys_add(&selection->keys, text ? AT_BY_BRANCH : AT_BY_FUNCTION);
+        at_keys_add(&selection->keys, text ? AT_WORD_BRANCH : AT_WORD_FUNCTION);
 
     const char *interval = option_value(options, OPTION_INTERVAL);
     if (interval) {
         AT_TRY(option_blame(OPTION_INTERVAL, at_parse_duration(interval, &ret->interval)));
-        at_keys_add(&selection->keys, AT_BY_TIME);
+        at_keys_add(&selection->keys, AT_WORD_TIME);
     }
     const char *order = option_value(options, OPTION_SORT);
     if (order)

@@ -13,19 +13,21 @@ enum {
     MOST_THREADS = 1024
 };
 
+static struct at_error *read_filter(struct run *run, enum at_dimension dimension)
+{
+    for (enum option_id id = 0; id < OPTION_COUNT; id++) {
+        if (at_compare_strings(option_table[id].name, at_dimensions[dimension].filter) != 0)
+            continue;
+        at_vector_for_each (value, &run->options->values[id])
+            AT_TRY(option_blame(id, at_filter_add(&run->filter, dimension, *value)));
+    }
+    return NULL;
+}
+
 static struct at_error *read_filters(struct run *run)
 {
-    static const enum option_id ids[AT_FILTER_FIELDS] = {
-        [AT_FILTER_CPU] = OPTION_CPU,           [AT_FILTER_PID] = OPTION_PID,
-        [AT_FILTER_TID] = OPTION_TID,           [AT_FILTER_EL] = OPTION_EL,
-        [AT_FILTER_COMM] = OPTION_COMM,         [AT_FILTER_DSO] = OPTION_DSO,
-        [AT_FILTER_SYMBOL] = OPTION_SYMBOL,     [AT_FILTER_TIME] = OPTION_TIME,
-        [AT_FILTER_TRACE_ID] = OPTION_TRACE_ID,
-    };
-    for (enum at_filter_field field = 0; field < AT_FILTER_FIELDS; field++) {
-        at_vector_for_each (value, &run->options->values[ids[field]])
-            AT_TRY(option_blame(ids[field], at_filter_add(&run->filter, field, *value)));
-    }
+    for (enum at_dimension dimension = 0; dimension < AT_DIMENSIONS; dimension++)
+        AT_TRY(read_filter(run, dimension));
     return NULL;
 }
 
@@ -127,12 +129,8 @@ void run_deinit(struct run *run)
     at_arena_deinit(&run->arena);
 }
 
-static struct at_error *verify(struct run *run, const struct at_capture *capture,
-                               struct at_session_options options)
+static struct at_error *verify(struct run *run, struct at_session *session)
 {
-    options.progress = (struct at_progress){0};
-    AT_AUTO(at_session_destroyp) struct at_session *session = NULL;
-    AT_TRY(at_session_create(capture, &options, &session));
     struct at_verification result;
     struct at_error *error = at_session_verify(session, &result);
     AT_AUTO(at_warnings_deinit) struct at_warnings warnings = {0};
@@ -140,7 +138,7 @@ static struct at_error *verify(struct run *run, const struct at_capture *capture
         run->status = AT_MAX(run->status, EXIT_GATE);
         at_warn(&warnings, "engines-differ",
                 "`armtrace info --engine opencsd` says if OpenCSD is known to misread this trace",
-                "%s: %s", capture->name, at_buffer_string(&result.difference));
+                "%s: %s", session->capture->name, at_buffer_string(&result.difference));
         terminal_print_warnings(&warnings);
     } else if (!error) {
         fprintf(stderr,
@@ -170,8 +168,8 @@ struct at_error *run_on_capture(struct run *run, const char *path, session_fn *w
 {
     AT_AUTO(at_capture_destroyp) struct at_capture *capture = NULL;
     struct at_capture_options reading = {.type = run->input_type, .config = run->config};
-    if (run->filter.terms[AT_FILTER_TRACE_ID].count == 1)
-        reading.trace_id = (uint8_t)run->filter.terms[AT_FILTER_TRACE_ID].items[0].window.start;
+    if (run->filter.terms[AT_DIM_TRACE_ID].count == 1)
+        reading.trace_id = (uint8_t)run->filter.terms[AT_DIM_TRACE_ID].items[0].window.start;
     AT_TRY(at_capture_create(path, &reading, &capture));
 
     AT_AUTO(progress_deinit) struct progress progress;
@@ -185,16 +183,17 @@ struct at_error *run_on_capture(struct run *run, const char *path, session_fn *w
         .engine = run->engine,
         .progress = {progress_advance, &progress},
     };
-    if (option_value(run->options, OPTION_VERIFY) && capture->trace == AT_TRACE_ETM)
-        AT_TRY(verify(run, capture, options));
     AT_AUTO(at_session_destroyp) struct at_session *session = NULL;
     AT_TRY(at_session_create(capture, &options, &session));
+    if (option_value(run->options, OPTION_VERIFY) &&
+        at_session_gives(session, AT_GIVES_TWO_ENGINES))
+        AT_TRY(verify(run, session));
     AT_TRY(work(run, session, context));
     return spare_binaries(run, session);
 }
 
 struct listing {
-    session_fn *work;
+    listing_fn *work;
     void *context;
     enum at_concern concern;
     struct at_health *health;
@@ -203,11 +202,12 @@ struct listing {
 static struct at_error *list_and_check(struct run *run, struct at_session *session, void *context)
 {
     const struct listing *listing = context;
-    AT_TRY(listing->work(run, session, listing->context));
-    return at_health_add(listing->health, session, listing->concern, false);
+    AT_AUTO(at_pass_account_deinit) struct at_pass_account account = {0};
+    AT_TRY(listing->work(run, session, listing->context, &account));
+    return at_health_add(listing->health, session, &account, listing->concern, false);
 }
 
-struct at_error *run_listing(struct run *run, enum at_concern concern, session_fn *work,
+struct at_error *run_listing(struct run *run, enum at_concern concern, listing_fn *work,
                              void *context)
 {
     AT_AUTO(at_health_deinit) struct at_health health = {0};

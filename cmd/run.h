@@ -40,8 +40,11 @@ typedef struct at_error *session_fn(struct run *run, struct at_session *session,
 AT_MUST_USE struct at_error *run_on_capture(struct run *run, const char *path, session_fn *work,
                                             void *context);
 
+typedef struct at_error *listing_fn(struct run *run, struct at_session *session, void *context,
+                                    struct at_pass_account *ret_account);
+
 /* For a command that lists one capture: runs `work`, then reports on the capture's health. */
-AT_MUST_USE struct at_error *run_listing(struct run *run, enum at_concern concern, session_fn *work,
+AT_MUST_USE struct at_error *run_listing(struct run *run, enum at_concern concern, listing_fn *work,
                                          void *context);
 
 /* Prints the warnings, and applies --strict. */

@@ -32,11 +32,11 @@ static struct at_error *read_keys(const struct options *options, struct at_memor
     at_vector_for_each (list, &options->values[OPTION_BY])
         AT_TRY(option_blame(OPTION_BY, at_memory_parse_keys(request, *list)));
     if (!options->values[OPTION_BY].count)
-        at_keys_add(&request->keys, AT_BY_FUNCTION);
+        at_keys_add(&request->keys, AT_WORD_FUNCTION);
     const char *interval = option_value(options, OPTION_INTERVAL);
     if (!interval)
         return NULL;
-    at_keys_add(&request->keys, AT_BY_TIME);
+    at_keys_add(&request->keys, AT_WORD_TIME);
     return option_blame(OPTION_INTERVAL, at_parse_duration(interval, &request->interval));
 }
 

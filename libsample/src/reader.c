@@ -34,7 +34,7 @@ struct batch {
 };
 
 struct delivery {
-    enum at_trace_type trace;
+    const struct at_trace_source *source;
     struct batch *batches; /* one for each worker */
     at_reader_callback *callback;
     void *context;
@@ -122,7 +122,7 @@ static void copy_numbers(struct at_reader_sample *copy, const struct at_sample *
     set_id(copy, AT_SAMPLE_CPU, sample->who.cpu);
     set_id(copy, AT_SAMPLE_PID, sample->who.pid);
     set_id(copy, AT_SAMPLE_TID, sample->who.tid);
-    set_id(copy, AT_SAMPLE_EL, sample->el);
+    set_id(copy, AT_SAMPLE_EL, sample->who.el);
     set_number(copy, AT_SAMPLE_IP, sample->has_ip, sample->ip);
     set_number(copy, AT_SAMPLE_ADDRESS, sample->site->dso, sample->site->address);
     set_number(copy, AT_SAMPLE_LINE, sample->site->line, sample->site->line);
@@ -150,7 +150,7 @@ static struct at_error *add_sample(void *context, unsigned worker, const struct 
     copy.texts[AT_SAMPLE_SYMBOL] = site->function ? site->function->name : NULL;
     copy.texts[AT_SAMPLE_FILE] = site->file;
     copy.texts[AT_SAMPLE_KIND] = at_kind_name(sample->kind);
-    copy.texts[AT_SAMPLE_EVENT] = at_event_name(sample->event, delivery->trace);
+    copy.texts[AT_SAMPLE_EVENT] = at_event_name(sample->event, delivery->source);
     AT_TRY_ALLOC(at_vector_push(&delivery->batches[worker].samples, copy));
     return NULL;
 }
@@ -167,14 +167,14 @@ static struct at_error *flush(void *context, unsigned worker)
 }
 
 static struct at_error *deliver(struct at_session *session, const struct at_itrace *itrace,
-                                struct delivery delivery)
+                                struct delivery delivery, struct at_pass_account *ret_account)
 {
     unsigned threads = session->options.threads;
     delivery.batches = calloc(threads, sizeof(*delivery.batches));
     AT_TRY_ALLOC(delivery.batches);
     struct at_stream_request request = {.itrace = *itrace, .detail = AT_DETAIL_LINE};
     struct at_sample_sink sink = {.add = add_sample, .flush = flush, .context = &delivery};
-    struct at_error *error = at_session_stream(session, &request, &sink);
+    struct at_error *error = at_session_stream(session, &request, &sink, ret_account);
     for (unsigned i = 0; i < threads; i++)
         at_vector_deinit(&delivery.batches[i].samples);
     free(delivery.batches);
@@ -191,7 +191,8 @@ static void warn_of_count(struct at_warnings *warnings, const char *code, const 
         at_warn(warnings, code, NULL, "%s: %" PRIu64, what, count);
 }
 
-static void check_trace(struct at_warnings *warnings, const struct at_session *session)
+static void check_trace(struct at_warnings *warnings, const struct at_session *session,
+                        const struct at_pass_account *account)
 {
     struct at_loss loss = {0};
     at_vector_for_each (stream, &session->capture->streams) {
@@ -200,7 +201,7 @@ static void check_trace(struct at_warnings *warnings, const struct at_session *s
         loss.collided += stream->loss.collided;
         loss.missing_bytes += stream->loss.missing_bytes;
     }
-    struct at_account sum = at_session_account(session);
+    struct at_account sum = account->total;
     warn_of_count(warnings, "truncated-trace", "buffers that filled", loss.truncated);
     warn_of_count(warnings, "partial-trace", "buffers with gaps or cut records", loss.partial);
     warn_of_count(warnings, "collisions", "buffers with dropped samples", loss.collided);
@@ -215,7 +216,8 @@ static void check_trace(struct at_warnings *warnings, const struct at_session *s
         at_warn(warnings, "decoder-limit", NULL, "this OpenCSD misreads a feature of the trace");
 }
 
-static void check_binaries(struct at_warnings *warnings, const struct at_session *session)
+static void check_binaries(struct at_warnings *warnings, const struct at_session *session,
+                           const struct at_pass_account *account)
 {
     static const struct {
         const char *code, *message;
@@ -224,8 +226,9 @@ static void check_binaries(struct at_warnings *warnings, const struct at_session
         [AT_IMAGE_MISMATCH] = {"build-id-mismatch", "the build id is not the recorded one"},
         [AT_IMAGE_UNUSABLE] = {"unusable-binary", "unusable"},
     };
-    at_vector_for_each (binary, &session->binaries) {
-        if (!binary->image || !(binary->consulted || binary->dead_ends))
+    for (size_t i = 0; i < session->binaries.count; i++) {
+        const struct at_binary *binary = &session->binaries.items[i];
+        if (!binary->image || !(binary->consulted || account->binaries.items[i].dead_ends))
             continue;
         enum at_image_state state = at_image_status(binary->image)->state;
         if (state != AT_IMAGE_FOUND)
@@ -244,10 +247,11 @@ static struct at_error *read_capture(struct at_reader *reader, const struct at_c
         .threads = reader->threads, .images = images, .search = search, .filter = &everything};
     AT_AUTO(at_session_destroyp) struct at_session *session = NULL;
     AT_TRY(at_session_create(capture, &options, &session));
-    AT_TRY(deliver(session, &reader->itrace, delivery));
+    AT_AUTO(at_pass_account_deinit) struct at_pass_account account = {0};
+    AT_TRY(deliver(session, &reader->itrace, delivery, &account));
     at_warnings_append(&reader->warnings, &capture->warnings, NULL);
-    check_trace(&reader->warnings, session);
-    check_binaries(&reader->warnings, session);
+    check_trace(&reader->warnings, session, &account);
+    check_binaries(&reader->warnings, session, &account);
     AT_TRY_ALLOC(!reader->warnings.failed);
     return at_image_set_check(images);
 }
@@ -270,7 +274,8 @@ struct at_error *at_reader_read(struct at_reader *reader, const char *path,
     AT_AUTO(at_capture_destroyp) struct at_capture *capture = NULL;
     AT_TRY(
         at_capture_create(path, &(struct at_capture_options){.config = reader->config}, &capture));
-    struct delivery delivery = {.trace = capture->trace, .callback = callback, .context = context};
+    struct delivery delivery = {
+        .source = at_trace_source_of(capture), .callback = callback, .context = context};
     return read_capture(reader, capture, &search, delivery);
 }
 

@@ -65,14 +65,9 @@ struct at_output fuzz_output(enum at_format format)
     return (struct at_output){.fd = fd, .name = "nowhere", .format = format, .width = 100};
 }
 
-static void check_bytes(const struct at_session *session)
+static void check_bytes(const struct at_health *health)
 {
-    const struct at_capture *capture = session->capture;
-    struct at_account sum = at_session_account(session);
-    assert(capture->bytes == capture->padding_bytes + capture->repeated_bytes +
-                                 capture->unusable_bytes + sum.decoded_bytes + sum.padding_bytes +
-                                 sum.lead_in_bytes + sum.damaged_bytes + sum.undecoded_bytes +
-                                 sum.unwanted_bytes);
+    assert(health->bytes == health->decoded_bytes + health->padding_bytes + health->skipped_bytes);
 }
 
 static struct at_error *write_stats(struct at_session *session)
@@ -82,7 +77,7 @@ static struct at_error *write_stats(struct at_session *session)
     AT_AUTO(at_stats_deinit) struct at_stats stats;
     at_stats_init(&stats, &selection.keys, 0, AT_PREDICTOR_NONE);
     AT_TRY(at_stats_add(&stats, session, false));
-    check_bytes(session);
+    check_bytes(&stats.health);
     struct at_output output = fuzz_output(AT_FORMAT_TEXT);
     return at_stats_write(&stats, &selection, &output);
 }
@@ -90,13 +85,13 @@ static struct at_error *write_stats(struct at_session *session)
 static struct at_error *write_samples(struct at_session *session)
 {
     struct at_output output = fuzz_output(AT_FORMAT_JSONL);
-    return at_decode_write(session, &(struct at_decode_request){0}, &output);
+    return at_decode_write(session, &(struct at_decode_request){0}, &output, NULL);
 }
 
 static struct at_error *write_packets(struct at_session *session)
 {
     struct at_output output = fuzz_output(AT_FORMAT_TEXT);
-    return at_dump_write(session, &output);
+    return at_dump_write(session, &output, NULL);
 }
 
 static struct at_error *write_info(struct at_session *session)

@@ -5,7 +5,7 @@
 static void load_report(struct at_span bytes)
 {
     struct at_selection selection = {.top = 5};
-    at_keys_add(&selection.keys, AT_BY_BRANCH);
+    at_keys_add(&selection.keys, AT_WORD_BRANCH);
     AT_AUTO(at_stats_deinit) struct at_stats stats;
     at_stats_init(&stats, &selection.keys, 0, AT_PREDICTOR_NONE);
     struct at_output output = fuzz_output(AT_FORMAT_TEXT);

@@ -22,8 +22,10 @@ struct at_export_request {
     const struct at_filter *code;
 };
 
-/* Fails, with nothing written, if the export would be empty. `notes` get what it chose. */
+/* Fails, with nothing written, if the export would be empty. `notes` get what it chose. It makes
+ * one pass over the trace, whose account it returns. */
 AT_MUST_USE struct at_error *at_export_write(struct at_session *session,
                                              const struct at_export_request *request,
                                              const struct at_output *output,
-                                             struct at_warnings *notes);
+                                             struct at_warnings *notes,
+                                             struct at_pass_account *ret_account);

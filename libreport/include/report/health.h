@@ -22,8 +22,9 @@ enum at_concern {
     AT_CONCERN_MEMORY,  /* or of loads and stores */
 };
 
-/* Adds a session whose work is done. `named` starts each warning with the capture's name. */
+/* Adds one pass over a session. `named` starts each warning with the capture's name. */
 AT_MUST_USE struct at_error *at_health_add(struct at_health *health, struct at_session *session,
+                                           const struct at_pass_account *account,
                                            enum at_concern concern, bool named);
 
 /* For captures that were added up. */

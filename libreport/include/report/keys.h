@@ -6,19 +6,19 @@
 
 /* The words of --by. */
 enum at_by {
-    AT_BY_BRANCH,
-    AT_BY_LINE,
-    AT_BY_FUNCTION,
-    AT_BY_FILE,
-    AT_BY_DSO,
-    AT_BY_KIND,
-    AT_BY_CPU,
-    AT_BY_PID,
-    AT_BY_TID,
-    AT_BY_COMM,
-    AT_BY_EL,
-    AT_BY_TIME,
-    AT_BY_INSTRUCTION,
+    AT_WORD_BRANCH,
+    AT_WORD_LINE,
+    AT_WORD_FUNCTION,
+    AT_WORD_FILE,
+    AT_WORD_DSO,
+    AT_WORD_KIND,
+    AT_WORD_CPU,
+    AT_WORD_PID,
+    AT_WORD_TID,
+    AT_WORD_COMM,
+    AT_WORD_EL,
+    AT_WORD_TIME,
+    AT_WORD_INSTRUCTION,
 };
 
 enum at_column {
@@ -74,27 +74,8 @@ const char *at_column_name(enum at_column column);
 unsigned at_keys_splits(const struct at_keys *keys);
 enum at_detail at_keys_detail(const struct at_keys *keys);
 
-/* One row's values. The strings are interned, so that equal keys have equal bytes. */
-struct at_key {
-    const char *dso, *build_id, *symbol, *file, *comm;
-    uint64_t address, time;
-    uint32_t line;
-    enum at_kind kind;
-    int32_t cpu, pid, tid, el;
-};
-
-#define AT_NO_ADDRESS UINT64_MAX
-
-#define AT_UNKNOWN_KEY                                                                             \
-    ((struct at_key){.address = AT_NO_ADDRESS,                                                     \
-                     .time = AT_TIME_UNKNOWN,                                                      \
-                     .cpu = AT_NONE,                                                               \
-                     .pid = AT_NONE,                                                               \
-                     .tid = AT_NONE,                                                               \
-                     .el = AT_NONE})
-
 /* The key with only these columns known. */
-struct at_key at_key_project(const struct at_key *key, const struct at_keys *keys);
+struct at_key at_keys_project(const struct at_key *key, const struct at_keys *keys);
 
 struct at_value at_key_value(const struct at_key *key, enum at_column column);
 

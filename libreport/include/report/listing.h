@@ -6,7 +6,8 @@
 
 /* Lists the packets. Of the session's filters, it applies those on CPUs and trace ids. */
 AT_MUST_USE struct at_error *at_dump_write(struct at_session *session,
-                                           const struct at_output *output);
+                                           const struct at_output *output,
+                                           struct at_pass_account *ret_account);
 
 struct at_decode_request {
     const char *fields; /* a comma list, which +name and -name make relative; NULL for the usual */
@@ -21,4 +22,5 @@ AT_MUST_USE struct at_error *at_decode_check_fields(const char *fields);
 /* Lists the samples. */
 AT_MUST_USE struct at_error *at_decode_write(struct at_session *session,
                                              const struct at_decode_request *request,
-                                             const struct at_output *output);
+                                             const struct at_output *output,
+                                             struct at_pass_account *ret_account);

@@ -114,7 +114,7 @@ AT_MUST_USE struct at_error *at_stats_write(struct at_stats *stats,
                                             const struct at_output *output);
 
 /* Text or HTML: the totals, the kinds, the worst functions and the worst branches. Needs
- * AT_BY_BRANCH. */
+ * AT_WORD_BRANCH. */
 AT_MUST_USE struct at_error *at_stats_write_summary(struct at_stats *stats,
                                                     const struct at_selection *selection,
                                                     const struct at_output *output);

@@ -140,7 +140,7 @@ static void append_targets(struct at_json *json, const struct at_instruction *in
 static void append_rows(struct listing *listing, struct at_json *json,
                         const struct at_annotation *annotation)
 {
-    struct at_keys keys = at_keys_of(AT_BY_FUNCTION);
+    struct at_keys keys = at_keys_of(AT_WORD_FUNCTION);
     at_vector_for_each (instruction, &annotation->code) {
         struct at_row row = {0};
         at_key_add_to_row(&row, &annotation->names, &keys);
@@ -200,7 +200,7 @@ static struct at_error *write_page(struct listing *listing)
     at_page_note(&page, listing->stats.sources.items[0]);
     if (listing->annotations.list.count > 1)
         AT_TRY(at_page_add_table(&page, &listing->stats, AT_SECTION_TABLE, "Functions",
-                                 &(struct at_selection){.keys = at_keys_of(AT_BY_FUNCTION)}));
+                                 &(struct at_selection){.keys = at_keys_of(AT_WORD_FUNCTION)}));
     at_vector_for_each (annotation, &listing->annotations.list)
         at_page_function(&page, annotation);
     at_page_health(&page, NULL, &listing->stats.health);
@@ -227,11 +227,11 @@ static struct at_error *nothing_to_show(const struct at_session *session)
 {
     const struct at_filter *filter = session->options.filter;
     const char *name = session->capture->name;
-    if (!at_filter_has(filter, AT_FILTER_SYMBOL))
+    if (!at_filter_has(filter, AT_DIM_SYMBOL))
         return at_error_with_hint(
             at_error_create("%s: nothing was recorded in any known function", name),
             "`armtrace info` says which binaries or symbols are missing");
-    struct at_nearest nearest = {.word = filter->terms[AT_FILTER_SYMBOL].items[0].name};
+    struct at_nearest nearest = {.word = filter->terms[AT_DIM_SYMBOL].items[0].name};
     at_vector_for_each (binary, &session->binaries) {
         for (size_t i = 0; binary->consulted && i < at_image_function_count(binary->image); i++)
             at_nearest_offer(&nearest, at_image_function_at(binary->image, i)->name);
@@ -273,7 +273,7 @@ static struct at_error *annotate(struct listing *listing, struct at_session *ses
 {
     AT_TRY(at_stats_add(&listing->stats, session, false));
     /* One name can mean many functions: overloads, or statics of several files. */
-    bool named = at_filter_has(session->options.filter, AT_FILTER_SYMBOL);
+    bool named = at_filter_has(session->options.filter, AT_DIM_SYMBOL);
     AT_TRY(at_annotations_init(&listing->annotations, &listing->stats,
                                &(struct at_annotation_request){.functions = named ? SIZE_MAX : 1}));
     if (!listing->annotations.list.count)
@@ -287,7 +287,7 @@ struct at_error *at_annotate(struct at_session *session, enum at_predictor_type 
                              const struct at_output *output, struct at_health *health)
 {
     struct listing listing = {.output = output};
-    struct at_keys keys = at_keys_of(AT_BY_BRANCH);
+    struct at_keys keys = at_keys_of(AT_WORD_BRANCH);
     at_stats_init(&listing.stats, &keys, 0, predictor);
     listing.stats.each_instruction = true;
     struct at_error *error = annotate(&listing, session);

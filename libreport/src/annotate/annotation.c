@@ -42,7 +42,7 @@ static struct at_error *choose(struct at_annotations *annotations, struct at_sta
                                const struct at_annotation_request *request,
                                struct at_map *candidates)
 {
-    struct at_keys by_function = at_keys_of(AT_BY_FUNCTION);
+    struct at_keys by_function = at_keys_of(AT_WORD_FUNCTION);
     at_map_for_each (const struct at_stats_row, cell, &stats->cells) {
         struct at_image *image;
         const struct at_symbol *function = function_of(stats, &cell->key, &image);
@@ -51,7 +51,7 @@ static struct at_error *choose(struct at_annotations *annotations, struct at_sta
         struct candidate *candidate = at_map_get(candidates, &function);
         AT_TRY_ALLOC(candidate);
         candidate->image = image;
-        candidate->names = at_key_project(&cell->key, &by_function);
+        candidate->names = at_keys_project(&cell->key, &by_function);
         at_measure_add(&candidate->measure, &cell->measure);
     }
     AT_AUTO(at_vector_deinit) AT_VECTOR(struct candidate *) order = {0};

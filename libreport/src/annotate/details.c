@@ -23,6 +23,7 @@ struct observer {
     const struct at_annotations *annotations;
     struct at_map *seen; /* one for each worker */
     unsigned workers;
+    bool all_retired;
 };
 
 static struct at_instruction *instruction_of(const struct at_annotations *annotations,
@@ -40,7 +41,7 @@ static struct at_error *observe(void *context, unsigned worker, const struct at_
     const struct observer *observer = context;
     const struct at_record *record = sample->record;
     struct observation_key key = {instruction_of(observer->annotations, sample->site), NULL};
-    if (!key.instruction || (!sample->unit && !at_rec_saw(record, AT_EV_RETIRED)))
+    if (!key.instruction || (!observer->all_retired && !at_rec_saw(record, AT_EV_RETIRED)))
         return NULL;
     enum at_kind kind = sample->kind;
     bool is_load =
@@ -138,13 +139,15 @@ struct at_error *at_annotations_add_details(struct at_annotations *annotations,
 {
     unsigned workers = session->options.threads;
     AT_AUTO(observer_deinit)
-    struct observer observer = {annotations, calloc(workers, sizeof(struct at_map)), workers};
+    struct observer observer = {annotations, calloc(workers, sizeof(struct at_map)), workers,
+                                at_session_gives(session, AT_GIVES_PATH)};
     AT_TRY_ALLOC(observer.seen);
     for (unsigned i = 0; i < workers; i++)
         observer.seen[i] = AT_MAP_INIT(struct observation_key, struct observation);
     struct at_stream_request request = {.detail = AT_DETAIL_FUNCTION, .target_sites = true};
     AT_TRY(at_session_stream(session, &request,
-                             &(struct at_sample_sink){observe, nothing_to_flush, &observer, NULL}));
+                             &(struct at_sample_sink){observe, nothing_to_flush, &observer, NULL},
+                             NULL));
 
     AT_AUTO(at_vector_deinit) AT_VECTOR(struct observation) all = {0};
     for (unsigned i = 0; i < workers; i++) {

@@ -61,7 +61,7 @@ static const struct at_key *next_branch(const struct parting *parting, enum at_s
 
 static void append_json_site(struct at_json *json, const char *name, const struct at_key *key)
 {
-    struct at_keys keys = at_keys_of(AT_BY_BRANCH);
+    struct at_keys keys = at_keys_of(AT_WORD_BRANCH);
     struct at_row row = {0};
     if (key) {
         at_key_add_to_row(&row, key, &keys);
@@ -114,7 +114,7 @@ static void append_json(struct at_buffer *out, const struct parting *parting)
 
 static void add_site_row(struct at_table *table, const char *role, const struct at_key *key)
 {
-    struct at_keys keys = at_keys_of(AT_BY_BRANCH);
+    struct at_keys keys = at_keys_of(AT_WORD_BRANCH);
     at_table_cell(table, AT_STYLE_BOLD, role);
     if (key)
         at_key_add_cells(table, key, &keys);
@@ -131,7 +131,7 @@ static void append_sites(struct at_buffer *out, const struct at_output *output,
         {"new: not taken, then", "new: taken, then", "new: starts at"},
     };
     const struct at_divergence *divergence = parting->divergence;
-    struct at_keys keys = at_keys_of(AT_BY_BRANCH);
+    struct at_keys keys = at_keys_of(AT_WORD_BRANCH);
     AT_AUTO(at_table_deinit) struct at_table table = {0};
     at_table_column(&table, "", AT_ALIGN_LEFT);
     at_keys_add_columns(&table, &keys);

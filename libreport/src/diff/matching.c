@@ -309,8 +309,10 @@ static struct at_error *name_items(struct matcher *matcher)
         struct at_key names =
             ((struct accord *)at_map_at(&matcher->pairs, item->pair))->label->branch;
         if (item->pairing >= AT_PAIRED_AS_FUNCTION)
-            names =
-                (struct at_key){names.dso, names.build_id, names.symbol, .address = AT_NO_ADDRESS};
+            names = (struct at_key){.dso = names.dso,
+                                    .build_id = names.build_id,
+                                    .symbol = names.symbol,
+                                    .address = AT_NO_ADDRESS};
         take_names(&item->branch, &names);
     }
     return NULL;

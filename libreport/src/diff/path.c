@@ -49,7 +49,7 @@ static struct at_error *add(void *context, unsigned worker, const struct at_samp
         .address = sample->ip,
         .flags = sample->flags,
         .who = sample->who,
-        .el = sample->el,
+        .el = sample->who.el,
         .kind = sample->kind,
         .is_range = sample->event == AT_EVENT_NONE,
         .taken = sample->range.taken,
@@ -170,9 +170,10 @@ struct at_error *at_divergence_add(struct at_divergence *divergence, enum at_sid
                                    struct at_session *session)
 {
     const char *name = session->capture->name;
-    if (session->capture->trace != AT_TRACE_ETM)
+    if (!at_session_gives(session, AT_GIVES_PATH))
         return at_error_with_hint(
-            at_error_create("%s: SPE samples single operations, so it has no path", name),
+            at_error_create("%s: %s samples single operations, so it has no path", name,
+                            session->source->title),
             "record with `perf record -e cs_etm//u`");
     AT_AUTO(recorder_deinit)
     struct recorder recorder = {
@@ -180,10 +181,11 @@ struct at_error *at_divergence_add(struct at_divergence *divergence, enum at_sid
         AT_MAP_INIT(struct thread_key, struct thread), AT_MAP_INIT(uint64_t[3], struct known_site)};
     AT_TRY_ALLOC(recorder.notes);
     struct at_stream_request request = {.itrace.events = 1U << AT_EVENT_BRANCH, .ranges = true};
+    AT_AUTO(at_pass_account_deinit) struct at_pass_account account = {0};
     AT_TRY(at_session_stream(session, &request,
-                             &(struct at_sample_sink){add, flush, &recorder, NULL}));
+                             &(struct at_sample_sink){add, flush, &recorder, NULL}, &account));
     struct at_path *path = &divergence->paths[side];
-    AT_TRY(at_health_add(&path->health, session, AT_CONCERN_SAMPLES, false));
+    AT_TRY(at_health_add(&path->health, session, &account, AT_CONCERN_SAMPLES, false));
     struct thread *thread = choose_thread(&recorder.threads);
     if (!thread)
         return at_error_with_hint(at_error_create("%s: no path could be followed", name),

@@ -15,7 +15,7 @@ struct at_error *at_diff_add_run(struct at_diff *diff, enum at_side side,
     AT_TRY_ALLOC(*ret);
     /* Every row is made of paired branches. */
     struct at_keys finest = *keys;
-    at_keys_add(&finest, AT_BY_BRANCH);
+    at_keys_add(&finest, AT_WORD_BRANCH);
     at_stats_init(*ret, &finest, interval, predictor);
     diff->runs[side].items[diff->runs[side].count++] = *ret;
     return NULL;

@@ -36,7 +36,8 @@ static struct at_error *gather(struct at_diff_table *table, const struct at_diff
     /* Rows are large, and copying them as the map grew cost more than filling it. */
     AT_TRY_ALLOC(!by_branch || at_map_reserve(&table->storage, diff->matching->pair_count));
     at_vector_for_each (item, &diff->matching->items) {
-        struct at_key key = at_key_project(by_branch ? &item->branch : &item->coarse, &table->keys);
+        struct at_key key =
+            at_keys_project(by_branch ? &item->branch : &item->coarse, &table->keys);
         struct at_diff_row *row = at_map_get(&table->storage, &key);
         AT_TRY_ALLOC(row);
         row->absence = row->runs ? AT_MIN(row->absence, item->absence) : item->absence;

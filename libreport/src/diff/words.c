@@ -8,10 +8,10 @@ const char *at_diff_noun(const struct at_keys *keys, uint64_t count)
     static const struct {
         enum at_by by;
         const char *one, *many;
-    } nouns[] = {{AT_BY_BRANCH, "branch", "branches"},
-                 {AT_BY_FUNCTION, "function", "functions"},
-                 {AT_BY_LINE, "line", "lines"},
-                 {AT_BY_DSO, "binary", "binaries"}};
+    } nouns[] = {{AT_WORD_BRANCH, "branch", "branches"},
+                 {AT_WORD_FUNCTION, "function", "functions"},
+                 {AT_WORD_LINE, "line", "lines"},
+                 {AT_WORD_DSO, "binary", "binaries"}};
     for (size_t i = 0; i < AT_COUNT(nouns); i++) {
         if (keys->mask == at_keys_of(nouns[i].by).mask)
             return count == 1 ? nouns[i].one : nouns[i].many;

@@ -68,7 +68,7 @@ static struct at_error *choose_named(const struct at_exporter *exporter,
     const char *found = NULL;
     at_vector_for_each (candidate, candidates) {
         const char *path = session->binaries.items[candidate->binary].path;
-        if (!at_filter_keeps_name(exporter->request->code, AT_FILTER_DSO, path, at_basename(path)))
+        if (!at_filter_keeps_name(exporter->request->code, AT_DIM_DSO, path, at_basename(path)))
             continue;
         if (found && strcmp(found, path) == 0)
             return at_error_with_hint(
@@ -109,7 +109,7 @@ struct at_error *at_flow_choose_binary(struct at_exporter *exporter, const struc
     AT_TRY(find_candidates(exporter->session, links, &candidates));
     if (!candidates.count)
         return at_exporter_empty(exporter, "no branch is in a known binary; --elf adds one");
-    return at_filter_has(exporter->request->code, AT_FILTER_DSO)
+    return at_filter_has(exporter->request->code, AT_DIM_DSO)
                ? choose_named(exporter, &candidates, ret)
                : choose_dominant(exporter, &candidates, ret);
 }

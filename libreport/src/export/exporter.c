@@ -35,7 +35,7 @@ static struct at_error *add(void *context, unsigned worker, const struct at_samp
         .target_place = sample->target_place,
         .who = sample->who,
         .stream = sample->stream,
-        .el = sample->el,
+
         .flags = sample->flags,
         .kind = sample->kind,
         .is_range = walk->etm && sample->event == AT_EVENT_NONE,
@@ -65,15 +65,15 @@ static struct at_error *flush(void *context, unsigned worker)
 struct at_error *at_exporter_walk(struct at_exporter *exporter, at_step_fn *take, void *context)
 {
     struct at_session *session = exporter->session;
-    struct walk walk = {exporter, take, context, session->capture->trace == AT_TRACE_ETM,
+    struct walk walk = {exporter, take, context, at_session_gives(session, AT_GIVES_PATH),
                         calloc(session->options.threads, sizeof(step_list))};
     AT_TRY_ALLOC(walk.batches);
     struct at_stream_request request = {.detail = AT_DETAIL_FUNCTION, .target_sites = true};
     if (walk.etm)
         request =
             (struct at_stream_request){.itrace.events = 1U << AT_EVENT_BRANCH, .ranges = true};
-    struct at_error *error =
-        at_session_stream(session, &request, &(struct at_sample_sink){add, flush, &walk, NULL});
+    struct at_error *error = at_session_stream(
+        session, &request, &(struct at_sample_sink){add, flush, &walk, NULL}, exporter->account);
     for (unsigned i = 0; i < session->options.threads; i++)
         at_vector_deinit(&walk.batches[i]);
     free(walk.batches);
@@ -99,8 +99,8 @@ static struct at_error *make_label(struct at_exporter *exporter, struct at_place
     const struct at_symbol *function = site.function;
     const char *file = site.dso ? at_basename(site.dso) : NULL;
     const struct at_filter *filter = exporter->request->code;
-    ret->selected = at_filter_keeps_name(filter, AT_FILTER_DSO, site.dso, file) &&
-                    at_filter_keeps_name(filter, AT_FILTER_SYMBOL, function ? function->name : NULL,
+    ret->selected = at_filter_keeps_name(filter, AT_DIM_DSO, site.dso, file) &&
+                    at_filter_keeps_name(filter, AT_DIM_SYMBOL, function ? function->name : NULL,
                                          function ? function->linkage_name : NULL);
     AT_AUTO(at_buffer_deinit) struct at_buffer name = {0};
     if (function || file)
@@ -129,9 +129,9 @@ struct at_error *at_exporter_empty(const struct at_exporter *exporter, const cha
     const struct at_session *session = exporter->session;
     bool filtered = !at_filter_is_empty(session->options.filter);
     if (!exporter->saw_code)
-        reason = filtered                                  ? "no sample passes the filters"
-                 : session->capture->trace == AT_TRACE_ETM ? "no path could be followed"
-                                                           : "it has no retired records";
+        reason = filtered                                   ? "no sample passes the filters"
+                 : at_session_gives(session, AT_GIVES_PATH) ? "no path could be followed"
+                                                            : "it has no retired records";
     return at_error_with_hint(
         at_error_create("%s: the export would be empty: %s", session->capture->name, reason),
         "`armtrace info` says what was recorded, and `armtrace stats --by dso,function` where");
@@ -146,16 +146,18 @@ static void exporter_deinit(struct at_exporter *exporter)
 
 struct at_error *at_export_write(struct at_session *session,
                                  const struct at_export_request *request,
-                                 const struct at_output *output, struct at_warnings *notes)
+                                 const struct at_output *output, struct at_warnings *notes,
+                                 struct at_pass_account *ret_account)
 {
     AT_AUTO(exporter_deinit)
-    struct at_exporter exporter = {session, request, output, notes,
-                                   .labels = AT_MAP_INIT(uint64_t[2], struct known_label)};
+    struct at_exporter exporter = {
+        session, request,     output,
+        notes,   ret_account, .labels = AT_MAP_INIT(uint64_t[2], struct known_label)};
     if (request->kind == AT_EXPORT_FOLDED)
         AT_TRY(at_export_folded(&exporter));
     else if (request->kind != AT_EXPORT_PERFETTO)
         AT_TRY(at_export_profile(&exporter));
-    else if (session->capture->trace == AT_TRACE_ETM)
+    else if (at_session_gives(session, AT_GIVES_PATH))
         AT_TRY(at_export_timeline(&exporter));
     else
         AT_TRY(at_export_counters(&exporter));

@@ -12,7 +12,7 @@ struct at_step {
     struct at_who who;
     const struct at_stream *stream;
     const struct at_unit *unit;
-    int32_t el;
+
     uint32_t flags;
     enum at_kind kind;
     bool is_range, has_ip, has_target;
@@ -23,6 +23,7 @@ struct at_exporter {
     const struct at_export_request *request;
     const struct at_output *output;
     struct at_warnings *notes;
+    struct at_pass_account *account; /* of the one walk */
     struct at_buffer out;
     struct at_strings names;
     struct at_map labels;

@@ -55,7 +55,7 @@ static struct at_error *take_range(void *context, const struct at_step *step)
     struct collector *collector = context;
     if (!step->is_range)
         return NULL;
-    struct runner_key key = {at_step_thread(step), step->el};
+    struct runner_key key = {at_step_thread(step), step->who.el};
     struct runner *runner = at_map_get(&collector->runners, &key);
     AT_TRY_ALLOC(runner);
     const struct at_range *range = &step->range;
@@ -80,7 +80,7 @@ static struct at_error *take_range(void *context, const struct at_step *step)
 struct at_error *at_flow_collect(struct at_exporter *exporter, struct at_map *links)
 {
     struct collector collector = {links, AT_MAP_INIT(struct runner_key, struct runner)};
-    bool etm = exporter->session->capture->trace == AT_TRACE_ETM;
+    bool etm = at_session_gives(exporter->session, AT_GIVES_PATH);
     struct at_error *error = at_exporter_walk(exporter, etm ? take_range : take_record, &collector);
     at_map_for_each (struct runner, runner, &collector.runners)
         error = error ?: end_run(&collector, runner);

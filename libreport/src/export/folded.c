@@ -132,7 +132,7 @@ struct at_error *at_export_folded(struct at_exporter *exporter)
     AT_AUTO(folder_deinit)
     struct folder folder = {exporter, AT_MAP_INIT(struct node_key, struct node),
                             AT_MAP_INIT(struct spot_key, struct spot)};
-    if (exporter->session->capture->trace == AT_TRACE_ETM)
+    if (at_session_gives(exporter->session, AT_GIVES_PATH))
         AT_TRY(at_calls_follow(exporter, listen, &folder));
     else
         AT_TRY(at_exporter_walk(exporter, take_record, &folder));

@@ -92,7 +92,7 @@ static struct at_error *add_branch(struct profile *profile, const struct at_link
     struct row_key key = {BRANCHES, from.address, to.address};
     if (profile->kind == AT_EXPORT_BOLT)
         return add_row(profile, key, link);
-    if (to.selected && profile->exporter->session->capture->trace != AT_TRACE_ETM)
+    if (to.selected && !at_session_gives(profile->exporter->session, AT_GIVES_PATH))
         AT_TRY(infer_run(profile, link, to.address));
     /* llvm-profgen counts a call from outside as an entry to the function. */
     bool wanted = link->key.type == AT_LINK_TAKEN && to.address != OUTSIDE &&

@@ -21,10 +21,11 @@ static double share_of(uint64_t count, const struct at_account *account)
     return samples ? (double)count / (double)samples : 0;
 }
 
-void at_check_attribution(struct at_warnings *warnings, const struct at_session *session)
+void at_check_attribution(struct at_warnings *warnings, const struct at_session *session,
+                          const struct at_pass_account *pass)
 {
     const struct at_history *history = session->capture->history;
-    struct at_account account = at_session_account(session);
+    struct at_account account = pass->total;
     const int32_t *tids;
     /* A raw buffer has no records at all, and that is no fault of the recording. */
     bool has_records = at_history_thread_ids(history, &tids) || at_history_module_count(history);
@@ -38,8 +39,8 @@ void at_check_attribution(struct at_warnings *warnings, const struct at_session 
                 "so threads come from context-switch records");
     double unknown = share_of(account.attributed[AT_FROM_NOTHING], &account);
     /* A path is counted by thread only when a report needs that, and is else missed as code. */
-    bool counted = session->capture->trace == AT_TRACE_SPE || !account.summed;
-    if (unknown >= notable_share && counted && has_records)
+
+    if (unknown >= notable_share && !account.summed && has_records)
         at_warn(warnings, "unknown-thread",
                 "record as root on a kernel with CONFIG_PID_IN_CONTEXTIDR, or with timestamps "
                 "and `perf record --switch-events`",
@@ -50,9 +51,15 @@ void at_check_attribution(struct at_warnings *warnings, const struct at_session 
                 "%s of the samples lie in no known mapping", at_format_percent(unmapped).text);
 }
 
+struct used_binary {
+    const char *path;
+    struct at_image *image;
+    uint64_t samples; /* including the paths that ended in it */
+};
+
 static int compare_samples(const void *left, const void *right)
 {
-    const struct at_binary *a = left, *b = right;
+    const struct used_binary *a = left, *b = right;
     return a->samples != b->samples ? AT_COMPARE(b->samples, a->samples)
                                     : at_compare_strings(a->path, b->path);
 }
@@ -72,7 +79,7 @@ static const struct binary_fault binary_faults[] = {
      "give the binaries that were recorded, with --symfs DIR, --buildid-dir DIR or --elf FILE"},
 };
 
-static void check_fault(struct at_warnings *warnings, const struct at_binary *binaries,
+static void check_fault(struct at_warnings *warnings, const struct used_binary *binaries,
                         size_t count, const struct at_account *account,
                         const struct binary_fault *fault)
 {
@@ -105,22 +112,30 @@ static void check_fault(struct at_warnings *warnings, const struct at_binary *bi
                 names.items == 1 ? "is" : "are", fault->message, at_phrase_finish(&names));
 }
 
-void at_check_binaries(struct at_warnings *warnings, const struct at_session *session)
+/* Whether the report depends on the binary's file. */
+static bool matters(const struct at_session *session, const struct at_binary *binary,
+                    struct at_binary_account seen)
 {
-    AT_AUTO(at_vector_deinit) AT_VECTOR(struct at_binary) used = {0};
-    at_vector_for_each (binary, &session->binaries) {
-        struct at_binary copy = *binary;
-        copy.samples += binary->dead_ends;
-        /* A path can have passed only through code that is at hand. */
-        bool matters = session->capture->trace == AT_TRACE_SPE
-                           ? binary->consulted
-                           : binary->image && copy.samples &&
-                                 (!binary->dead_ends || at_binary_lacks_file(session, binary));
-        if (matters && !at_vector_push(&used, copy))
+    if (!at_session_gives(session, AT_GIVES_PATH))
+        return binary->consulted;
+    if (seen.dead_ends)
+        return at_binary_lacks_file(session, binary);
+    return binary->image && seen.samples;
+}
+
+void at_check_binaries(struct at_warnings *warnings, const struct at_session *session,
+                       const struct at_pass_account *pass)
+{
+    AT_AUTO(at_vector_deinit) AT_VECTOR(struct used_binary) used = {0};
+    for (size_t i = 0; i < session->binaries.count; i++) {
+        const struct at_binary *binary = &session->binaries.items[i];
+        struct at_binary_account seen = at_pass_account_binary(pass, i);
+        struct used_binary entry = {binary->path, binary->image, seen.samples + seen.dead_ends};
+        if (matters(session, binary, seen) && !at_vector_push(&used, entry))
             warnings->failed = true;
     }
     at_vector_sort(&used, compare_samples);
-    struct at_account account = at_session_account(session);
+    struct at_account account = pass->total;
     for (size_t i = 0; i < AT_COUNT(binary_faults); i++)
         check_fault(warnings, used.items, used.count, &account, &binary_faults[i]);
     at_vector_for_each (binary, &used) {

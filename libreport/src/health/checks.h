@@ -4,13 +4,16 @@
 #include "report/health.h"
 
 /* Damaged and lost trace. Returns whether there was any. */
-bool at_check_trace(struct at_warnings *warnings, const struct at_session *session);
+bool at_check_trace(struct at_warnings *warnings, const struct at_session *session,
+                    const struct at_pass_account *pass);
 
 /* Threads, times and mappings that are unknown. */
-void at_check_attribution(struct at_warnings *warnings, const struct at_session *session);
+void at_check_attribution(struct at_warnings *warnings, const struct at_session *session,
+                          const struct at_pass_account *pass);
 
 /* Binaries that are missing or refused. */
-void at_check_binaries(struct at_warnings *warnings, const struct at_session *session);
+void at_check_binaries(struct at_warnings *warnings, const struct at_session *session,
+                       const struct at_pass_account *pass);
 
 /* Recording options and errata that make SPE's samples unfair. */
 void at_check_sampling(struct at_warnings *warnings, const struct at_session *session,
@@ -21,10 +24,11 @@ uint64_t at_account_samples(const struct at_account *account);
 
 /* CoreSight sources that were skipped, overflowed or may be misread. Returns whether any was lost.
  */
-bool at_check_sources(struct at_warnings *warnings, const struct at_session *session);
+bool at_check_sources(struct at_warnings *warnings, const struct at_pass_account *pass);
 
 /* Code that a CoreSight path lacks or contradicts. */
-void at_check_path(struct at_warnings *warnings, const struct at_session *session);
+void at_check_path(struct at_warnings *warnings, const struct at_session *session,
+                   const struct at_pass_account *pass);
 
 /* "12.0% of the traced branches could be followed" */
 void at_describe_coverage(struct at_buffer *out, const struct at_account *account);

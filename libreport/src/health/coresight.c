@@ -5,12 +5,12 @@
 #include "health/describe.h"
 #include "report/table.h"
 
-static void check_undecoded(struct at_warnings *warnings, const struct at_session *session)
+static void check_undecoded(struct at_warnings *warnings, const struct at_pass_account *pass)
 {
     AT_AUTO(at_phrase_deinit) struct at_phrase sources = {0};
     AT_AUTO(at_phrase_deinit) struct at_phrase strangers = {0};
     uint64_t strange_bytes = 0;
-    at_vector_for_each (source, &session->undecoded) {
+    at_vector_for_each (source, &pass->undecoded) {
         struct at_buffer *item = at_phrase_next(source->unit ? &sources : &strangers);
         strange_bytes += source->unit ? 0 : source->bytes;
         if (item && source->unit) {
@@ -32,10 +32,10 @@ static void check_undecoded(struct at_warnings *warnings, const struct at_sessio
             "skipped %s", at_phrase_finish(&sources));
 }
 
-bool at_check_sources(struct at_warnings *warnings, const struct at_session *session)
+bool at_check_sources(struct at_warnings *warnings, const struct at_pass_account *pass)
 {
-    check_undecoded(warnings, session);
-    struct at_account account = at_session_account(session);
+    check_undecoded(warnings, pass);
+    struct at_account account = pass->total;
     if (account.overflows)
         at_warn(warnings, "overflow", "trace less: filter by address, or turn cycle counts off",
                 "the trace unit overflowed %s time%s, and what ran then is unknown",
@@ -44,7 +44,7 @@ bool at_check_sources(struct at_warnings *warnings, const struct at_session *ses
         at_warn(warnings, "decoder-limit", "link armtrace against a newer OpenCSD",
                 "OpenCSD %s %s; the counts are not exact", at_opencsd_version(),
                 at_doubt_text((enum at_doubt)(left & -left)));
-    return session->undecoded.count || account.overflows;
+    return pass->undecoded.count || account.overflows;
 }
 
 void at_describe_coverage(struct at_buffer *out, const struct at_account *account)
@@ -71,15 +71,18 @@ bool at_binary_lacks_file(const struct at_session *session, const struct at_bina
 
 /* Missing files have a warning of their own. This is for code that no file could supply. */
 static void check_dead_ends(struct at_warnings *warnings, const struct at_session *session,
-                            const struct at_account *account)
+                            const struct at_pass_account *pass)
 {
+    const struct at_account *account = &pass->total;
     AT_AUTO(at_phrase_deinit) struct at_phrase places = {0};
     uint64_t unmapped = account->dead_ends;
-    at_vector_for_each (binary, &session->binaries) {
-        unmapped -= binary->dead_ends;
-        struct at_buffer *item = binary->dead_ends && !at_binary_lacks_file(session, binary)
-                                     ? at_phrase_next(&places)
-                                     : NULL;
+    for (size_t i = 0; i < pass->binaries.count; i++) {
+        const struct at_binary *binary = &session->binaries.items[i];
+        uint64_t dead_ends = pass->binaries.items[i].dead_ends;
+        unmapped -= dead_ends;
+        if (!dead_ends || at_binary_lacks_file(session, binary))
+            continue;
+        struct at_buffer *item = at_phrase_next(&places);
         if (item)
             at_buffer_text(item, binary->path);
     }
@@ -99,25 +102,27 @@ static void check_dead_ends(struct at_warnings *warnings, const struct at_sessio
             "%s; there is no code for %s", at_buffer_string(&coverage), at_phrase_finish(&places));
 }
 
-static void check_kernel(struct at_warnings *warnings, const struct at_session *session)
+static void check_kernel(struct at_warnings *warnings, const struct at_session *session,
+                         const struct at_pass_account *pass)
 {
     const struct at_history *history = session->capture->history;
     for (uint32_t i = 0; i < at_history_module_count(history); i++) {
         enum at_module_type type = at_history_module(history, i)->type;
         const struct at_binary *binary = &session->binaries.items[i];
-        if ((type == AT_MODULE_KERNEL || type == AT_MODULE_KERNEL_OBJECT) && binary->samples &&
-            !at_image_status(binary->image)->from_kcore)
+        if ((type == AT_MODULE_KERNEL || type == AT_MODULE_KERNEL_OBJECT) &&
+            at_pass_account_binary(pass, i).samples && !at_image_status(binary->image)->from_kcore)
             at_warn(warnings, "patched-kernel", "record with `perf record --kcore`",
                     "the kernel's code comes from its files, but a running kernel patches itself, "
                     "so the path through it may be wrong");
     }
 }
 
-void at_check_path(struct at_warnings *warnings, const struct at_session *session)
+void at_check_path(struct at_warnings *warnings, const struct at_session *session,
+                   const struct at_pass_account *pass)
 {
-    struct at_account account = at_session_account(session);
-    check_dead_ends(warnings, session, &account);
-    check_kernel(warnings, session);
+    struct at_account account = pass->total;
+    check_dead_ends(warnings, session, pass);
+    check_kernel(warnings, session, pass);
     if (account.contradictions)
         at_warn(warnings, "code-mismatch", "check that the code is what ran, and its load address",
                 "the trace and the code disagree: %s of %s ranges end in an unconditional branch "

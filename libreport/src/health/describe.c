@@ -1,6 +1,7 @@
 #include "health/describe.h"
 
 #include "report/table.h"
+#include "sample/source.h"
 
 enum {
     LISTED_ITEMS = 8
@@ -78,7 +79,7 @@ void at_describe_capture(struct at_buffer *out, const struct at_capture *capture
         threads += stream->cpu == AT_NONE && stream->tid != AT_NONE;
     }
     at_buffer_printf(out, "%s: %s of %s", capture->name, at_format_bytes(capture->bytes).text,
-                     capture->trace == AT_TRACE_SPE ? "SPE" : "CoreSight trace");
+                     at_trace_source_of(capture)->title);
     if (cpus)
         at_buffer_printf(out, " from %zu CPU%s", cpus, at_plural(cpus));
     else if (threads)

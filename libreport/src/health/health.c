@@ -6,10 +6,11 @@ void at_health_deinit(struct at_health *health)
 }
 
 struct at_error *at_health_add(struct at_health *health, struct at_session *session,
-                               enum at_concern concern, bool named)
+                               const struct at_pass_account *pass, enum at_concern concern,
+                               bool named)
 {
     const struct at_capture *capture = session->capture;
-    struct at_account account = at_session_account(session);
+    struct at_account account = pass->total;
     health->bytes += capture->bytes;
     health->decoded_bytes += account.decoded_bytes;
     health->padding_bytes += account.padding_bytes + capture->padding_bytes;
@@ -19,16 +20,16 @@ struct at_error *at_health_add(struct at_health *health, struct at_session *sess
 
     AT_AUTO(at_warnings_deinit) struct at_warnings found = {0};
     at_warnings_append(&found, &capture->warnings, NULL);
-    health->lossy |= at_check_trace(&found, session);
-    health->lossy |= at_check_sources(&found, session);
+    health->lossy |= at_check_trace(&found, session, pass);
+    health->lossy |= at_check_sources(&found, pass);
     if (concern >= AT_CONCERN_RATES)
         at_check_sampling(&found, session, concern);
     if (concern >= AT_CONCERN_SAMPLES) {
-        at_check_attribution(&found, session);
-        at_check_binaries(&found, session);
+        at_check_attribution(&found, session, pass);
+        at_check_binaries(&found, session, pass);
     }
-    if (concern >= AT_CONCERN_SAMPLES && capture->trace == AT_TRACE_ETM) {
-        at_check_path(&found, session);
+    if (concern >= AT_CONCERN_SAMPLES && at_session_gives(session, AT_GIVES_PATH)) {
+        at_check_path(&found, session, pass);
     }
     health->doubtful |=
         account.doubts || account.contradictions || at_warnings_find(&found, "patched-kernel");

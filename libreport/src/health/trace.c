@@ -5,13 +5,14 @@
 #include "health/describe.h"
 #include "report/table.h"
 
-static bool check_damage(struct at_warnings *warnings, const struct at_session *session)
+static bool check_damage(struct at_warnings *warnings, const struct at_session *session,
+                         const struct at_pass_account *pass)
 {
-    struct at_account sum = at_session_account(session);
+    struct at_account sum = pass->total;
     if (!sum.gaps)
         return false;
     size_t first = 0;
-    while (!session->accounts[first].gaps)
+    while (!pass->streams.items[first].gaps)
         first++;
     AT_AUTO(at_buffer_deinit) struct at_buffer stream = {0};
     at_describe_stream(&stream, &session->capture->streams.items[first]);
@@ -19,9 +20,9 @@ static bool check_damage(struct at_warnings *warnings, const struct at_session *
             "skipped %s of damaged trace in %s gap%s, the first %s offset 0x%" PRIx64 " of %s (%s)",
             at_format_bytes(sum.damaged_bytes).text, at_format_count(sum.gaps).text,
             at_plural(sum.gaps),
-            session->accounts[first].first_gap_is_later ? "in the block at" : "at",
-            session->accounts[first].first_gap_offset, at_buffer_string(&stream),
-            session->accounts[first].first_gap_reason);
+            pass->streams.items[first].first_gap_is_later ? "in the block at" : "at",
+            pass->streams.items[first].first_gap_offset, at_buffer_string(&stream),
+            pass->streams.items[first].first_gap_reason);
     return true;
 }
 
@@ -41,9 +42,6 @@ static const struct loss_kind loss_kinds[] = {
      "sample less often, as with `perf record -c 16384`"},
 };
 
-static const char etm_loss_hint[] =
-    "give the trace buffer more room, as with `perf record -m,64M`, or trace less with --filter";
-
 /* A flag says that some trace was lost, not how much, so the message counts flags. */
 static bool check_loss(struct at_warnings *warnings, const struct at_capture *capture,
                        const struct loss_kind *kind)
@@ -59,7 +57,7 @@ static bool check_loss(struct at_warnings *warnings, const struct at_capture *ca
         }
     }
     if (places.items)
-        at_warn(warnings, kind->code, capture->trace == AT_TRACE_ETM ? etm_loss_hint : kind->hint,
+        at_warn(warnings, kind->code, at_trace_source_of(capture)->loss_hint ?: kind->hint,
                 "%s: %s", kind->message, at_phrase_finish(&places));
     return places.items > 0;
 }
@@ -78,12 +76,13 @@ static bool check_missing(struct at_warnings *warnings, const struct at_capture 
 }
 
 /* Whether --trace-id passed over all of the trace, by naming no source that the capture has. */
-static bool check_selection(struct at_warnings *warnings, const struct at_session *session)
+static bool check_selection(struct at_warnings *warnings, const struct at_session *session,
+                            const struct at_pass_account *pass)
 {
-    if (!session->capture->units.count || session->undecoded.count)
+    if (!session->capture->units.count || pass->undecoded.count)
         return false;
     at_vector_for_each (unit, &session->capture->units) {
-        if (at_filter_keeps_id(session->options.filter, AT_FILTER_TRACE_ID, unit->trace_id))
+        if (at_filter_keeps_id(session->options.filter, AT_DIM_TRACE_ID, unit->trace_id))
             return false;
     }
     at_warn(warnings, "unknown-trace-id", "`armtrace info` lists the trace units and their ids",
@@ -92,24 +91,25 @@ static bool check_selection(struct at_warnings *warnings, const struct at_sessio
 }
 
 /* A wrapped buffer always loses a little at its start. That it lost all is worth a word. */
-static void check_lead_in(struct at_warnings *warnings, const struct at_session *session)
+static void check_lead_in(struct at_warnings *warnings, const struct at_session *session,
+                          const struct at_pass_account *pass)
 {
-    struct at_account sum = at_session_account(session);
+    struct at_account sum = pass->total;
     if (sum.lead_in_bytes > sum.decoded_bytes)
         at_warn(warnings, "no-sync", "`armtrace dump` shows the bytes; record more trace at a time",
                 "%s of the trace, which is most of it, come before any %s and were skipped",
-                at_format_bytes(sum.lead_in_bytes).text,
-                session->capture->trace == AT_TRACE_SPE ? "whole record" : "sync point");
+                at_format_bytes(sum.lead_in_bytes).text, session->source->entry_point);
 }
 
-bool at_check_trace(struct at_warnings *warnings, const struct at_session *session)
+bool at_check_trace(struct at_warnings *warnings, const struct at_session *session,
+                    const struct at_pass_account *pass)
 {
     const struct at_capture *capture = session->capture;
-    bool lossy =
-        check_damage(warnings, session) || capture->unusable_bytes || capture->recording.incomplete;
+    bool lossy = check_damage(warnings, session, pass) || capture->unusable_bytes ||
+                 capture->recording.incomplete;
     for (size_t i = 0; i < AT_COUNT(loss_kinds); i++)
         lossy |= check_loss(warnings, capture, &loss_kinds[i]);
-    if (!check_selection(warnings, session))
-        check_lead_in(warnings, session);
+    if (!check_selection(warnings, session, pass))
+        check_lead_in(warnings, session, pass);
     return check_missing(warnings, capture) || lossy;
 }

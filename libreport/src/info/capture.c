@@ -40,7 +40,7 @@ static struct verdict judge(const struct at_capture *capture, const struct at_ce
 static void add_totals(struct at_sheet *sheet, const struct at_session *session,
                        const struct at_census *census, const struct at_health *health)
 {
-    struct at_account sum = at_session_account(session);
+    struct at_account sum = census->account.total;
     bool sampled = session->capture->trace == AT_TRACE_SPE;
     uint64_t samples = at_account_samples(&sum);
     at_sheet_section(
@@ -131,16 +131,17 @@ static void add_stream(struct at_sheet *sheet, const struct at_stream *stream,
              at_number_if(told, AT_TYPE_COUNT, loss->collided)}));
 }
 
-static void add_trace(struct at_sheet *sheet, const struct at_session *session)
+static void add_trace(struct at_sheet *sheet, const struct at_session *session,
+                      const struct at_pass_account *account)
 {
     const struct at_capture *capture = session->capture;
     bool sampled = capture->trace == AT_TRACE_SPE;
     at_sheet_open_list(sheet, "buffers", "Buffers");
     for (size_t i = 0; i < capture->streams.count; i++)
-        add_stream(sheet, &capture->streams.items[i], &session->accounts[i], sampled);
+        add_stream(sheet, &capture->streams.items[i], &account->streams.items[i], sampled);
     at_sheet_close_list(sheet);
 
-    struct at_account sum = at_session_account(session);
+    struct at_account sum = account->total;
     at_sheet_open_list(sheet, "engines", "Decoders");
     if (!sampled)
         add_engine_shares(sheet, &sum);
@@ -168,8 +169,14 @@ static void add_processes(struct at_sheet *sheet, const struct at_history *histo
     at_sheet_close_list(sheet);
 }
 
-static void add_binary(struct at_sheet *sheet, const struct at_binary *binary, uint64_t samples)
+struct binary_row {
+    const struct at_binary *binary;
+    struct at_binary_account seen;
+};
+
+static void add_binary(struct at_sheet *sheet, const struct binary_row *row, uint64_t samples)
 {
+    const struct at_binary *binary = row->binary;
     static const char *const states[] = {
         [AT_IMAGE_FOUND] = "found",
         [AT_IMAGE_MISSING] = "missing",
@@ -180,35 +187,38 @@ static void add_binary(struct at_sheet *sheet, const struct at_binary *binary, u
     const struct at_image_status *status = binary->image ? at_image_status(binary->image) : &dump;
     char text[AT_BUILD_ID_TEXT];
     const char *id = at_sheet_printf(sheet, "%s", at_build_id_format(&status->build_id, text));
-    at_sheet_row(sheet, status->state != AT_IMAGE_FOUND && (binary->samples || binary->dead_ends),
+    at_sheet_row(sheet,
+                 status->state != AT_IMAGE_FOUND && (row->seen.samples || row->seen.dead_ends),
                  AT_FACTS({"dso", "Path", AT_LOOK_NAME, at_text(binary->path)},
                           {"build_id", "Build id", AT_LOOK_NAME, at_text(*id ? id : NULL)},
                           {"state", "State", AT_LOOK_WORD, at_text(states[status->state])},
                           {"file", NULL, AT_LOOK_NAME, at_text(status->found_path)},
                           {"reason", NULL, AT_LOOK_WORD, at_text(status->reason)},
-                          {"samples", NULL, AT_LOOK_COUNT, at_count(binary->samples)},
-                          {"share", "Share", AT_LOOK_SHARE, at_share(binary->samples, samples)}));
+                          {"samples", NULL, AT_LOOK_COUNT, at_count(row->seen.samples)},
+                          {"share", "Share", AT_LOOK_SHARE, at_share(row->seen.samples, samples)}));
 }
 
 /* The busiest first, and otherwise in the session's order. */
 static int compare_binaries(const void *left, const void *right)
 {
-    const struct at_binary *a = *(const struct at_binary *const *)left;
-    const struct at_binary *b = *(const struct at_binary *const *)right;
-    return AT_COMPARE(b->samples + b->dead_ends, a->samples + a->dead_ends) ?: AT_COMPARE(a, b);
+    const struct binary_row *a = left, *b = right;
+    return AT_COMPARE(b->seen.samples + b->seen.dead_ends, a->seen.samples + a->seen.dead_ends)
+               ?: AT_COMPARE(a->binary, b->binary);
 }
 
-static void add_binaries(struct at_sheet *sheet, const struct at_session *session, uint64_t samples)
+static void add_binaries(struct at_sheet *sheet, const struct at_session *session,
+                         const struct at_census *census)
 {
-    AT_AUTO(at_vector_deinit) AT_VECTOR(const struct at_binary *) code = {0};
-    at_vector_for_each (binary, &session->binaries) {
-        if (binary->image || binary->dump.size)
-            sheet->out->failed |= !at_vector_push(&code, binary);
+    AT_AUTO(at_vector_deinit) AT_VECTOR(struct binary_row) code = {0};
+    for (size_t i = 0; i < session->binaries.count; i++) {
+        struct binary_row row = {&session->binaries.items[i], census->account.binaries.items[i]};
+        if (row.binary->image || row.binary->dump.size)
+            sheet->out->failed |= !at_vector_push(&code, row);
     }
     at_vector_sort(&code, compare_binaries);
     at_sheet_open_list(sheet, "binaries", "Binaries");
-    at_vector_for_each (binary, &code)
-        add_binary(sheet, *binary, samples);
+    at_vector_for_each (row, &code)
+        add_binary(sheet, row, census->samples);
     at_sheet_close_list(sheet);
 }
 
@@ -226,8 +236,8 @@ struct at_error *at_info_append(struct at_buffer *out, const struct at_output *o
         at_sheet_problems(&sheet, &health->warnings);
     at_info_add_setup(&sheet, session->capture);
     add_totals(&sheet, session, &census, health);
-    add_trace(&sheet, session);
+    add_trace(&sheet, session, &census.account);
     add_processes(&sheet, session->capture->history, &census);
-    add_binaries(&sheet, session, census.samples);
+    add_binaries(&sheet, session, &census);
     return at_image_set_check(session->options.images);
 }

@@ -5,14 +5,14 @@
 static struct at_error *count_samples(struct at_census *census, struct at_session *session,
                                       struct at_map *processes)
 {
-    struct at_profile_request request = {.splits = AT_SPLIT_PID, .all_records = true};
+    struct at_profile_request request = {.splits = AT_DIM(PID), .all_records = true};
     AT_AUTO(at_profile_deinit) struct at_profile profile = {0};
-    AT_TRY(at_profile_init(&profile, session, &request));
-    bool sampled = session->capture->trace == AT_TRACE_SPE;
+    AT_TRY(at_profile_init(&profile, session, &request, &census->account));
+    bool sampled = !at_session_gives(session, AT_GIVES_EXACT_COUNTS);
     at_vector_for_each (cell, &profile.cells) {
         struct at_site site;
         AT_TRY(at_session_site(session, cell->place, AT_DETAIL_FUNCTION, &site));
-        int64_t pid = profile.groups.items[cell->group].pid;
+        int64_t pid = profile.groups.items[cell->group].who.pid;
         struct at_process *process = at_map_get(processes, &pid);
         AT_TRY_ALLOC(process);
         uint64_t samples = sampled ? at_counts_records(&cell->counts) : cell->counts.ranges;
@@ -51,10 +51,11 @@ struct at_error *at_census_init(struct at_census *census, struct at_session *ses
     at_map_for_each (const struct at_process, process, &processes)
         AT_TRY_ALLOC(at_vector_push(&census->processes, *process));
     at_vector_sort(&census->processes, compare_processes);
-    return at_health_add(health, session, AT_CONCERN_RATES, false);
+    return at_health_add(health, session, &census->account, AT_CONCERN_RATES, false);
 }
 
 void at_census_deinit(struct at_census *census)
 {
     at_vector_deinit(&census->processes);
+    at_pass_account_deinit(&census->account);
 }

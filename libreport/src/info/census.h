@@ -12,6 +12,7 @@ struct at_process {
 struct at_census {
     AT_VECTOR(struct at_process) processes; /* the busiest first */
     uint64_t samples, symbolised;
+    struct at_pass_account account;
 };
 
 /* Decodes the session, and adds it to `health`. Deinit the census even on failure. */

@@ -18,13 +18,15 @@ struct spot {
 
 struct survey {
     const struct at_session *session;
+    const struct at_pass_account *account;
     struct spot *spots; /* one for each module */
     size_t modules, queries;
 };
 
-static bool matters(const struct at_binary *binary)
+static bool matters(const struct survey *survey, uint32_t module)
 {
-    return binary->image && (binary->samples || binary->dead_ends);
+    struct at_binary_account seen = survey->account->binaries.items[module];
+    return survey->session->binaries.items[module].image && (seen.samples || seen.dead_ends);
 }
 
 /* False if the mapping holds none of the file's code. */
@@ -49,8 +51,9 @@ static void note_mapping(struct survey *survey, const struct at_mapping *mapping
     struct spot *spot = &survey->spots[mapping->module];
     uint64_t bias = 0;
     /* A file that is missing still has a claim to its addresses. */
-    if (!matters(binary) || (at_image_status(binary->image)->state == AT_IMAGE_FOUND &&
-                             !find_bias(binary->image, mapping, &bias)))
+    if (!matters(survey, mapping->module) ||
+        (at_image_status(binary->image)->state == AT_IMAGE_FOUND &&
+         !find_bias(binary->image, mapping, &bias)))
         return;
     if (!spot->seen)
         *spot = (struct spot){true, false, bias, mapping->addresses};
@@ -119,7 +122,7 @@ static struct at_error *append_coresight(struct at_buffer *out, const struct at_
     size_t modules = at_history_module_count(session->capture->history);
     AT_AUTO_FREE struct spot *spots = calloc(modules + 1, sizeof(*spots));
     AT_TRY_ALLOC(spots);
-    struct survey survey = {session, spots, modules, 0};
+    struct survey survey = {session, &census->account, spots, modules, 0};
     at_vector_for_each (process, &census->processes) {
         if (process->samples)
             survey_process(&survey, (int32_t)process->pid);
@@ -136,7 +139,7 @@ static struct at_error *append_coresight(struct at_buffer *out, const struct at_
     }
     for (uint32_t i = 0; i < modules; i++) {
         const struct at_binary *binary = &session->binaries.items[i];
-        if (!matters(binary))
+        if (!matters(&survey, i))
             continue;
         const char *reason = reason_to_omit(&survey, i);
         const char *path = at_image_status(binary->image)->found_path;

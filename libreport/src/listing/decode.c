@@ -44,9 +44,9 @@ static struct at_error *write_header(struct decoder *decoder)
     return at_lines_write_header(&decoder->lines, names, decoder->layout.fields.count);
 }
 
-static const char *usual_details(enum at_trace_type trace, bool text)
+static const char *usual_details(const struct at_session *session, bool text)
 {
-    if (trace == AT_TRACE_ETM)
+    if (at_session_gives(session, AT_GIVES_PATH))
         return text ? ",flags,ip,symbol,offset,target,target_symbol,dso"
                     : ",buffer,trace_id,ip,dso,address,symbol,offset,file,line,op,retired,target,"
                       "target_symbol,flags,kind,cycles";
@@ -56,9 +56,10 @@ static const char *usual_details(enum at_trace_type trace, bool text)
                   "physical_address,source";
 }
 
-static void append_usual_fields(struct at_buffer *list, const struct at_capture *capture,
+static void append_usual_fields(struct at_buffer *list, const struct at_session *session,
                                 const struct at_decode_request *request, bool text)
 {
+    const struct at_capture *capture = session->capture;
     const struct at_itrace *itrace = &request->itrace;
     if (request->ranges) {
         at_buffer_text(list, "buffer,trace_id,start,end,instructions,taken");
@@ -73,7 +74,7 @@ static void append_usual_fields(struct at_buffer *list, const struct at_capture 
         at_buffer_text(list, "time,ticks,cpu,pid,tid,comm,el");
     if (itrace->events)
         at_buffer_text(list, ",event");
-    at_buffer_text(list, usual_details(capture->trace, text));
+    at_buffer_text(list, usual_details(session, text));
     if (text && request->last)
         at_buffer_text(list, ",file,line");
     if (itrace->call_chain)
@@ -96,19 +97,20 @@ static void decoder_deinit(struct decoder *decoder)
 
 struct at_error *at_decode_write(struct at_session *session,
                                  const struct at_decode_request *request,
-                                 const struct at_output *output)
+                                 const struct at_output *output,
+                                 struct at_pass_account *ret_account)
 {
     const struct at_capture *capture = session->capture;
-    if (request->ranges && capture->trace == AT_TRACE_SPE)
+    if (request->ranges && !at_session_gives(session, AT_GIVES_PATH))
         return at_error_with_hint(
-            at_error_create("%s: SPE samples single operations, so it has no ranges",
-                            capture->name),
+            at_error_create("%s: %s samples single operations, so it has no ranges", capture->name,
+                            session->source->title),
             "leave out --ranges, or record with `perf record -e cs_etm//`");
     AT_AUTO(decoder_deinit)
     struct decoder decoder = {.layout = {.session = session, .format = output->format}};
     at_tail_init(&decoder.tail, request->last);
     AT_AUTO(at_buffer_deinit) struct at_buffer usual = {0};
-    append_usual_fields(&usual, capture, request, output->format == AT_FORMAT_TEXT);
+    append_usual_fields(&usual, session, request, output->format == AT_FORMAT_TEXT);
     AT_TRY(at_buffer_check(&usual));
     AT_TRY(at_fields_parse(request->fields, at_buffer_string(&usual), &decoder.layout.fields));
     if (!decoder.layout.fields.count)
@@ -123,6 +125,7 @@ struct at_error *at_decode_write(struct at_session *session,
     AT_TRY(at_lines_init(&decoder.lines, output, session->options.threads));
     AT_TRY(write_header(&decoder));
     AT_TRY(at_session_stream(session, &wanted,
-                             &(struct at_sample_sink){add_sample, flush, &decoder, note_site}));
+                             &(struct at_sample_sink){add_sample, flush, &decoder, note_site},
+                             ret_account));
     return at_tail_write(&decoder.tail, output);
 }

@@ -60,10 +60,12 @@ static struct at_error *add(void *context, const struct at_packet_source *source
     return at_lines_flush(lines, 0);
 }
 
-struct at_error *at_dump_etm(struct at_session *session, const struct at_output *output)
+struct at_error *at_dump_etm(struct at_session *session, const struct at_output *output,
+                             struct at_pass_account *ret_account)
 {
     AT_AUTO(at_lines_deinit) struct at_lines lines;
     AT_TRY(at_lines_init(&lines, output, 1));
     AT_TRY(at_lines_write_header(&lines, columns, AT_COUNT(columns)));
-    return at_session_list_packets(session, &(struct at_packet_sink){begin, add, &lines});
+    return at_session_list_packets(session, &(struct at_packet_sink){begin, add, &lines},
+                                   ret_account);
 }

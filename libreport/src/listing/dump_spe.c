@@ -157,7 +157,7 @@ static struct at_error *take(void *context, unsigned worker, bool *ret_done)
         int32_t cpu = capture->streams.items[payload->stream].cpu;
         size_t size = payload->bytes.size, end = dump->offset + PIECE_BYTES;
         if (dump->offset == size ||
-            !at_filter_keeps_id(dump->session->options.filter, AT_FILTER_CPU, cpu))
+            !at_filter_keeps_id(dump->session->options.filter, AT_DIM_CPU, cpu))
             continue;
         size_t split =
             end < size ? at_rec_split((struct at_span){payload->bytes.data + end, size - end}, end)

@@ -40,12 +40,12 @@ static struct at_value read_comm(source_of source)
 
 static struct at_value read_el(source_of source)
 {
-    return at_id(source->sample->el);
+    return at_id(source->sample->who.el);
 }
 
 static struct at_value read_event(source_of source)
 {
-    return at_text(at_event_name(source->sample->event, source->session->capture->trace));
+    return at_text(at_event_name(source->sample->event, source->session->source));
 }
 
 static struct at_value read_ip(source_of source)
@@ -104,7 +104,7 @@ static struct at_value read_op(source_of source)
 static struct at_value read_retired(source_of source)
 {
     const struct at_record *record = source->sample->record;
-    if (source->sample->unit)
+    if (at_session_gives(source->session, AT_GIVES_PATH))
         return at_bool(true);
     return at_number_if(at_rec_has(record, AT_REC_EVENTS), AT_TYPE_BOOL,
                         at_rec_saw(record, AT_EV_RETIRED));
@@ -235,7 +235,7 @@ static struct at_value read_callchain(source_of source)
 {
     const struct at_sample *sample = source->sample;
     char *text = scratch(source, (sample->caller_count + 2) * AT_DIGITS_ROOM), *out = text;
-    if (!text || !sample->unit || !sample->has_ip)
+    if (!text || !at_session_gives(source->session, AT_GIVES_PATH) || !sample->has_ip)
         return AT_UNKNOWN;
     out = at_put_hex(stpcpy(out, "0x"), sample->ip);
     for (size_t i = 0; i < sample->caller_count; i++)

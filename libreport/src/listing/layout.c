@@ -138,14 +138,15 @@ AT_INLINE void key_of(const struct at_sample *sample, enum at_dependence depende
     const struct at_record *record = sample->record;
     if (dependence == AT_ON_THREAD) {
         key[0] = (uint64_t)(uint32_t)sample->who.cpu << 32 | (uint32_t)sample->who.tid;
-        key[1] = (uint64_t)(uint32_t)sample->el << 32 | (uint32_t)sample->who.pid;
+        key[1] = (uint64_t)(uint32_t)sample->who.el << 32 | (uint32_t)sample->who.pid;
         key[2] = (uintptr_t)sample->who.comm;
         return;
     }
     key[0] = record->values[AT_REC_EVENTS];
     key[1] = (uint64_t)record->present << 48 | record->values[AT_REC_OPERATION] << 32 |
              sample->event << 28 | sample->kind << 24 | sample->flags;
-    key[2] = sample->unit ? (uintptr_t)sample->unit : (uintptr_t)sample->stream->model;
+    /* A trace unit gives the trace id, and a CPU's model names the events. No sample uses both. */
+    key[2] = (uintptr_t)sample->unit ?: (uintptr_t)sample->stream->model;
 }
 
 static void append_remembered(const struct at_line_layout *layout, struct at_worker_lines *lines,

@@ -43,7 +43,7 @@ static struct at_memory_key key_of(const struct at_memory_request *request,
     struct at_key code = at_key_of_access(access);
     if (request->interval && code.time != AT_TIME_UNKNOWN)
         code.time -= code.time % request->interval;
-    struct at_memory_key key = {.code = at_key_project(&code, &request->keys)};
+    struct at_memory_key key = {.code = at_keys_project(&code, &request->keys)};
     if (request->by_data)
         key.data = at_access_data(access);
     if (request->by_source && at_rec_has(access->record, AT_REC_SOURCE)) {
@@ -115,8 +115,9 @@ struct at_error *at_memory_add(struct at_memory *memory, struct at_session *sess
     AT_TRY_ALLOC(collector.rows);
     for (unsigned i = 0; i < workers; i++)
         collector.rows[i] = NO_ROWS;
+    AT_AUTO(at_pass_account_deinit) struct at_pass_account account = {0};
     AT_TRY(at_session_accesses(session, at_keys_detail(&memory->request.keys), add_access,
-                               &collector));
+                               &collector, &account));
     uint64_t accesses = 0;
     for (unsigned i = 0; i < workers; i++) {
         at_map_for_each (const struct at_memory_row, row, &collector.rows[i]) {
@@ -125,5 +126,5 @@ struct at_error *at_memory_add(struct at_memory *memory, struct at_session *sess
         }
         free_rows(&collector.rows[i]);
     }
-    return at_inputs_add(&memory->inputs, session, accesses, named);
+    return at_inputs_add(&memory->inputs, session, &account, accesses, named);
 }

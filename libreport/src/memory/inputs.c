@@ -16,7 +16,7 @@ static void add_events(struct at_memory_inputs *inputs, const struct at_session 
 {
     bool first = !inputs->sources.count, had_interval = inputs->sampling_interval;
     at_vector_for_each (stream, &session->capture->streams) {
-        if (!at_filter_keeps_id(session->options.filter, AT_FILTER_CPU, stream->cpu))
+        if (!at_filter_keeps_id(session->options.filter, AT_DIM_CPU, stream->cpu))
             continue;
         uint64_t interval = stream->spe ? stream->spe->interval : 0;
         inputs->sampling_interval = first || inputs->sampling_interval == interval ? interval : 0;
@@ -38,7 +38,7 @@ static void warn_of_no_accesses(struct at_memory_inputs *inputs, const struct at
 }
 
 struct at_error *at_inputs_add(struct at_memory_inputs *inputs, struct at_session *session,
-                               uint64_t accesses, bool named)
+                               const struct at_pass_account *account, uint64_t accesses, bool named)
 {
     add_events(inputs, session);
     if (!accesses)
@@ -48,7 +48,7 @@ struct at_error *at_inputs_add(struct at_memory_inputs *inputs, struct at_sessio
     AT_TRY(at_buffer_check(&text));
     const char *line = at_strings_intern(&inputs->strings, text.data, text.size);
     AT_TRY_ALLOC(line && at_vector_push(&inputs->sources, line));
-    return at_health_add(&inputs->health, session, AT_CONCERN_MEMORY, named);
+    return at_health_add(&inputs->health, session, account, AT_CONCERN_MEMORY, named);
 }
 
 bool at_inputs_keep(struct at_memory_inputs *inputs, const char **text)
@@ -92,7 +92,7 @@ struct at_key at_key_of_access(const struct at_access *access)
         .cpu = access->who.cpu,
         .pid = access->who.pid,
         .tid = access->who.tid,
-        .el = access->el,
+        .el = access->who.el,
     };
 }
 

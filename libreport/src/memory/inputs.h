@@ -9,7 +9,8 @@ void at_inputs_deinit(struct at_memory_inputs *inputs);
 
 /* Adds a session whose work is done, and which gave that many accesses. */
 AT_MUST_USE struct at_error *at_inputs_add(struct at_memory_inputs *inputs,
-                                           struct at_session *session, uint64_t accesses,
+                                           struct at_session *session,
+                                           const struct at_pass_account *account, uint64_t accesses,
                                            bool named);
 
 /* Each of these swaps a session's strings for ones that outlive it. False without memory. */

@@ -39,16 +39,16 @@ struct at_error *at_memory_parse_keys(struct at_memory_request *request, const c
     static const char *const words[] = {
         [DATA] = "data",
         [SOURCE] = "source",
-        [SHARED_KEYS + AT_BY_LINE] = "line",
-        [SHARED_KEYS + AT_BY_FUNCTION] = "function",
-        [SHARED_KEYS + AT_BY_FILE] = "file",
-        [SHARED_KEYS + AT_BY_DSO] = "dso",
-        [SHARED_KEYS + AT_BY_CPU] = "cpu",
-        [SHARED_KEYS + AT_BY_PID] = "pid",
-        [SHARED_KEYS + AT_BY_TID] = "tid",
-        [SHARED_KEYS + AT_BY_COMM] = "comm",
-        [SHARED_KEYS + AT_BY_EL] = "el",
-        [SHARED_KEYS + AT_BY_INSTRUCTION] = "instruction",
+        [SHARED_KEYS + AT_WORD_LINE] = "line",
+        [SHARED_KEYS + AT_WORD_FUNCTION] = "function",
+        [SHARED_KEYS + AT_WORD_FILE] = "file",
+        [SHARED_KEYS + AT_WORD_DSO] = "dso",
+        [SHARED_KEYS + AT_WORD_CPU] = "cpu",
+        [SHARED_KEYS + AT_WORD_PID] = "pid",
+        [SHARED_KEYS + AT_WORD_TID] = "tid",
+        [SHARED_KEYS + AT_WORD_COMM] = "comm",
+        [SHARED_KEYS + AT_WORD_EL] = "el",
+        [SHARED_KEYS + AT_WORD_INSTRUCTION] = "instruction",
     };
     do {
         size_t length = strcspn(list, ","), index;

@@ -71,8 +71,8 @@ static void append_sides(struct at_buffer *out, const struct at_output *output,
     bool has_source = false;
     for (size_t i = 0; i < listed; i++)
         has_source |= line->sides.items[i].touch.key.code.file != NULL;
-    struct at_keys keys = at_keys_of(AT_BY_INSTRUCTION);
-    at_keys_add(&keys, AT_BY_TID);
+    struct at_keys keys = at_keys_of(AT_WORD_INSTRUCTION);
+    at_keys_add(&keys, AT_WORD_TID);
     keys = at_keys_to_show(&keys, has_source);
 
     AT_AUTO(at_table_deinit) struct at_table table = {0};

@@ -53,10 +53,10 @@ static struct at_row row_of_line(const struct at_sharing *sharing,
 
 static void add_side(struct at_row *row, const struct at_side *side)
 {
-    struct at_keys keys = at_keys_of(AT_BY_PID);
-    at_keys_add(&keys, AT_BY_TID);
-    at_keys_add(&keys, AT_BY_COMM);
-    at_keys_add(&keys, AT_BY_INSTRUCTION);
+    struct at_keys keys = at_keys_of(AT_WORD_PID);
+    at_keys_add(&keys, AT_WORD_TID);
+    at_keys_add(&keys, AT_WORD_COMM);
+    at_keys_add(&keys, AT_WORD_INSTRUCTION);
     at_row_add(row, "offset", at_count(side->touch.key.offset));
     at_row_add(row, "writes", at_bool(side->touch.writes));
     at_row_add(row, "data", at_text(side->touch.key.data.name));

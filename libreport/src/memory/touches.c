@@ -157,7 +157,7 @@ static struct at_error *search_range(struct search *search, struct at_sharing *s
 {
     for (unsigned i = 0; i < search->worker_count; i++)
         search->workers[i].end = search->end;
-    AT_TRY(at_session_accesses(session, AT_DETAIL_LINE, add_access, search));
+    AT_TRY(at_session_accesses(session, AT_DETAIL_LINE, add_access, search, NULL));
 
     AT_AUTO(at_vector_deinit) AT_VECTOR(struct at_touch) touches = {0};
     for (unsigned i = 0; i < search->worker_count; i++) {
@@ -198,7 +198,8 @@ struct at_error *at_sharing_add(struct at_sharing *sharing, struct at_session *s
         .worker_count = session->options.threads,
     };
     AT_TRY_ALLOC(search.marks && search.workers);
-    AT_TRY(at_session_accesses(session, AT_DETAIL_FUNCTION, mark_access, &search));
+    AT_AUTO(at_pass_account_deinit) struct at_pass_account account = {0};
+    AT_TRY(at_session_accesses(session, AT_DETAIL_FUNCTION, mark_access, &search, &account));
     uint64_t accesses = 0, unplaced = 0;
     for (struct worker *worker = search.workers; worker < search.workers + search.worker_count;
          worker++) {
@@ -217,5 +218,5 @@ struct at_error *at_sharing_add(struct at_sharing *sharing, struct at_session *s
                 "they share cannot be seen",
                 session->capture->name, at_format_count(unplaced).text,
                 at_format_count(accesses).text);
-    return at_inputs_add(&sharing->inputs, session, accesses, named);
+    return at_inputs_add(&sharing->inputs, session, &account, accesses, named);
 }

@@ -71,17 +71,17 @@ static struct at_error *add_cell(struct collector *collector, const struct at_ce
         .build_id = intern(collector, site->build_id),
         .symbol = intern(collector, site->function ? site->function->name : NULL),
         .file = intern(collector, site->file),
-        .comm = intern(collector, group->comm),
+        .comm = intern(collector, group->who.comm),
         .address = site->address,
         .time = group->time,
         .line = site->line,
         .kind = at_kind_refine(cell->kind, site->opcode),
-        .cpu = group->cpu,
-        .pid = group->pid,
-        .tid = group->tid,
-        .el = group->el,
+        .cpu = group->who.cpu,
+        .pid = group->who.pid,
+        .tid = group->who.tid,
+        .el = group->who.el,
     };
-    key = at_key_project(&key, &stats->keys);
+    key = at_keys_project(&key, &stats->keys);
     struct at_stats_row *row = at_map_get(&stats->cells, &key);
     AT_TRY_ALLOC(row && !collector->failed);
     at_measure_add(&row->measure, &measure);
@@ -113,7 +113,7 @@ static void add_events(struct at_stats *stats, const struct at_session *session)
 {
     at_vector_for_each (stream, &session->capture->streams) {
         struct at_measure none = measure_of(stats, &(struct at_counts){0}, stream->spe);
-        if (at_filter_keeps_id(session->options.filter, AT_FILTER_CPU, stream->cpu))
+        if (at_filter_keeps_id(session->options.filter, AT_DIM_CPU, stream->cpu))
             at_measure_add(&stats->totals, &none);
     }
 }
@@ -142,18 +142,19 @@ static struct at_error *add_source(struct at_stats *stats, const struct at_captu
     return NULL;
 }
 
-static struct at_error *set_basis(struct at_stats *stats, const struct at_capture *capture)
+static struct at_error *set_basis(struct at_stats *stats, const struct at_session *session)
 {
-    bool sampled = capture->trace == AT_TRACE_SPE;
+    const struct at_capture *capture = session->capture;
+    bool sampled = !at_session_gives(session, AT_GIVES_EXACT_COUNTS);
     if (stats->sources.count && sampled != (stats->totals.basis == AT_BASIS_SAMPLED))
         return at_error_with_hint(
             at_error_create("%s: SPE's samples and CoreSight's exact counts cannot be added up",
                             capture->name),
             "report on each kind by itself");
-    if (sampled && stats->predictor)
+    if (stats->predictor && !at_session_gives(session, AT_GIVES_PATH))
         return at_error_with_hint(
-            at_error_create("%s: SPE has the core's own predictions, and no path to replay",
-                            capture->name),
+            at_error_create("%s: %s has the core's own predictions, and no path to replay",
+                            capture->name, session->source->title),
             "leave out --predictor");
     stats->totals.basis = sampled            ? AT_BASIS_SAMPLED
                           : stats->predictor ? AT_BASIS_MODELLED
@@ -163,7 +164,7 @@ static struct at_error *set_basis(struct at_stats *stats, const struct at_captur
 
 struct at_error *at_stats_add(struct at_stats *stats, struct at_session *session, bool named)
 {
-    AT_TRY(set_basis(stats, session->capture));
+    AT_TRY(set_basis(stats, session));
     const struct at_filter *filter = session->options.filter;
     struct at_profile_request request = {
         .splits = at_keys_splits(&stats->keys),
@@ -171,13 +172,14 @@ struct at_error *at_stats_add(struct at_stats *stats, struct at_session *session
         .each_instruction =
             stats->each_instruction ||
             (at_keys_have(&stats->keys, AT_COLUMN_FILE) && !at_keys_are_of_branches(&stats->keys)),
-        .placeless = stats->placeless && !at_filter_has(filter, AT_FILTER_DSO) &&
-                     !at_filter_has(filter, AT_FILTER_SYMBOL),
+        .placeless = stats->placeless && !at_filter_has(filter, AT_DIM_DSO) &&
+                     !at_filter_has(filter, AT_DIM_SYMBOL),
         .predictor = stats->predictor,
         .all_records = stats->each_instruction || !at_filter_is_empty(filter),
     };
     AT_AUTO(at_profile_deinit) struct at_profile profile = {0};
-    AT_TRY(at_profile_init(&profile, session, &request));
+    AT_AUTO(at_pass_account_deinit) struct at_pass_account account = {0};
+    AT_TRY(at_profile_init(&profile, session, &request, &account));
 
     struct collector collector = {
         .stats = stats,
@@ -195,7 +197,6 @@ struct at_error *at_stats_add(struct at_stats *stats, struct at_session *session
         at_warn_unequal_intervals(&stats->health);
     AT_TRY(add_source(stats, session->capture));
     stats->filtered |= !at_filter_is_empty(filter);
-    AT_TRY(at_health_add(&stats->health, session, AT_CONCERN_RATES, named));
-    /* Last, since a second pass adds to the session's accounts again. */
+    AT_TRY(at_health_add(&stats->health, session, &account, AT_CONCERN_RATES, named));
     return stats->for_page ? at_stats_add_series(stats, session) : NULL;
 }

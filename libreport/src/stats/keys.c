@@ -11,21 +11,22 @@ static const struct {
     const char *word;
     unsigned columns;
 } words[] = {
-    [AT_BY_BRANCH] = {"branch", COLUMN(DSO) | COLUMN(BUILD_ID) | COLUMN(SYMBOL) | COLUMN(ADDRESS) |
-                                    COLUMN(FILE) | COLUMN(LINE) | COLUMN(KIND)},
-    [AT_BY_LINE] = {"line", COLUMN(FILE) | COLUMN(LINE)},
-    [AT_BY_FUNCTION] = {"function", COLUMN(DSO) | COLUMN(BUILD_ID) | COLUMN(SYMBOL)},
-    [AT_BY_FILE] = {"file", COLUMN(FILE)},
-    [AT_BY_DSO] = {"dso", COLUMN(DSO) | COLUMN(BUILD_ID)},
-    [AT_BY_KIND] = {"kind", COLUMN(KIND)},
-    [AT_BY_CPU] = {"cpu", COLUMN(CPU)},
-    [AT_BY_PID] = {"pid", COLUMN(PID)},
-    [AT_BY_TID] = {"tid", COLUMN(TID)},
-    [AT_BY_COMM] = {"comm", COLUMN(COMM)},
-    [AT_BY_EL] = {"el", COLUMN(EL)},
-    [AT_BY_TIME] = {NULL, COLUMN(TIME)}, /* it needs a length, so --interval adds it */
-    [AT_BY_INSTRUCTION] = {NULL, COLUMN(DSO) | COLUMN(BUILD_ID) | COLUMN(SYMBOL) | COLUMN(ADDRESS) |
-                                     COLUMN(FILE) | COLUMN(LINE)}, /* the memory view's */
+    [AT_WORD_BRANCH] = {"branch", COLUMN(DSO) | COLUMN(BUILD_ID) | COLUMN(SYMBOL) |
+                                      COLUMN(ADDRESS) | COLUMN(FILE) | COLUMN(LINE) | COLUMN(KIND)},
+    [AT_WORD_LINE] = {"line", COLUMN(FILE) | COLUMN(LINE)},
+    [AT_WORD_FUNCTION] = {"function", COLUMN(DSO) | COLUMN(BUILD_ID) | COLUMN(SYMBOL)},
+    [AT_WORD_FILE] = {"file", COLUMN(FILE)},
+    [AT_WORD_DSO] = {"dso", COLUMN(DSO) | COLUMN(BUILD_ID)},
+    [AT_WORD_KIND] = {"kind", COLUMN(KIND)},
+    [AT_WORD_CPU] = {"cpu", COLUMN(CPU)},
+    [AT_WORD_PID] = {"pid", COLUMN(PID)},
+    [AT_WORD_TID] = {"tid", COLUMN(TID)},
+    [AT_WORD_COMM] = {"comm", COLUMN(COMM)},
+    [AT_WORD_EL] = {"el", COLUMN(EL)},
+    [AT_WORD_TIME] = {NULL, COLUMN(TIME)}, /* it needs a length, so --interval adds it */
+    [AT_WORD_INSTRUCTION] = {NULL, COLUMN(DSO) | COLUMN(BUILD_ID) | COLUMN(SYMBOL) |
+                                       COLUMN(ADDRESS) | COLUMN(FILE) |
+                                       COLUMN(LINE)}, /* the memory view's */
 };
 
 struct column {
@@ -45,12 +46,12 @@ static const struct column columns[AT_COLUMNS] = {
     [AT_COLUMN_FILE] = {MEMBER(file), 0, AT_DETAIL_LINE},
     [AT_COLUMN_LINE] = {MEMBER(line), 0, AT_DETAIL_LINE},
     [AT_COLUMN_KIND] = {MEMBER(kind), 0, AT_DETAIL_FUNCTION},
-    [AT_COLUMN_CPU] = {MEMBER(cpu), AT_SPLIT_CPU, AT_DETAIL_NONE},
-    [AT_COLUMN_PID] = {MEMBER(pid), AT_SPLIT_PID, AT_DETAIL_NONE},
-    [AT_COLUMN_TID] = {MEMBER(tid), AT_SPLIT_TID, AT_DETAIL_NONE},
-    [AT_COLUMN_COMM] = {MEMBER(comm), AT_SPLIT_COMM, AT_DETAIL_NONE},
-    [AT_COLUMN_EL] = {MEMBER(el), AT_SPLIT_EL, AT_DETAIL_NONE},
-    [AT_COLUMN_TIME] = {MEMBER(time), AT_SPLIT_TIME, AT_DETAIL_NONE},
+    [AT_COLUMN_CPU] = {MEMBER(cpu), AT_DIM(CPU), AT_DETAIL_NONE},
+    [AT_COLUMN_PID] = {MEMBER(pid), AT_DIM(PID), AT_DETAIL_NONE},
+    [AT_COLUMN_TID] = {MEMBER(tid), AT_DIM(TID), AT_DETAIL_NONE},
+    [AT_COLUMN_COMM] = {MEMBER(comm), AT_DIM(COMM), AT_DETAIL_NONE},
+    [AT_COLUMN_EL] = {MEMBER(el), AT_DIM(EL), AT_DETAIL_NONE},
+    [AT_COLUMN_TIME] = {MEMBER(time), AT_DIM(TIME), AT_DETAIL_NONE},
 };
 
 void at_keys_add(struct at_keys *keys, enum at_by by)
@@ -94,7 +95,7 @@ enum at_detail at_keys_detail(const struct at_keys *keys)
     return detail;
 }
 
-struct at_key at_key_project(const struct at_key *key, const struct at_keys *keys)
+struct at_key at_keys_project(const struct at_key *key, const struct at_keys *keys)
 {
     struct at_key result = AT_UNKNOWN_KEY;
     /* Unrolled, each copy has a known size. */

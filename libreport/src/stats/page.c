@@ -15,7 +15,7 @@ void at_stats_prepare_page(struct at_stats *stats)
     stats->for_page = true;
     /* Rows by source count each instruction in its own line, which rows by branch cannot. */
     if (!at_keys_have(&stats->keys, AT_COLUMN_FILE))
-        at_keys_add(&stats->keys, AT_BY_BRANCH);
+        at_keys_add(&stats->keys, AT_WORD_BRANCH);
 }
 
 static uint64_t round_interval(struct at_window times)
@@ -30,9 +30,9 @@ struct at_error *at_stats_add_series(struct at_stats *stats, struct at_session *
 {
     const struct at_capture *capture = session->capture;
     if (!stats->series) {
-        struct at_keys keys = at_keys_of(AT_BY_CPU);
+        struct at_keys keys = at_keys_of(AT_WORD_CPU);
         if (capture->recording.times.end)
-            at_keys_add(&keys, AT_BY_TIME);
+            at_keys_add(&keys, AT_WORD_TIME);
         stats->series = malloc(sizeof(*stats->series));
         AT_TRY_ALLOC(stats->series);
         at_stats_init(stats->series, &keys,
@@ -99,7 +99,7 @@ static struct at_error *append_worst(struct at_buffer *out, const struct at_stat
         return NULL;
     AT_AUTO(at_rows_deinit) struct at_rows rows = {0};
     AT_TRY(at_rows_init(&rows, stats,
-                        &(struct at_selection){.keys = at_keys_of(AT_BY_FUNCTION), .top = 1}));
+                        &(struct at_selection){.keys = at_keys_of(AT_WORD_FUNCTION), .top = 1}));
     const struct at_stats_row *worst = rows.shown.count ? rows.shown.items[0] : NULL;
     if (worst && worst->key.symbol)
         at_buffer_printf(out, "; %s has %s of the misses", worst->key.symbol,
@@ -143,12 +143,12 @@ static struct at_error *open_page(struct at_page *page, const struct at_stats *s
 
 static struct at_error *add_charts(struct at_page *page, const struct at_stats *series)
 {
-    struct at_selection points = {at_keys_of(AT_BY_TIME), AT_ORDER_COLUMN, AT_COLUMN_TIME,
+    struct at_selection points = {at_keys_of(AT_WORD_TIME), AT_ORDER_COLUMN, AT_COLUMN_TIME,
                                   .top = MOST_POINTS};
     /* Several captures have clocks of their own. */
     if (series->sources.count == 1 && at_keys_have(&series->keys, AT_COLUMN_TIME))
         AT_TRY(at_page_add_table(page, series, AT_SECTION_TIME, "over time", &points));
-    points.keys = at_keys_of(AT_BY_CPU);
+    points.keys = at_keys_of(AT_WORD_CPU);
     points.column = AT_COLUMN_CPU;
     return at_page_add_table(page, series, AT_SECTION_CPUS, "by CPU", &points);
 }
@@ -159,7 +159,8 @@ struct at_error *at_stats_write_page(struct at_stats *stats, const struct at_sel
     static const struct {
         const char *title;
         enum at_by by;
-    } usual[] = {{"Functions", AT_BY_FUNCTION}, {"Branches", AT_BY_BRANCH}, {"Kinds", AT_BY_KIND}};
+    } usual[] = {
+        {"Functions", AT_WORD_FUNCTION}, {"Branches", AT_WORD_BRANCH}, {"Kinds", AT_WORD_KIND}};
     AT_AUTO(at_page_deinit) struct at_page page = {0};
     AT_TRY(open_page(&page, stats));
     if (stats->series)

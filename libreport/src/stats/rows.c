@@ -71,7 +71,7 @@ static struct at_error *regroup(struct at_map *rows, const struct at_map *cells,
     *rows = AT_MAP_INIT(struct at_key, struct at_stats_row);
     struct at_stats_row *row = NULL;
     at_map_for_each (const struct at_stats_row, cell, cells) {
-        struct at_key key = at_key_project(&cell->key, keys);
+        struct at_key key = at_keys_project(&cell->key, keys);
         /* Cells come in the order of their addresses, so neighbours mostly share a row. */
         if (!row || memcmp(&row->key, &key, sizeof(key)) != 0)
             row = at_map_get(rows, &key);

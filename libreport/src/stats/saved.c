@@ -108,12 +108,12 @@ static struct at_error *read_key(struct at_stats *stats, const struct at_row *ro
 
 static struct at_error *check_filters(const struct at_filter *filter, const struct at_row *row)
 {
-    static const char *const columns[AT_FILTER_FIELDS] = {
-        [AT_FILTER_CPU] = "cpu",       [AT_FILTER_PID] = "pid",   [AT_FILTER_TID] = "tid",
-        [AT_FILTER_EL] = "el",         [AT_FILTER_COMM] = "comm", [AT_FILTER_DSO] = "dso",
-        [AT_FILTER_SYMBOL] = "symbol",
+    static const char *const columns[AT_DIMENSIONS] = {
+        [AT_DIM_CPU] = "cpu",       [AT_DIM_PID] = "pid",   [AT_DIM_TID] = "tid",
+        [AT_DIM_EL] = "el",         [AT_DIM_COMM] = "comm", [AT_DIM_DSO] = "dso",
+        [AT_DIM_SYMBOL] = "symbol",
     };
-    for (enum at_filter_field field = 0; field < AT_FILTER_FIELDS; field++) {
+    for (enum at_dimension field = 0; field < AT_DIMENSIONS; field++) {
         if (at_filter_has(filter, field) && !(columns[field] && has_member(row, columns[field])))
             return at_error_with_hint(
                 at_error_create("the rows lack what a filter tests"),
@@ -122,22 +122,10 @@ static struct at_error *check_filters(const struct at_filter *filter, const stru
     return NULL;
 }
 
-static bool passes(const struct at_filter *filter, const struct at_key *key)
-{
-    return at_filter_keeps_id(filter, AT_FILTER_CPU, key->cpu) &&
-           at_filter_keeps_id(filter, AT_FILTER_PID, key->pid) &&
-           at_filter_keeps_id(filter, AT_FILTER_TID, key->tid) &&
-           at_filter_keeps_id(filter, AT_FILTER_EL, key->el) &&
-           at_filter_keeps_name(filter, AT_FILTER_COMM, key->comm, NULL) &&
-           at_filter_keeps_name(filter, AT_FILTER_SYMBOL, key->symbol, NULL) &&
-           at_filter_keeps_name(filter, AT_FILTER_DSO, key->dso,
-                                key->dso ? at_basename(key->dso) : NULL);
-}
-
 static struct at_error *add_row(struct at_stats *stats, const struct at_row *row, struct at_key key,
                                 const struct at_measure *measure)
 {
-    key = at_key_project(&key, &stats->keys);
+    key = at_keys_project(&key, &stats->keys);
     struct at_stats_row *cell = at_map_get(&stats->cells, &key);
     AT_TRY_ALLOC(cell);
     at_measure_add(&cell->measure, measure);
@@ -162,7 +150,7 @@ static struct at_error *read_row(struct loader *loader, const struct at_row *row
     loader->folded += folded;
     if (!folded)
         AT_TRY(read_key(stats, row, &key));
-    if (!passes(loader->filter, &key))
+    if (!at_filter_keeps_key(loader->filter, &key))
         return NULL;
     at_measure_add(&stats->totals, &measure);
     if (stats->totals.counts.branches > largest_count)

@@ -187,16 +187,16 @@ struct at_error *at_stats_write_summary(struct at_stats *stats,
     AT_AUTO(at_buffer_deinit) struct at_buffer out = {0};
     struct page page = {stats, output, &out};
     append_totals(&page);
-    AT_TRY(append_table(&page, "Kinds", &(struct at_selection){.keys = at_keys_of(AT_BY_KIND)}));
+    AT_TRY(append_table(&page, "Kinds", &(struct at_selection){.keys = at_keys_of(AT_WORD_KIND)}));
     if (at_keys_have(&stats->keys, AT_COLUMN_TIME)) {
         struct at_selection times = {
-            .keys = at_keys_of(AT_BY_TIME), .order = AT_ORDER_COLUMN, .column = AT_COLUMN_TIME};
+            .keys = at_keys_of(AT_WORD_TIME), .order = AT_ORDER_COLUMN, .column = AT_COLUMN_TIME};
         AT_TRY(append_table(&page, "Over time", &times));
     }
     struct at_selection worst = *selection;
-    worst.keys = at_keys_of(AT_BY_FUNCTION);
+    worst.keys = at_keys_of(AT_WORD_FUNCTION);
     AT_TRY(append_table(&page, "Functions", &worst));
-    worst.keys = at_keys_of(AT_BY_BRANCH);
+    worst.keys = at_keys_of(AT_WORD_BRANCH);
     AT_TRY(append_table(&page, "Branches", &worst));
     return at_output_write(output, &out);
 }

@@ -2,32 +2,17 @@
  */
 #pragma once
 
-#include "capture/history.h"
-#include "support/error.h"
-#include "support/strings.h"
+#include "sample/dimension.h"
 #include "support/vector.h"
 
-enum at_filter_field {
-    AT_FILTER_CPU,
-    AT_FILTER_PID,
-    AT_FILTER_TID,
-    AT_FILTER_EL,
-    AT_FILTER_TRACE_ID,
-    AT_FILTER_COMM,
-    AT_FILTER_DSO,
-    AT_FILTER_SYMBOL,
-    AT_FILTER_TIME,
-    AT_FILTER_FIELDS,
-};
-
 struct at_filter_term {
-    const char *name;        /* comm, dso, symbol */
-    struct at_window window; /* the others */
+    const char *name;        /* for a dimension whose values are names */
+    struct at_window window; /* for any other */
     bool relative;           /* the window is in millionths of the capture's duration */
 };
 
 struct at_filter {
-    AT_VECTOR(struct at_filter_term) terms[AT_FILTER_FIELDS];
+    AT_VECTOR(struct at_filter_term) terms[AT_DIMENSIONS];
     struct at_arena arena;
 };
 
@@ -37,24 +22,27 @@ void at_filter_deinit(struct at_filter *filter);
  * Adds alternatives in perf's syntax: "0,2-5" for numbers, "a,b" for names, and for time
  * "START,STOP" in seconds, "10%/2" or "0%-10%".
  */
-AT_MUST_USE struct at_error *at_filter_add(struct at_filter *filter, enum at_filter_field field,
+AT_MUST_USE struct at_error *at_filter_add(struct at_filter *filter, enum at_dimension dimension,
                                            const char *text);
 
-static inline bool at_filter_has(const struct at_filter *filter, enum at_filter_field field)
+static inline bool at_filter_has(const struct at_filter *filter, enum at_dimension dimension)
 {
-    return filter->terms[field].count > 0;
+    return filter->terms[dimension].count > 0;
 }
 
 bool at_filter_is_empty(const struct at_filter *filter);
 
-bool at_filter_keeps_id(const struct at_filter *filter, enum at_filter_field field, int32_t id);
+bool at_filter_keeps_id(const struct at_filter *filter, enum at_dimension dimension, int32_t id);
 
 /* A name passes under either of its spellings; both may be NULL. */
-bool at_filter_keeps_name(const struct at_filter *filter, enum at_filter_field field,
+bool at_filter_keeps_name(const struct at_filter *filter, enum at_dimension dimension,
                           const char *name, const char *alias);
 
 /* `capture` is the span of time that percentages refer to. */
 bool at_filter_keeps_time(const struct at_filter *filter, struct at_window capture, uint64_t time);
+
+/* Applies the filters on names and ids. Those on time and trace id need the capture itself. */
+bool at_filter_keeps_key(const struct at_filter *filter, const struct at_key *key);
 
 /* Reads "100ms", "1.5s", "250us" or "10ns". */
 AT_MUST_USE struct at_error *at_parse_duration(const char *text, uint64_t *ret_nanoseconds);

@@ -18,6 +18,8 @@ struct at_packet_sink {
     void *context;
 };
 
-/* Of the session's filters, it applies those on CPUs and trace ids. */
+/* A pass over a trace that has AT_GIVES_PATH. Of the session's filters, it applies those on CPUs
+ * and trace ids. */
 AT_MUST_USE struct at_error *at_session_list_packets(struct at_session *session,
-                                                     const struct at_packet_sink *sink);
+                                                     const struct at_packet_sink *sink,
+                                                     struct at_pass_account *ret_account);

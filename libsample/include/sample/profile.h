@@ -27,19 +27,9 @@ static inline uint64_t at_counts_records(const struct at_counts *counts)
     return counts->branches + counts->wrong_path_branches + counts->other_records;
 }
 
-/* What to count apart, besides the place and the kind of branch. */
-enum at_split {
-    AT_SPLIT_CPU = 1 << 0,
-    AT_SPLIT_PID = 1 << 1,
-    AT_SPLIT_TID = 1 << 2,
-    AT_SPLIT_COMM = 1 << 3,
-    AT_SPLIT_EL = 1 << 4,
-    AT_SPLIT_TIME = 1 << 5,
-};
-
 struct at_profile_request {
-    unsigned splits;
-    uint64_t interval; /* nanoseconds, for AT_SPLIT_TIME */
+    unsigned splits;   /* AT_DIM bits to count apart; only those of the context matter */
+    uint64_t interval; /* nanoseconds, for AT_DIM(TIME) */
     bool all_records;  /* places and threads for every record, where branches alone are quicker */
     bool each_instruction; /* at its own place, and not just in the right function */
     bool placeless;        /* all places count as one */
@@ -49,10 +39,12 @@ struct at_profile_request {
 /* One combination of the values that were split. The others are unknown. */
 struct at_group {
     const struct at_spe_event *event; /* always split, since its filters qualify the counts */
-    const char *comm;
+    struct at_who who;
     uint64_t time; /* the interval's start, or AT_TIME_UNKNOWN */
-    int32_t cpu, pid, tid, el;
 };
+
+/* Sets the dimensions of the context, and leaves the others alone. */
+void at_group_fill_key(const struct at_group *group, struct at_key *key);
 
 struct at_cell {
     struct at_place place;
@@ -68,6 +60,8 @@ struct at_profile {
     uint64_t unplaced_records; /* kept by the filters, and in no cell */
 };
 
+/* This is a pass over the trace; `ret_account` is described in account.h. */
 AT_MUST_USE struct at_error *at_profile_init(struct at_profile *profile, struct at_session *session,
-                                             const struct at_profile_request *request);
+                                             const struct at_profile_request *request,
+                                             struct at_pass_account *ret_account);
 void at_profile_deinit(struct at_profile *profile);

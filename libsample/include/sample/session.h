@@ -1,6 +1,7 @@
 /*
- * One capture together with its binaries. Work on a session (profile.h, stream.h) runs on all its
- * threads, and leaves in it an account of what became of the trace.
+ * One capture together with its binaries. A pass over its trace (profile.h, stream.h, memory.h,
+ * packets.h) uses all its threads, and returns an account of what became of the trace. Passes may
+ * be repeated, one at a time.
  */
 #pragma once
 
@@ -8,9 +9,11 @@
 
 #include "capture/capture.h"
 #include "etm/engine.h"
+#include "sample/account.h"
 #include "sample/branch.h"
 #include "sample/filter.h"
 #include "sample/image.h"
+#include "sample/source.h"
 #include "support/map.h"
 #include "support/parallel.h"
 
@@ -22,10 +25,13 @@ struct at_place {
     uint32_t binary; /* an index into the session's, or AT_NO_BINARY */
 };
 
-/* Whose a sample is. Each may be unknown: AT_NONE or NULL. */
+/*
+ * Who ran a sample's code, and where. Each may be unknown: AT_NONE or NULL. It has no padding, so
+ * that it can be part of a map's key.
+ */
 struct at_who {
-    int32_t cpu, pid, tid;
     const char *comm;
+    int32_t cpu, pid, tid, el;
 };
 
 /* What the binaries say of a place. An unknown string is NULL. */
@@ -40,13 +46,8 @@ struct at_site {
     bool selected; /* by the filters on dso and symbol */
 };
 
-/* How much of a site to look up. Each level includes those before it. */
-enum at_detail {
-    AT_DETAIL_NONE,
-    AT_DETAIL_FUNCTION,
-    AT_DETAIL_LINE,
-    AT_DETAIL_INLINED,
-};
+/* Sets the dimensions of the code, apart from the kind of branch, and leaves the others alone. */
+void at_site_fill_key(const struct at_site *site, struct at_key *key);
 
 /* A module of the capture's history, at the same index; a file named with --elf; a memory dump. */
 struct at_binary {
@@ -54,56 +55,9 @@ struct at_binary {
     struct at_image *image; /* NULL for data that has no file */
     struct at_span dump;    /* whose offsets are addresses */
     uint64_t dump_address;
-    uint64_t dead_ends;   /* times that a path led into it and found no code */
-    uint64_t samples;     /* seen in it so far */
     bool consulted;       /* a report depends on what it says */
     const char *build_id; /* in hex, once consulted */
 };
-
-/* How a sample's thread was found. */
-enum at_attribution {
-    AT_FROM_CONTEXT,
-    AT_FROM_SWITCH,
-    AT_FROM_STREAM,
-    AT_FROM_NOTHING,
-    AT_ATTRIBUTIONS,
-};
-
-/* What became of the bytes of a stream's blocks; the first six add up to them. */
-struct at_account {
-    uint64_t decoded_bytes, padding_bytes;
-    uint64_t lead_in_bytes; /* fragments at the edges of a buffer, which no decoder could use */
-    uint64_t damaged_bytes;
-    uint64_t undecoded_bytes; /* of sources with no decoder */
-    uint64_t unwanted_bytes;  /* of sources that were not asked for */
-    uint64_t gaps;
-    uint64_t first_gap_offset; /* in the stream */
-    const char *first_gap_reason;
-    bool first_gap_is_later; /* the offset is only that of its block */
-
-    uint64_t records;
-    uint64_t attributed[AT_ATTRIBUTIONS]; /* of the samples that the work needed */
-    uint64_t unmapped;                    /* of those */
-    uint64_t unconverted;                 /* of those: a timestamp, and no clock to convert it */
-
-    /* CoreSight, whose samples are ranges. */
-    uint64_t fast_bytes; /* of those decoded, by the fast engine */
-    uint64_t ranges, atoms, overflows;
-    uint64_t dead_ends;      /* times that the path led to no code */
-    uint64_t contradictions; /* between the trace and the code */
-    bool summed;             /* across contexts, so `attributed` is not exact */
-    unsigned doubts;         /* enum at_doubt */
-};
-
-/* A CoreSight source whose bytes were skipped. */
-struct at_undecoded {
-    const struct at_unit *unit; /* NULL if the capture describes none */
-    uint8_t id;
-    uint64_t bytes;
-    const char *reason;
-};
-
-void at_account_add(struct at_account *sum, const struct at_account *part);
 
 struct at_session_options {
     unsigned threads;
@@ -118,15 +72,15 @@ struct at_session {
     const struct at_capture *capture;
     struct at_session_options options;
     AT_VECTOR(struct at_binary) binaries;
-    struct at_account *accounts; /* one for each stream */
-    AT_VECTOR(struct at_undecoded) undecoded;
+    const struct at_trace_source *source;
     bool foreign_contexts; /* the trace's thread ids are of another PID namespace */
 
     /* The rest is private. */
     AT_VECTOR(struct at_placement) placements;
-    pthread_mutex_t lock; /* guards what workers add to the session */
+    pthread_mutex_t lock; /* guards what workers add to the session, or to a pass */
     struct at_map sites;
     struct at_arena arena;
+    struct at_arena *worker_arenas; /* one for each thread, so that they need no lock */
 };
 
 /* The capture, and all that the options point to, outlive the session. */
@@ -136,16 +90,15 @@ AT_MUST_USE struct at_error *at_session_create(const struct at_capture *capture,
 void at_session_destroy(struct at_session *session);
 AT_DEFINE_AUTO(struct at_session, at_session_destroy)
 
+static inline bool at_session_gives(const struct at_session *session, enum at_capability capability)
+{
+    return session->source->capabilities & capability;
+}
+
 /* Symbolises a place, from any thread. The strings live as long as the session. */
 AT_MUST_USE struct at_error *at_session_site(struct at_session *session, struct at_place place,
                                              enum at_detail detail, struct at_site *ret);
 
-/* From any thread. */
-void at_session_add_account(struct at_session *session, size_t stream,
-                            const struct at_account *part);
-
-/* The sum of the streams' accounts. */
-struct at_account at_session_account(const struct at_session *session);
-
-/* Decodes the trace for the accounts alone. */
-AT_MUST_USE struct at_error *at_session_check(struct at_session *session);
+/* A pass that decodes the trace for its account alone. */
+AT_MUST_USE struct at_error *at_session_check(struct at_session *session,
+                                              struct at_pass_account *ret_account);

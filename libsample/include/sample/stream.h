@@ -19,7 +19,7 @@ enum at_event {
 };
 
 /* NULL for AT_EVENT_NONE. */
-const char *at_event_name(enum at_event event, enum at_trace_type trace);
+const char *at_event_name(enum at_event event, const struct at_trace_source *source);
 
 enum {
     AT_LARGEST_STACK = 1024
@@ -63,7 +63,6 @@ struct at_sample {
     uint64_t ip, target;
     bool has_ticks, has_ip, has_target, has_cycles;
     struct at_who who;
-    int32_t el;
     struct at_place place, target_place;
     const struct at_site *site;        /* NULL with AT_DETAIL_NONE */
     const struct at_site *target_site; /* NULL unless known and asked for */
@@ -105,6 +104,8 @@ struct at_stream_request {
     bool ranges; /* a sample at the start of each executed range; branches only if `itrace` asks */
 };
 
+/* This is a pass over the trace; `ret_account` is described in account.h. */
 AT_MUST_USE struct at_error *at_session_stream(struct at_session *session,
                                                const struct at_stream_request *request,
-                                               const struct at_sample_sink *sink);
+                                               const struct at_sample_sink *sink,
+                                               struct at_pass_account *ret_account);

@@ -10,6 +10,6 @@ struct at_verification {
     struct at_buffer difference; /* the first, in words; empty if there is none */
 };
 
-/* The session is good for nothing else afterwards. The caller frees the buffer, even on failure. */
+/* The source must have AT_GIVES_TWO_ENGINES. The caller frees the buffer, even on failure. */
 AT_MUST_USE struct at_error *at_session_verify(struct at_session *session,
                                                struct at_verification *ret);

@@ -21,10 +21,8 @@ struct counter {
 static bool select_group(struct counter *counter)
 {
     const struct at_scene *scene = &counter->scene;
-    const struct at_who *who = &scene->whose.who;
-    return at_tally_select(counter->tally,
-                           (struct at_group){NULL, who->comm, scene->time, who->cpu, who->pid,
-                                             who->tid, scene->context.el});
+
+    return at_tally_select(counter->tally, (struct at_group){NULL, scene->whose.who, scene->time});
 }
 
 static void judge(struct counter *counter, uint64_t target)

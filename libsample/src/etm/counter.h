@@ -1,8 +1,8 @@
 /* Adding a reader's events to a tally. */
 #pragma once
 
+#include "core/tally.h"
 #include "etm/reader.h"
-#include "tally.h"
 
 /* `predictor` may be NULL. Adds the reader's account too, and touches nothing in the session. */
 AT_MUST_USE struct at_error *at_etm_count(struct at_etm_reader *reader, struct at_tally *tally,

@@ -1,14 +1,14 @@
-/* CoreSight's way of doing a session's work. */
+/* CoreSight as a source. core/source.h describes the operations. */
 #pragma once
 
-#include "sample/profile.h"
-#include "sample/stream.h"
+#include "core/source.h"
 
-struct at_tally;
+extern const struct at_trace_source at_etm_source;
 
-/* There is one tally for each of the session's threads. */
-AT_MUST_USE struct at_error *at_etm_profile(struct at_session *session, struct at_tally *tallies);
-
-AT_MUST_USE struct at_error *at_etm_stream(struct at_session *session,
+AT_MUST_USE struct at_error *at_etm_profile(struct at_pass *pass, struct at_tally *tallies);
+AT_MUST_USE struct at_error *at_etm_stream(struct at_pass *pass,
                                            const struct at_stream_request *request,
                                            const struct at_sample_sink *sink);
+AT_MUST_USE struct at_error *at_etm_list_packets(struct at_pass *pass,
+                                                 const struct at_packet_sink *sink);
+AT_MUST_USE struct at_error *at_etm_verify(struct at_pass *pass, struct at_verification *ret);

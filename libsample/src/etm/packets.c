@@ -1,6 +1,5 @@
 /* CoreSight's packets. OpenCSD words them under one lock, so more threads would gain nothing. */
-#include "sample/packets.h"
-
+#include "etm/etm.h"
 #include "etm/plan.h"
 
 enum {
@@ -18,13 +17,14 @@ static struct at_error *drain(struct at_lister *lister, const struct at_packet_s
     return NULL;
 }
 
-static struct at_error *list_run(struct at_session *session, struct at_lister *lister,
+static struct at_error *list_run(struct at_pass *pass, struct at_lister *lister,
                                  const struct at_run *run, const struct at_packet_sink *sink)
 {
+    const struct at_session *session = pass->session;
     struct at_packet_source source = {&session->capture->streams.items[run->stream], run->unit,
                                       run->block->stream_offset + run->frames.at, run->bytes};
     struct at_account account = {.unwanted_bytes = run->bytes};
-    if (at_filter_keeps_id(session->options.filter, AT_FILTER_CPU, run->unit->cpu)) {
+    if (at_filter_keeps_id(session->options.filter, AT_DIM_CPU, run->unit->cpu)) {
         AT_TRY(sink->begin(sink->context, &source));
         AT_TRY(at_lister_start(lister, &run->unit->config));
         uint8_t room[PIECE];
@@ -37,19 +37,18 @@ static struct at_error *list_run(struct at_session *session, struct at_lister *l
         account = at_run_account(run, at_lister_totals(lister));
         account.doubts &= AT_DOUBT_INSTRUMENTATION;
     }
-    at_session_add_account(session, run->stream, &account);
+    at_pass_add(pass, run->stream, &account);
     at_progress_advance(&session->options.progress, run->bytes);
     return NULL;
 }
 
-struct at_error *at_session_list_packets(struct at_session *session,
-                                         const struct at_packet_sink *sink)
+struct at_error *at_etm_list_packets(struct at_pass *pass, const struct at_packet_sink *sink)
 {
     AT_AUTO(at_plan_deinit) struct at_plan plan = {0};
-    AT_TRY(at_plan_init(&plan, session, true));
+    AT_TRY(at_plan_init(&plan, pass, true));
     AT_AUTO(at_lister_destroyp) struct at_lister *lister = NULL;
     AT_TRY(at_lister_create(&lister));
     at_vector_for_each (run, &plan.runs)
-        AT_TRY(list_run(session, lister, run, sink));
+        AT_TRY(list_run(pass, lister, run, sink));
     return NULL;
 }

@@ -14,6 +14,7 @@ struct place {
 
 struct planner {
     struct at_session *session;
+    struct at_pass *pass;
     struct at_plan *plan; /* guarded by the session's lock */
     bool packets;
     AT_VECTOR(struct place) blocks;
@@ -28,15 +29,15 @@ static const char *refusal(const struct planner *planner, const struct at_unit *
                : at_opencsd_refusal(&unit->config);
 }
 
-static bool note_undecoded(struct at_session *session, const struct at_run *run, const char *reason)
+static bool note_undecoded(struct at_pass *pass, const struct at_run *run, const char *reason)
 {
-    at_vector_for_each (source, &session->undecoded) {
+    at_vector_for_each (source, &pass->account.undecoded) {
         if (source->unit == run->unit && source->id == run->id) {
             source->bytes += run->bytes;
             return true;
         }
     }
-    return at_vector_push(&session->undecoded,
+    return at_vector_push(&pass->account.undecoded,
                           (struct at_undecoded){run->unit, run->id, run->bytes, reason});
 }
 
@@ -44,7 +45,7 @@ static struct at_error *add_run(struct planner *planner, const struct at_run *ru
                                 struct at_account *account)
 {
     struct at_session *session = planner->session;
-    if (!at_filter_keeps_id(session->options.filter, AT_FILTER_TRACE_ID,
+    if (!at_filter_keeps_id(session->options.filter, AT_DIM_TRACE_ID,
                             run->unit ? run->unit->trace_id : run->id)) {
         account->unwanted_bytes += run->bytes;
         return NULL;
@@ -52,8 +53,8 @@ static struct at_error *add_run(struct planner *planner, const struct at_run *ru
     const char *reason = refusal(planner, run->unit);
     account->undecoded_bytes += reason ? run->bytes : 0;
     pthread_mutex_lock(&session->lock);
-    bool added =
-        reason ? note_undecoded(session, run, reason) : at_vector_push(&planner->plan->runs, *run);
+    bool added = reason ? note_undecoded(planner->pass, run, reason)
+                        : at_vector_push(&planner->plan->runs, *run);
     pthread_mutex_unlock(&session->lock);
     return added ? NULL : at_error_no_memory();
 }
@@ -104,7 +105,7 @@ static struct at_error *survey_block(void *context, unsigned worker, size_t inde
             if (run.bytes)
                 AT_TRY(add_run(planner, &run, &account));
         }
-        at_session_add_account(planner->session, place.stream, &account);
+        at_pass_add(planner->pass, place.stream, &account);
     }
     return NULL;
 }
@@ -157,17 +158,19 @@ static void planner_deinit(struct planner *planner)
     at_vector_deinit(&planner->blocks);
 }
 
-struct at_error *at_plan_init(struct at_plan *plan, struct at_session *session, bool packets)
+struct at_error *at_plan_init(struct at_plan *plan, struct at_pass *pass, bool packets)
 {
+    struct at_session *session = pass->session;
+
     *plan = (struct at_plan){0};
     const struct at_capture *capture = session->capture;
-    AT_AUTO(planner_deinit) struct planner planner = {session, plan, packets, {0}};
+    AT_AUTO(planner_deinit) struct planner planner = {session, pass, plan, packets, {0}};
     for (uint32_t i = 0; i < capture->streams.count; i++) {
         at_vector_for_each (block, &capture->streams.items[i].blocks)
             AT_TRY_ALLOC(at_vector_push(&planner.blocks, (struct place){i, block}));
     }
     AT_TRY(at_parallel_for(session->options.threads, planner.blocks.count, survey_block, &planner));
-    at_vector_sort(&session->undecoded, compare_undecoded);
+    at_vector_sort(&pass->account.undecoded, compare_undecoded);
     return make_lanes(plan, capture);
 }
 

@@ -1,7 +1,7 @@
 /* What there is to decode: a look at the frames finds each source's share of each block. */
 #pragma once
 
-#include "sample/session.h"
+#include "core/pass.h"
 
 /* One source's bytes between two breaks. A decoder starts afresh on each. */
 struct at_run {
@@ -29,11 +29,10 @@ struct at_plan {
 };
 
 /*
- * Also enters in the session's accounts every byte that is in no run. With `packets`, a source
+ * Also enters in the pass's account every byte that is in no run. With `packets`, a source
  * needs only a packet decoder.
  */
-AT_MUST_USE struct at_error *at_plan_init(struct at_plan *plan, struct at_session *session,
-                                          bool packets);
+AT_MUST_USE struct at_error *at_plan_init(struct at_plan *plan, struct at_pass *pass, bool packets);
 void at_plan_deinit(struct at_plan *plan);
 
 /* What a decoder's totals add to the account of the run's stream. */

@@ -30,6 +30,7 @@ struct result {
 
 struct scan {
     struct at_session *session;
+    struct at_pass *pass;
     struct at_tally *tallies;
     struct at_plan plan;
     AT_VECTOR(struct slice) slices;
@@ -50,7 +51,7 @@ static struct at_error *count_whole(struct scan *scan, unsigned worker,
     struct at_etm_reader *reader = scan->readers[worker];
     struct at_account account = {0};
     AT_TRY(at_etm_count(reader, &scan->tallies[worker], predictor, &account));
-    at_session_add_account(scan->session, reader->run->stream, &account);
+    at_pass_add(scan->pass, reader->run->stream, &account);
     return NULL;
 }
 
@@ -103,7 +104,7 @@ static struct at_error *count_slice(struct at_etm_reader *reader, const struct s
     at_tally_deinit(&result->tally);
     result->account = (struct at_account){0};
     const struct at_profile_request *request = result->tally.request;
-    bool by_context = request->all_records || request->splits & ~(unsigned)AT_SPLIT_CPU ||
+    bool by_context = request->all_records || request->splits & ~(unsigned)AT_DIM(CPU) ||
                       !at_filter_is_empty(reader->session->options.filter);
     AT_TRY(at_etm_reader_start(reader, run, AT_ENGINE_FAST,
                                by_context ? AT_WANT_COUNTS : AT_WANT_SUMS));
@@ -155,7 +156,7 @@ static struct at_error *finish_run(struct scan *scan, unsigned worker, struct sl
         drop_result(&slices[i]);
     }
     if (!refusal) {
-        at_session_add_account(scan->session, slices->run->stream, &account);
+        at_pass_add(scan->pass, slices->run->stream, &account);
         return NULL;
     }
     AT_TRY(at_etm_check_handover(scan->session, slices->run, refusal));
@@ -214,10 +215,10 @@ static struct at_error *cut_runs(struct scan *scan)
 static bool needs_order(const struct at_session *session, const struct at_profile_request *request)
 {
     const struct at_filter *filter = session->options.filter;
-    bool by_time = request->splits & (AT_SPLIT_TIME | AT_SPLIT_COMM) ||
-                   at_filter_has(filter, AT_FILTER_TIME) || at_filter_has(filter, AT_FILTER_COMM);
-    bool by_thread = request->splits & (AT_SPLIT_PID | AT_SPLIT_TID) ||
-                     at_filter_has(filter, AT_FILTER_PID) || at_filter_has(filter, AT_FILTER_TID);
+    bool by_time = request->splits & (AT_DIM(TIME) | AT_DIM(COMM)) ||
+                   at_filter_has(filter, AT_DIM_TIME) || at_filter_has(filter, AT_DIM_COMM);
+    bool by_thread = request->splits & (AT_DIM(PID) | AT_DIM(TID)) ||
+                     at_filter_has(filter, AT_DIM_PID) || at_filter_has(filter, AT_DIM_TID);
     bool needed = request->predictor || session->options.engine == AT_ENGINE_OPENCSD;
     at_vector_for_each (unit, &session->capture->units)
         needed |=
@@ -237,14 +238,16 @@ static void scan_deinit(struct scan *scan)
     at_plan_deinit(&scan->plan);
 }
 
-struct at_error *at_etm_profile(struct at_session *session, struct at_tally *tallies)
+struct at_error *at_etm_profile(struct at_pass *pass, struct at_tally *tallies)
 {
+    struct at_session *session = pass->session;
+
     unsigned threads = session->options.threads;
     AT_AUTO(scan_deinit)
-    struct scan scan = {session, tallies,
+    struct scan scan = {session, pass, tallies,
                         .readers = calloc(threads, sizeof(struct at_etm_reader *))};
     AT_TRY_ALLOC(scan.readers);
-    AT_TRY(at_plan_init(&scan.plan, session, false));
+    AT_TRY(at_plan_init(&scan.plan, pass, false));
     if (needs_order(session, tallies->request))
         return at_parallel_for(
             threads, tallies->request->predictor ? scan.plan.lanes.count : scan.plan.runs.count,

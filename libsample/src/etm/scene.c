@@ -1,6 +1,6 @@
 #include "etm/scene.h"
 
-#include "locator.h"
+#include "core/mapping.h"
 
 /* Without a usable timestamp, the kernel's report of the block is the nearest known time. */
 static uint64_t history_time(const struct at_scene *scene)
@@ -32,6 +32,7 @@ void at_scene_set(struct at_scene *scene, const struct at_etm_context *context, 
         scene->time = AT_MIN(at_clock_time(clock, ticks), AT_TIME_UNKNOWN);
     at_whose_update(&scene->whose, session, &scene->view, thread_id(unit, context),
                     history_time(scene));
+    scene->whose.who.el = context->el;
     scene->selected = scene->whose.selected && at_session_keeps(session, context->el, scene->time);
 }
 

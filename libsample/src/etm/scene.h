@@ -4,8 +4,8 @@
  */
 #pragma once
 
+#include "core/threads.h"
 #include "etm/plan.h"
-#include "threads.h"
 
 struct at_scene {
     const struct at_session *session;

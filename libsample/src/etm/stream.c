@@ -3,11 +3,11 @@
  * at a time merges a batch of samples from the queues, then symbolises and formats it beside the
  * others.
  */
+#include "core/heap.h"
+#include "core/locator.h"
 #include "etm/etm.h"
 #include "etm/reader.h"
 #include "etm/synthesis.h"
-#include "heap.h"
-#include "locator.h"
 
 /* Events decoded ahead, over all runs. It starts small, so that the first lines come at once. */
 enum {
@@ -31,6 +31,7 @@ struct worker {
 
 struct merge {
     struct at_session *session;
+    struct at_pass *pass;
     const struct at_sample_sink *sink;
     struct at_plan plan;
     struct at_synthesis synthesis;
@@ -112,7 +113,7 @@ static struct at_error *end_run(struct merge *merge, struct source *source)
     at_follower_finish(&source->follower, &merge->synthesis);
     struct at_etm_reader **reader = reader_of(merge, source->rest.runs);
     struct at_account account = at_etm_reader_account(*reader);
-    at_session_add_account(merge->session, source->rest.runs->stream, &account);
+    at_pass_add(merge->pass, source->rest.runs->stream, &account);
     AT_TRY_ALLOC(at_vector_push(&merge->spare, *reader));
     *reader = NULL;
     source->rest = (struct at_lane){source->rest.runs + 1, source->rest.count - 1};
@@ -151,7 +152,7 @@ static struct at_error *take(void *context, unsigned number, bool *ret_done)
     if (!worker) {
         worker = merge->workers[number] = calloc(1, sizeof(*worker));
         AT_TRY_ALLOC(worker);
-        at_locator_init(&worker->locator, merge->session);
+        at_locator_init(&worker->locator, merge->pass);
     }
     struct at_batch *batch = merge->synthesis.batch = &worker->batch;
     batch->samples.count = batch->callers.count = batch->branches.count = 0;
@@ -233,19 +234,22 @@ static void merge_deinit(struct merge *merge)
     at_plan_deinit(&merge->plan);
 }
 
-struct at_error *at_etm_stream(struct at_session *session, const struct at_stream_request *request,
+struct at_error *at_etm_stream(struct at_pass *pass, const struct at_stream_request *request,
                                const struct at_sample_sink *sink)
 {
+    struct at_session *session = pass->session;
+
     AT_AUTO(merge_deinit)
     struct merge merge = {
         .session = session,
+        .pass = pass,
         .sink = sink,
         .workers = calloc(session->options.threads, sizeof(struct worker *)),
         .ahead = LEAST_AHEAD,
     };
-    at_synthesis_init(&merge.synthesis, session, request);
+    at_synthesis_init(&merge.synthesis, pass, request);
     AT_TRY_ALLOC(merge.workers);
-    AT_TRY(at_plan_init(&merge.plan, session, false));
+    AT_TRY(at_plan_init(&merge.plan, pass, false));
     AT_TRY(open_sources(&merge));
     return at_pipeline_run(session->options.threads,
                            &(struct at_pipeline){take, work, emit, &merge});

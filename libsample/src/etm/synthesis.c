@@ -32,11 +32,11 @@ struct thread {
     struct at_stacks stacks;
 };
 
-void at_synthesis_init(struct at_synthesis *synthesis, struct at_session *session,
+void at_synthesis_init(struct at_synthesis *synthesis, struct at_pass *pass,
                        const struct at_stream_request *request)
 {
-    *synthesis = (struct at_synthesis){session, request,
-                                       AT_MAP_INIT(struct thread_key, struct thread), NULL};
+    *synthesis =
+        (struct at_synthesis){pass, request, AT_MAP_INIT(struct thread_key, struct thread), NULL};
 }
 
 void at_synthesis_deinit(struct at_synthesis *synthesis)
@@ -99,7 +99,7 @@ static struct at_sample sample_at(const struct at_scene *scene, uint64_t ip, str
         .has_ip = true,
         .place = place,
         .who = scene->whose.who,
-        .el = scene->context.el,
+
         .stream = &scene->session->capture->streams.items[scene->run->stream],
         .unit = scene->run->unit,
         .record = &no_record,
@@ -274,7 +274,7 @@ static void take_no_code(struct at_follower *follower, struct at_synthesis *synt
     struct at_place place = at_scene_place(&follower->scene, address);
     follower->account.dead_ends++;
     if (place.binary != AT_NO_BINARY)
-        synthesis->session->binaries.items[place.binary].dead_ends++;
+        synthesis->pass->account.binaries.items[place.binary].dead_ends++;
     leave_path(follower, synthesis, &(struct target){address, place});
     struct at_sample mark = sample_at(&follower->scene, address, place);
     mark.flags = AT_FLAG_TRACE_END;
@@ -323,7 +323,7 @@ bool at_follower_take(struct at_follower *follower, struct at_synthesis *synthes
 void at_follower_start(struct at_follower *follower, struct at_synthesis *synthesis,
                        const struct at_run *run)
 {
-    at_scene_start(&follower->scene, synthesis->session, run);
+    at_scene_start(&follower->scene, synthesis->pass->session, run);
     follower->account = (struct at_account){0};
     follower->on_path = false;
 }
@@ -331,5 +331,5 @@ void at_follower_start(struct at_follower *follower, struct at_synthesis *synthe
 void at_follower_finish(struct at_follower *follower, struct at_synthesis *synthesis)
 {
     settle(follower, synthesis, NULL, AT_FLAG_TRACE_END);
-    at_session_add_account(synthesis->session, follower->scene.run->stream, &follower->account);
+    at_pass_add(synthesis->pass, follower->scene.run->stream, &follower->account);
 }

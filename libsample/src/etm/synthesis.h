@@ -17,13 +17,13 @@ void at_batch_deinit(struct at_batch *batch);
 
 /* What all sources share. Threads move between CPUs, and take their stacks along. */
 struct at_synthesis {
-    struct at_session *session;
+    struct at_pass *pass;
     const struct at_stream_request *request;
     struct at_map threads;
     struct at_batch *batch;
 };
 
-void at_synthesis_init(struct at_synthesis *synthesis, struct at_session *session,
+void at_synthesis_init(struct at_synthesis *synthesis, struct at_pass *pass,
                        const struct at_stream_request *request);
 void at_synthesis_deinit(struct at_synthesis *synthesis);
 

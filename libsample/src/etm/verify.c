@@ -1,8 +1,7 @@
 /* Both engines side by side on every run that the fast one takes. */
-#include "sample/verify.h"
-
 #include <inttypes.h>
 
+#include "etm/etm.h"
 #include "etm/reader.h"
 
 enum {
@@ -97,6 +96,7 @@ static struct at_error *verify_run(void *context, unsigned worker, size_t index)
     AT_TRY(at_etm_reader_start(fast, run, AT_ENGINE_FAST, AT_WANT_EVENTS));
     AT_TRY(at_etm_reader_start(slow, run, AT_ENGINE_OPENCSD, AT_WANT_EVENTS));
     fast->quiet = true;
+    slow->quiet = true;
     return compare(fast, slow, &verifier->verdicts[index]);
 }
 
@@ -108,11 +108,12 @@ static void verifier_deinit(struct verifier *verifier)
     at_plan_deinit(&verifier->plan);
 }
 
-struct at_error *at_session_verify(struct at_session *session, struct at_verification *ret)
+struct at_error *at_etm_verify(struct at_pass *pass, struct at_verification *ret)
 {
-    *ret = (struct at_verification){0};
+    struct at_session *session = pass->session;
+
     AT_AUTO(verifier_deinit) struct verifier verifier = {.session = session};
-    AT_TRY(at_plan_init(&verifier.plan, session, false));
+    AT_TRY(at_plan_init(&verifier.plan, pass, false));
     verifier.verdicts = calloc(verifier.plan.runs.count + 1, sizeof(*verifier.verdicts));
     AT_TRY_ALLOC(verifier.verdicts);
     AT_TRY(

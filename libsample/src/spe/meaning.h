@@ -1,9 +1,9 @@
 /* What a record says, in the terms of a sample. */
 #pragma once
 
+#include "core/threads.h"
 #include "record/record.h"
 #include "sample/stream.h"
-#include "threads.h"
 
 AT_INLINE uint64_t at_spe_time(const struct at_clock *clock, const struct at_record *record)
 {

@@ -1,8 +1,8 @@
 /* Counting SPE records: chunks of trace on all threads, each into its own tally. */
+#include "core/tally.h"
 #include "spe/meaning.h"
 #include "spe/scan.h"
 #include "spe/spe.h"
-#include "tally.h"
 
 /* What stays the same from one record of a chunk to the next. */
 struct counter {
@@ -29,9 +29,9 @@ AT_INLINE void add_record(struct at_counts *counts, const struct at_record *reco
 
 static bool select_group(struct counter *counter, int32_t el, uint64_t time)
 {
-    const struct at_who *who = &counter->whose.who;
-    return at_tally_select(counter->tally, (struct at_group){counter->stream->spe, who->comm, time,
-                                                             who->cpu, who->pid, who->tid, el});
+    struct at_group group = {counter->stream->spe, counter->whose.who, time};
+    group.who.el = el;
+    return at_tally_select(counter->tally, group);
 }
 
 struct placed {
@@ -87,7 +87,7 @@ static struct at_error *count_chunk(void *tallies, unsigned number, struct at_sp
     struct at_tally *tally = (struct at_tally *)tallies + number;
     const struct at_session *session = worker->reader.session;
     const struct at_filter *filter = session->options.filter;
-    bool filters = at_filter_has(filter, AT_FILTER_EL) || at_filter_has(filter, AT_FILTER_TIME);
+    bool filters = at_filter_has(filter, AT_DIM_EL) || at_filter_has(filter, AT_DIM_TIME);
     struct counter counter = {
         .session = session,
         .stream = &session->capture->streams.items[worker->reader.rest.stream],
@@ -96,7 +96,7 @@ static struct at_error *count_chunk(void *tallies, unsigned number, struct at_sp
         .tally = tally,
         .account = &worker->reader.account,
         .filters_each = filters,
-        .groups_each = filters || tally->request->splits & (AT_SPLIT_EL | AT_SPLIT_TIME),
+        .groups_each = filters || tally->request->splits & (AT_DIM(EL) | AT_DIM(TIME)),
     };
     uint64_t seen = 0;
     for (size_t count; (count = at_spe_read(&worker->reader, worker->records, AT_SPE_BATCH));) {
@@ -107,15 +107,15 @@ static struct at_error *count_chunk(void *tallies, unsigned number, struct at_sp
     return NULL;
 }
 
-struct at_error *at_spe_profile(struct at_session *session, struct at_tally *tallies)
+struct at_error *at_spe_profile(struct at_pass *pass, struct at_tally *tallies)
 {
     struct at_rec_options options = {.branches_only = !tallies->request->all_records,
                                      .brief = true};
-    return at_spe_scan(session, &options, count_chunk, tallies);
+    return at_spe_scan(pass, &options, count_chunk, tallies);
 }
 
-struct at_error *at_spe_check(struct at_session *session)
+struct at_error *at_spe_check(struct at_pass *pass)
 {
-    return at_spe_scan(session, &(struct at_rec_options){.branches_only = true, .brief = true},
-                       NULL, NULL);
+    return at_spe_scan(pass, &(struct at_rec_options){.branches_only = true, .brief = true}, NULL,
+                       NULL);
 }

@@ -2,6 +2,7 @@
 
 struct scan {
     struct at_session *session;
+    struct at_pass *pass;
     const struct at_rec_options *options;
     at_spe_chunk_fn *visit;
     void *context;
@@ -16,7 +17,7 @@ static struct at_error *scan_chunk(void *context, unsigned number, size_t index)
     if (!worker) {
         worker = scan->workers[number] = malloc(sizeof(*worker));
         AT_TRY_ALLOC(worker);
-        at_locator_init(&worker->locator, scan->session);
+        at_locator_init(&worker->locator, scan->pass);
         AT_TRY(at_spe_reader_init(&worker->reader, scan->session, scan->options));
     }
     at_spe_reader_seek(&worker->reader, scan->chunks.items[index]);
@@ -24,8 +25,7 @@ static struct at_error *scan_chunk(void *context, unsigned number, size_t index)
         AT_TRY(scan->visit(scan->context, number, worker));
     while (at_spe_read(&worker->reader, worker->records, AT_SPE_BATCH))
         continue;
-    at_session_add_account(scan->session, scan->chunks.items[index].stream,
-                           &worker->reader.account);
+    at_pass_add(scan->pass, scan->chunks.items[index].stream, &worker->reader.account);
     return NULL;
 }
 
@@ -42,12 +42,15 @@ static void scan_deinit(struct scan *scan)
     at_vector_deinit(&scan->chunks);
 }
 
-struct at_error *at_spe_scan(struct at_session *session, const struct at_rec_options *options,
+struct at_error *at_spe_scan(struct at_pass *pass, const struct at_rec_options *options,
                              at_spe_chunk_fn *visit, void *context)
 {
+    struct at_session *session = pass->session;
     AT_AUTO(scan_deinit)
+
     struct scan scan = {
         .session = session,
+        .pass = pass,
         .options = options,
         .visit = visit,
         .context = context,

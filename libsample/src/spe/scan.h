@@ -1,7 +1,7 @@
 /* A capture's chunks of SPE trace, handed out to all threads in no order. */
 #pragma once
 
-#include "locator.h"
+#include "core/locator.h"
 #include "spe/reader.h"
 
 enum {
@@ -18,7 +18,6 @@ struct at_spe_worker {
 typedef struct at_error *at_spe_chunk_fn(void *context, unsigned number,
                                          struct at_spe_worker *worker);
 
-/* Adds to the session's accounts. `visit` is NULL when only they are wanted. */
-AT_MUST_USE struct at_error *at_spe_scan(struct at_session *session,
-                                         const struct at_rec_options *options,
+/* Adds to the pass's account. `visit` is NULL when only that is wanted. */
+AT_MUST_USE struct at_error *at_spe_scan(struct at_pass *pass, const struct at_rec_options *options,
                                          at_spe_chunk_fn *visit, void *context);

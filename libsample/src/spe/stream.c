@@ -2,8 +2,8 @@
  * SPE samples in time order. One worker at a time merges a batch of records from all streams;
  * attributing and formatting it, which cost far more, run beside the other workers'.
  */
-#include "heap.h"
-#include "locator.h"
+#include "core/heap.h"
+#include "core/locator.h"
 #include "spe/meaning.h"
 #include "spe/reader.h"
 #include "spe/spe.h"
@@ -39,6 +39,7 @@ struct worker {
 
 struct merge {
     struct at_session *session;
+    struct at_pass *pass;
     const struct at_stream_request *request;
     const struct at_sample_sink *sink;
     bool filters_each;
@@ -68,7 +69,7 @@ static struct at_error *take(void *context, unsigned number, bool *ret_done)
         size_t views = merge->session->capture->streams.count * sizeof(struct view);
         worker = merge->workers[number] = calloc(1, sizeof(*worker) + views);
         AT_TRY_ALLOC(worker);
-        at_locator_init(&worker->locator, merge->session);
+        at_locator_init(&worker->locator, merge->pass);
     }
     size_t count = 0;
     while (count < BATCH && merge->heap.count) {
@@ -132,7 +133,7 @@ static bool draft(const struct merge *merge, struct worker *worker, size_t index
     sample->has_target = at_rec_has(record, AT_REC_TARGET);
     sample->target_site = NULL;
     sample->who = whose->who;
-    sample->el = at_rec_el(record);
+    sample->who.el = at_rec_el(record);
     sample->kind = at_spe_kind(record);
     sample->place = at_locator_place(&worker->locator, whose->who.pid, sample->ip, time);
     if (merge->request->target_sites)
@@ -217,7 +218,7 @@ static void merge_deinit(struct merge *merge)
     struct at_session *session = merge->session;
     size_t streams = session->capture->streams.count;
     for (size_t i = 0; merge->sources && i < streams; i++) {
-        at_session_add_account(session, i, &merge->sources[i].reader.account);
+        at_pass_add(merge->pass, i, &merge->sources[i].reader.account);
         at_spe_reader_deinit(&merge->sources[i].reader);
     }
     for (unsigned number = 0; merge->workers && number < session->options.threads; number++) {
@@ -225,7 +226,7 @@ static void merge_deinit(struct merge *merge)
         if (!worker)
             continue;
         for (size_t i = 0; i < streams; i++)
-            at_session_add_account(session, i, &worker->views[i].account);
+            at_pass_add(merge->pass, i, &worker->views[i].account);
         at_locator_deinit(&worker->locator);
         free(worker);
     }
@@ -234,9 +235,11 @@ static void merge_deinit(struct merge *merge)
     at_vector_deinit(&merge->heap);
 }
 
-struct at_error *at_spe_stream(struct at_session *session, const struct at_stream_request *request,
+struct at_error *at_spe_stream(struct at_pass *pass, const struct at_stream_request *request,
                                const struct at_sample_sink *sink)
 {
+    struct at_session *session = pass->session;
+
     const struct at_filter *filter = session->options.filter;
     struct at_stream_request needed = *request;
     if (request->itrace.calls || request->itrace.returns) /* the opcode may have to tell */
@@ -244,10 +247,10 @@ struct at_error *at_spe_stream(struct at_session *session, const struct at_strea
     AT_AUTO(merge_deinit)
     struct merge merge = {
         .session = session,
+        .pass = pass,
         .request = &needed,
         .sink = sink,
-        .filters_each =
-            at_filter_has(filter, AT_FILTER_EL) || at_filter_has(filter, AT_FILTER_TIME),
+        .filters_each = at_filter_has(filter, AT_DIM_EL) || at_filter_has(filter, AT_DIM_TIME),
         .sources = calloc(session->capture->streams.count + 1, sizeof(struct source)),
         .workers = calloc(session->options.threads, sizeof(struct worker *)),
     };

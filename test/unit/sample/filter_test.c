@@ -6,7 +6,7 @@
 
 static const uint64_t second = 1000000000;
 
-static struct at_filter filter_of(enum at_filter_field field, const char *text)
+static struct at_filter filter_of(enum at_dimension field, const char *text)
 {
     struct at_filter filter = {0};
     EXPECT_OK(at_filter_add(&filter, field, text));
@@ -16,7 +16,7 @@ static struct at_filter filter_of(enum at_filter_field field, const char *text)
 /* In a capture that lasts from 1000 to 2000. */
 static bool keeps_time(const char *text, uint64_t time)
 {
-    FILTER filter = filter_of(AT_FILTER_TIME, text);
+    FILTER filter = filter_of(AT_DIM_TIME, text);
     return at_filter_keeps_time(&filter, (struct at_window){1000, 2000}, time);
 }
 
@@ -24,33 +24,33 @@ TEST(an_empty_filter_keeps_even_what_is_unknown)
 {
     struct at_filter filter = {0};
     EXPECT(at_filter_is_empty(&filter));
-    EXPECT(at_filter_keeps_id(&filter, AT_FILTER_CPU, AT_NONE));
-    EXPECT(at_filter_keeps_name(&filter, AT_FILTER_DSO, NULL, NULL));
+    EXPECT(at_filter_keeps_id(&filter, AT_DIM_CPU, AT_NONE));
+    EXPECT(at_filter_keeps_name(&filter, AT_DIM_DSO, NULL, NULL));
     EXPECT(at_filter_keeps_time(&filter, (struct at_window){0}, AT_TIME_UNKNOWN));
 }
 
 TEST(numbers_come_in_lists_and_ranges_that_add_up)
 {
-    FILTER filter = filter_of(AT_FILTER_CPU, "0,2-4");
-    EXPECT_OK(at_filter_add(&filter, AT_FILTER_CPU, "7"));
+    FILTER filter = filter_of(AT_DIM_CPU, "0,2-4");
+    EXPECT_OK(at_filter_add(&filter, AT_DIM_CPU, "7"));
     for (int32_t cpu = AT_NONE; cpu < 9; cpu++)
-        EXPECT(at_filter_keeps_id(&filter, AT_FILTER_CPU, cpu) == ("-+-+++--+-"[cpu + 1] == '+'));
-    EXPECT(!at_filter_is_empty(&filter) && at_filter_keeps_id(&filter, AT_FILTER_PID, 1));
+        EXPECT(at_filter_keeps_id(&filter, AT_DIM_CPU, cpu) == ("-+-+++--+-"[cpu + 1] == '+'));
+    EXPECT(!at_filter_is_empty(&filter) && at_filter_keeps_id(&filter, AT_DIM_PID, 1));
 }
 
 TEST(commas_in_brackets_belong_to_the_name)
 {
     static const char *const names[] = {"pair<int, int>::swap", "a::operator<", "operator->",
                                         "f(int, char)",         "operator<<",   "map<a, b>::at"};
-    FILTER filter = filter_of(AT_FILTER_SYMBOL, "pair<int, int>::swap,a::operator<,operator->, "
-                                                "f(int, char),operator<<,map<a, b>::at");
-    ck_assert_uint_eq(filter.terms[AT_FILTER_SYMBOL].count, AT_COUNT(names));
+    FILTER filter = filter_of(AT_DIM_SYMBOL, "pair<int, int>::swap,a::operator<,operator->, "
+                                             "f(int, char),operator<<,map<a, b>::at");
+    ck_assert_uint_eq(filter.terms[AT_DIM_SYMBOL].count, AT_COUNT(names));
     for (size_t i = 0; i < AT_COUNT(names); i++) {
-        EXPECT(at_filter_keeps_name(&filter, AT_FILTER_SYMBOL, names[i], NULL));
-        EXPECT(at_filter_keeps_name(&filter, AT_FILTER_SYMBOL, "_Z1f", names[i]));
+        EXPECT(at_filter_keeps_name(&filter, AT_DIM_SYMBOL, names[i], NULL));
+        EXPECT(at_filter_keeps_name(&filter, AT_DIM_SYMBOL, "_Z1f", names[i]));
     }
-    EXPECT(!at_filter_keeps_name(&filter, AT_FILTER_SYMBOL, "f", NULL));
-    EXPECT(!at_filter_keeps_name(&filter, AT_FILTER_SYMBOL, NULL, NULL));
+    EXPECT(!at_filter_keeps_name(&filter, AT_DIM_SYMBOL, "f", NULL));
+    EXPECT(!at_filter_keeps_name(&filter, AT_DIM_SYMBOL, NULL, NULL));
 }
 
 TEST(seconds_are_exact_and_include_both_ends)
@@ -76,20 +76,18 @@ TEST(shares_divide_the_capture_without_overlap)
 TEST(a_bad_list_is_quoted_back)
 {
     static const struct {
-        enum at_filter_field field;
+        enum at_dimension field;
         const char *text;
     } cases[] = {
-        {AT_FILTER_CPU, ""},         {AT_FILTER_CPU, "5-2"},
-        {AT_FILTER_CPU, "1x"},       {AT_FILTER_PID, "-1"},
-        {AT_FILTER_EL, "4"},         {AT_FILTER_TID, "2147483648"},
-        {AT_FILTER_TIME, "2,1"},     {AT_FILTER_TIME, "10%/0"},
-        {AT_FILTER_TIME, "10%/11"},  {AT_FILTER_TIME, "30%-20%"},
-        {AT_FILTER_TIME, "0%-101%"}, {AT_FILTER_TIME, "99999999999999999999,"},
+        {AT_DIM_CPU, ""},         {AT_DIM_CPU, "5-2"},      {AT_DIM_CPU, "1x"},
+        {AT_DIM_PID, "-1"},       {AT_DIM_EL, "4"},         {AT_DIM_TID, "2147483648"},
+        {AT_DIM_TIME, "2,1"},     {AT_DIM_TIME, "10%/0"},   {AT_DIM_TIME, "10%/11"},
+        {AT_DIM_TIME, "30%-20%"}, {AT_DIM_TIME, "0%-101%"}, {AT_DIM_TIME, "99999999999999999999,"},
     };
     FILTER filter = {0};
     for (size_t i = 0; i < AT_COUNT(cases); i++)
         EXPECT_ERROR(at_filter_add(&filter, cases[i].field, cases[i].text), cases[i].text);
-    EXPECT_ERROR(at_filter_add(&filter, AT_FILTER_COMM, "a,,b"), "empty");
+    EXPECT_ERROR(at_filter_add(&filter, AT_DIM_COMM, "a,,b"), "empty");
 }
 
 TEST(a_duration_needs_a_unit_and_a_length)

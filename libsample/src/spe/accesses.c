@@ -1,6 +1,7 @@
-#include "memory/data.h"
+#include "core/data.h"
 #include "spe/meaning.h"
 #include "spe/scan.h"
+#include "spe/spe.h"
 
 struct walk {
     struct at_session *session;
@@ -43,14 +44,15 @@ static struct at_error *visit_record(struct visit *visit, const struct at_record
     const struct walk *walk = visit->walk;
     struct at_access *access = &visit->access;
     access->record = record;
-    access->el = at_rec_el(record);
+
     access->time = at_spe_time(&walk->session->capture->clock, record);
     access->store = at_rec_operation(record) & AT_OP_STORE;
     at_whose_update(&visit->whose, walk->session, access->stream, at_spe_context(record),
                     access->time);
-    if (!visit->whose.selected || !at_session_keeps(walk->session, access->el, access->time))
+    if (!visit->whose.selected || !at_session_keeps(walk->session, at_rec_el(record), access->time))
         return NULL;
     access->who = visit->whose.who;
+    access->who.el = at_rec_el(record);
     AT_TRY(find_site(visit));
     return access->site ? walk->add(walk->context, visit->number, access) : NULL;
 }
@@ -61,7 +63,7 @@ static struct at_error *visit_chunk(void *context, unsigned number, struct at_sp
     struct visit visit = {.walk = walk, .number = number, .worker = worker};
     visit.access.stream = &walk->session->capture->streams.items[worker->reader.rest.stream];
     visit.access.finder = &walk->finders[number];
-    visit.access.finder->session = walk->session;
+
     for (size_t count; (count = at_spe_read(&worker->reader, worker->records, AT_SPE_BATCH));) {
         for (size_t i = 0; i < count; i++) {
             const struct at_record *record = &worker->records[i];
@@ -72,22 +74,19 @@ static struct at_error *visit_chunk(void *context, unsigned number, struct at_sp
     return NULL;
 }
 
-struct at_error *at_session_accesses(struct at_session *session, enum at_detail detail,
-                                     at_access_fn *add, void *context)
+struct at_error *at_spe_accesses(struct at_pass *pass, enum at_detail detail, at_access_fn *add,
+                                 void *context)
 {
-    const struct at_capture *capture = session->capture;
-    if (capture->trace != AT_TRACE_SPE)
-        return at_error_with_hint(
-            at_error_create("%s: CoreSight trace has no loads or stores", capture->name),
-            "record SPE, with `perf record -d -e arm_spe/jitter=1/`");
-    memset(session->accounts, 0, capture->streams.count * sizeof(*session->accounts));
-    at_vector_for_each (binary, &session->binaries)
-        binary->samples = 0;
-
-    AT_AUTO_FREE struct at_data_finder *finders =
-        calloc(session->options.threads, sizeof(*finders));
+    struct at_session *session = pass->session;
+    unsigned threads = session->options.threads;
+    AT_AUTO_FREE struct at_data_finder *finders = calloc(threads, sizeof(*finders));
     AT_TRY_ALLOC(finders);
+    for (unsigned i = 0; i < threads; i++)
+        at_data_finder_init(&finders[i], session, i);
     struct walk walk = {
         session, {.detail = AT_MAX(detail, AT_DETAIL_FUNCTION)}, add, context, finders};
-    return at_spe_scan(session, &(struct at_rec_options){0}, visit_chunk, &walk);
+    struct at_error *error = at_spe_scan(pass, &(struct at_rec_options){0}, visit_chunk, &walk);
+    for (unsigned i = 0; i < threads; i++)
+        at_data_finder_deinit(&finders[i]);
+    return error;
 }

@@ -7,13 +7,12 @@
 enum {
     SECOND = 1000000000,
     WHOLE = 1000000, /* a capture's duration, in the units of a relative window */
-    HIGHEST_EL = 3,
 };
 
 void at_filter_deinit(struct at_filter *filter)
 {
-    for (size_t field = 0; field < AT_FILTER_FIELDS; field++)
-        at_vector_deinit(&filter->terms[field]);
+    for (size_t dimension = 0; dimension < AT_DIMENSIONS; dimension++)
+        at_vector_deinit(&filter->terms[dimension]);
     at_arena_deinit(&filter->arena);
 }
 
@@ -119,7 +118,7 @@ static size_t name_length(const char *text)
     return length;
 }
 
-static struct at_error *add_names(struct at_filter *filter, enum at_filter_field field,
+static struct at_error *add_names(struct at_filter *filter, enum at_dimension dimension,
                                   const char *text)
 {
     do {
@@ -129,75 +128,101 @@ static struct at_error *add_names(struct at_filter *filter, enum at_filter_field
             return at_error_with_hint(at_error_create("a name is empty"),
                                       "give names with commas between them");
         struct at_filter_term term = {.name = at_arena_string(&filter->arena, text, length)};
-        AT_TRY_ALLOC(term.name && at_vector_push(&filter->terms[field], term));
+        AT_TRY_ALLOC(term.name && at_vector_push(&filter->terms[dimension], term));
         text += length;
     } while (skip(&text, ","));
     return NULL;
 }
 
-static bool read_term(const char **text, enum at_filter_field field, struct at_filter_term *ret)
+static bool read_term(const char **text, enum at_dimension dimension, struct at_filter_term *ret)
 {
-    if (field != AT_FILTER_TIME)
-        return read_ids(text, field == AT_FILTER_EL ? HIGHEST_EL : INT32_MAX, ret);
+    const struct at_dimension_info *info = &at_dimensions[dimension];
+    if (info->type != AT_DIM_IS_TIME)
+        return read_ids(text, (uint64_t)(info->highest ?: INT32_MAX), ret);
     return strchr(*text, '%') ? read_share(text, ret) : read_seconds(text, ret);
 }
 
-static struct at_error *bad_list(enum at_filter_field field, const char *text)
+static struct at_error *bad_list(enum at_dimension dimension, const char *text)
 {
-    const char *hint = "give numbers and ranges, such as 0,2-5";
-    if (field == AT_FILTER_EL)
-        hint = "give exception levels from 0 to 3, such as 0 or 1-2";
-    if (field == AT_FILTER_TIME)
+    const struct at_dimension_info *info = &at_dimensions[dimension];
+    const char *hint = info->filter_hint ?: "give numbers and ranges, such as 0,2-5";
+    if (info->type == AT_DIM_IS_TIME)
         hint = "give START,STOP in seconds, such as 10.5,12, or a share, such as 10%/2 or 0%-50%";
     return at_error_with_hint(at_error_create("cannot read '%s'", text), "%s", hint);
 }
 
-struct at_error *at_filter_add(struct at_filter *filter, enum at_filter_field field,
+struct at_error *at_filter_add(struct at_filter *filter, enum at_dimension dimension,
                                const char *text)
 {
-    if (field == AT_FILTER_COMM || field == AT_FILTER_DSO || field == AT_FILTER_SYMBOL)
-        return add_names(filter, field, text);
+    enum at_dimension_type type = at_dimensions[dimension].type;
+    if (type == AT_DIM_IS_NAME)
+        return add_names(filter, dimension, text);
     const char *at = text;
     for (;;) {
         struct at_filter_term term = {0};
-        if (!read_term(&at, field, &term))
-            return bad_list(field, text);
-        AT_TRY_ALLOC(at_vector_push(&filter->terms[field], term));
-        size_t separator = strspn(at, field == AT_FILTER_TIME && !term.relative ? " " : ", ");
+        if (!read_term(&at, dimension, &term))
+            return bad_list(dimension, text);
+        AT_TRY_ALLOC(at_vector_push(&filter->terms[dimension], term));
+        /* In a span of seconds, the comma is part of the term. */
+        bool in_seconds = type == AT_DIM_IS_TIME && !term.relative;
+        size_t separator = strspn(at, in_seconds ? " " : ", ");
         at += separator;
         if (!*at)
             return NULL;
         if (!separator)
-            return bad_list(field, text);
+            return bad_list(dimension, text);
     }
 }
 
 bool at_filter_is_empty(const struct at_filter *filter)
 {
-    for (size_t field = 0; field < AT_FILTER_FIELDS; field++) {
-        if (filter->terms[field].count)
+    for (size_t dimension = 0; dimension < AT_DIMENSIONS; dimension++) {
+        if (filter->terms[dimension].count)
             return false;
     }
     return true;
 }
 
-bool at_filter_keeps_id(const struct at_filter *filter, enum at_filter_field field, int32_t id)
+bool at_filter_keeps_id(const struct at_filter *filter, enum at_dimension dimension, int32_t id)
 {
-    at_vector_for_each (term, &filter->terms[field]) {
+    at_vector_for_each (term, &filter->terms[dimension]) {
         if (at_window_holds(term->window, (uint32_t)id))
             return true;
     }
-    return !at_filter_has(filter, field);
+    return !at_filter_has(filter, dimension);
 }
 
-bool at_filter_keeps_name(const struct at_filter *filter, enum at_filter_field field,
+bool at_filter_keeps_name(const struct at_filter *filter, enum at_dimension dimension,
                           const char *name, const char *alias)
 {
-    at_vector_for_each (term, &filter->terms[field]) {
+    at_vector_for_each (term, &filter->terms[dimension]) {
         if ((name && strcmp(term->name, name) == 0) || (alias && strcmp(term->name, alias) == 0))
             return true;
     }
-    return !at_filter_has(filter, field);
+    return !at_filter_has(filter, dimension);
+}
+
+static bool keeps_member(const struct at_filter *filter, enum at_dimension dimension,
+                         const struct at_key *key)
+{
+    const struct at_dimension_info *info = &at_dimensions[dimension];
+    const void *member = (const char *)key + info->offset;
+    if (info->type == AT_DIM_IS_ID && info->size)
+        return at_filter_keeps_id(filter, dimension, *(const int32_t *)member);
+    if (info->type != AT_DIM_IS_NAME)
+        return true;
+    const char *name = *(const char *const *)member;
+    const char *alias = name && dimension == AT_DIM_DSO ? at_basename(name) : NULL;
+    return at_filter_keeps_name(filter, dimension, name, alias);
+}
+
+bool at_filter_keeps_key(const struct at_filter *filter, const struct at_key *key)
+{
+    for (enum at_dimension dimension = 0; dimension < AT_DIMENSIONS; dimension++) {
+        if (at_filter_has(filter, dimension) && !keeps_member(filter, dimension, key))
+            return false;
+    }
+    return true;
 }
 
 /* The first and last shares are open-ended: trace can lie a little outside the records' times. */
@@ -211,7 +236,7 @@ static uint64_t absolute_time(struct at_window capture, uint64_t share)
 
 bool at_filter_keeps_time(const struct at_filter *filter, struct at_window capture, uint64_t time)
 {
-    at_vector_for_each (term, &filter->terms[AT_FILTER_TIME]) {
+    at_vector_for_each (term, &filter->terms[AT_DIM_TIME]) {
         struct at_window window = term->window;
         if (term->relative) {
             window.start = absolute_time(capture, window.start);
@@ -220,7 +245,7 @@ bool at_filter_keeps_time(const struct at_filter *filter, struct at_window captu
         if (at_window_holds(window, time))
             return true;
     }
-    return !at_filter_has(filter, AT_FILTER_TIME);
+    return !at_filter_has(filter, AT_DIM_TIME);
 }
 
 struct at_error *at_parse_duration(const char *text, uint64_t *ret_nanoseconds)

@@ -21,9 +21,21 @@ enum {
     AT_FINDER_WAYS = 16,
 };
 
-/* Starts zeroed, apart from the session. */
 struct at_data_finder {
     const struct at_session *session;
+    struct at_map names;    /* that were made from numbers */
+    struct at_arena *arena; /* holds those names, and belongs to the session */
     struct at_neighbourhood known[AT_FINDER_SETS][AT_FINDER_WAYS]; /* by process */
     unsigned replaced;
 };
+
+/* `finder` must be zeroed. */
+void at_data_finder_init(struct at_data_finder *finder, struct at_session *session,
+                         unsigned worker);
+void at_data_finder_deinit(struct at_data_finder *finder);
+
+/* The `read` hooks of the dimensions of an access. */
+AT_MUST_USE struct at_error *at_access_read_data(const struct at_access *access,
+                                                 struct at_key *key);
+AT_MUST_USE struct at_error *at_access_read_data_source(const struct at_access *access,
+                                                        struct at_key *key);

@@ -1,4 +1,4 @@
-#include "tally.h"
+#include "core/tally.h"
 
 void at_tally_init(struct at_tally *tally, const struct at_profile_request *request)
 {
@@ -21,7 +21,7 @@ void at_tally_deinit(struct at_tally *tally)
 
 static uint64_t interval_start(struct at_tally *tally, uint64_t time)
 {
-    if (!(tally->request->splits & AT_SPLIT_TIME) || time == AT_TIME_UNKNOWN)
+    if (!(tally->request->splits & AT_DIM(TIME)) || time == AT_TIME_UNKNOWN)
         return AT_TIME_UNKNOWN;
     if (!at_window_holds(tally->interval, time)) {
         uint64_t length = tally->request->interval, start = time - time % length;
@@ -43,11 +43,11 @@ static bool enter_group(struct at_tally *tally, const struct at_group *group)
 bool at_tally_select(struct at_tally *tally, struct at_group group)
 {
     unsigned splits = tally->request->splits;
-    group.cpu = splits & AT_SPLIT_CPU ? group.cpu : AT_NONE;
-    group.pid = splits & AT_SPLIT_PID ? group.pid : AT_NONE;
-    group.tid = splits & AT_SPLIT_TID ? group.tid : AT_NONE;
-    group.el = splits & AT_SPLIT_EL ? group.el : AT_NONE;
-    group.comm = splits & AT_SPLIT_COMM ? group.comm : NULL;
+    group.who.cpu = splits & AT_DIM(CPU) ? group.who.cpu : AT_NONE;
+    group.who.pid = splits & AT_DIM(PID) ? group.who.pid : AT_NONE;
+    group.who.tid = splits & AT_DIM(TID) ? group.who.tid : AT_NONE;
+    group.who.el = splits & AT_DIM(EL) ? group.who.el : AT_NONE;
+    group.who.comm = splits & AT_DIM(COMM) ? group.who.comm : NULL;
     group.time = interval_start(tally, group.time);
     return (tally->groups.count && memcmp(&group, &tally->group, sizeof(group)) == 0) ||
            enter_group(tally, &group);

@@ -1,4 +1,4 @@
-#include "fold.h"
+#include "core/fold.h"
 
 /* The instructions of a range before its last. */
 struct body {

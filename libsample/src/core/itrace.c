@@ -9,16 +9,16 @@ enum {
     DEFAULT_CHAIN = 16,
 };
 
-const char *at_event_name(enum at_event event, enum at_trace_type trace)
+const char *at_event_name(enum at_event event, const struct at_trace_source *source)
 {
     static const char *const names[AT_EVENT_NONE + 1] = {
-        [AT_EVENT_L1D_MISS] = "l1d-miss", [AT_EVENT_L1D_ACCESS] = "l1d-access",
-        [AT_EVENT_LLC_MISS] = "llc-miss", [AT_EVENT_LLC_ACCESS] = "llc-access",
-        [AT_EVENT_TLB_MISS] = "tlb-miss", [AT_EVENT_TLB_ACCESS] = "tlb-access",
-        [AT_EVENT_BRANCH] = "branch",     [AT_EVENT_REMOTE_ACCESS] = "remote-access",
-        [AT_EVENT_MEMORY] = "memory",     [AT_EVENT_INSTRUCTIONS] = "instructions",
+        [AT_EVENT_L1D_MISS] = "l1d-miss",           [AT_EVENT_L1D_ACCESS] = "l1d-access",
+        [AT_EVENT_LLC_MISS] = "llc-miss",           [AT_EVENT_LLC_ACCESS] = "llc-access",
+        [AT_EVENT_TLB_MISS] = "tlb-miss",           [AT_EVENT_TLB_ACCESS] = "tlb-access",
+        [AT_EVENT_REMOTE_ACCESS] = "remote-access", [AT_EVENT_MEMORY] = "memory",
+        [AT_EVENT_INSTRUCTIONS] = "instructions",
     };
-    return event == AT_EVENT_BRANCH && trace != AT_TRACE_SPE ? "branches" : names[event];
+    return event == AT_EVENT_BRANCH ? source->branch_event : names[event];
 }
 
 static unsigned events_of_letter(char letter)

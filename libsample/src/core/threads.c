@@ -1,4 +1,4 @@
-#include "threads.h"
+#include "core/threads.h"
 
 static void adopt(struct at_whose *whose, struct at_thread thread, enum at_attribution source)
 {
@@ -20,7 +20,7 @@ static void attribute(struct at_whose *whose, const struct at_session *session, 
     /* Only Linux's records show that Linux was traced, and so that thread 0 is its idle one. */
     const int32_t *tids;
     if (!session->capture->recording.event_names.count && !at_history_thread_ids(history, &tids))
-        whose->who = (struct at_who){whose->who.cpu, AT_NONE, whose->who.tid, NULL};
+        whose->who = (struct at_who){NULL, whose->who.cpu, AT_NONE, whose->who.tid, AT_NONE};
     if (whose->who.pid != AT_NONE)
         return;
 
@@ -39,7 +39,7 @@ void at_whose_find(struct at_whose *whose, const struct at_session *session,
                    const struct at_stream *stream, int64_t context, uint64_t time)
 {
     *whose = (struct at_whose){
-        .who = {stream->cpu, AT_NONE, AT_NONE, NULL},
+        .who = {NULL, stream->cpu, AT_NONE, AT_NONE, AT_NONE},
         .source = AT_FROM_NOTHING,
         .stream = stream,
         .context = context,
@@ -48,15 +48,15 @@ void at_whose_find(struct at_whose *whose, const struct at_session *session,
     };
     attribute(whose, session, time);
     const struct at_filter *filter = session->options.filter;
-    whose->selected = at_filter_keeps_id(filter, AT_FILTER_CPU, whose->who.cpu) &&
-                      at_filter_keeps_id(filter, AT_FILTER_PID, whose->who.pid) &&
-                      at_filter_keeps_id(filter, AT_FILTER_TID, whose->who.tid) &&
-                      at_filter_keeps_name(filter, AT_FILTER_COMM, whose->who.comm, NULL);
+    whose->selected = at_filter_keeps_id(filter, AT_DIM_CPU, whose->who.cpu) &&
+                      at_filter_keeps_id(filter, AT_DIM_PID, whose->who.pid) &&
+                      at_filter_keeps_id(filter, AT_DIM_TID, whose->who.tid) &&
+                      at_filter_keeps_name(filter, AT_DIM_COMM, whose->who.comm, NULL);
 }
 
 bool at_session_keeps(const struct at_session *session, int32_t el, uint64_t time)
 {
     const struct at_filter *filter = session->options.filter;
-    return at_filter_keeps_id(filter, AT_FILTER_EL, el) &&
+    return at_filter_keeps_id(filter, AT_DIM_EL, el) &&
            at_filter_keeps_time(filter, session->capture->recording.times, time);
 }

@@ -4,19 +4,9 @@
  */
 #pragma once
 
+#include "core/mapping.h"
+#include "core/pass.h"
 #include "sample/stream.h"
-
-/* Where a segment of a file named with --elf lies in every process. */
-struct at_placement {
-    struct at_window addresses;
-    uint64_t bias;
-    uint32_t binary;
-    bool overrides; /* the capture's own mappings */
-};
-
-/* As at_history_mapping, with the --elf files; `module` is an index into the binaries. */
-struct at_mapping at_session_mapping(const struct at_session *session, int32_t pid,
-                                     uint64_t address, uint64_t time);
 
 enum {
     AT_REGION_SHIFT = 16,
@@ -30,13 +20,14 @@ struct at_region {
 
 struct at_locator {
     struct at_session *session;
+    struct at_pass *pass;
     struct at_map sites;
     struct at_region regions[AT_REGION_SLOTS];
 };
 
-void at_locator_init(struct at_locator *locator, struct at_session *session);
+void at_locator_init(struct at_locator *locator, struct at_pass *pass);
 
-/* Adds what was seen of each binary to the session. */
+/* Adds what was seen of each binary to the pass's account. */
 void at_locator_deinit(struct at_locator *locator);
 
 AT_INLINE const struct at_mapping *at_locator_mapping(struct at_locator *locator, int32_t pid,

@@ -2,9 +2,11 @@
  * perf records only executable mappings unless given -d, and even then .bss is anonymous. So a
  * variable is found from where the code of a neighbouring binary was loaded.
  */
-#include "memory/data.h"
+#include "core/data.h"
 
-#include "locator.h"
+#include <inttypes.h>
+
+#include "core/mapping.h"
 
 enum {
     PAGE = 4096,
@@ -130,4 +132,110 @@ struct at_data at_access_data(const struct at_access *access)
     const char *path = session->binaries.items[module].path;
     bool anonymous = is_of_type(session, module, AT_MODULE_DATA) && *path != '[';
     return (struct at_data){path, NULL, anonymous ? near->mapping.bias : 0, AT_DATA_MAPPING};
+}
+
+static const char *const kind_names[] = {
+    [AT_DATA_VARIABLE] = "variable",
+    [AT_DATA_MAPPING] = "mapping",
+    [AT_DATA_PAGE] = "page",
+};
+
+/* A page or an anonymous mapping is told from the others only by its address. */
+static bool is_named_by_address(const struct at_data *data)
+{
+    return data->start || data->kind == AT_DATA_PAGE;
+}
+
+/* "name@0x1000", or "0x1000" without a name. NULL without memory. */
+static const char *format_numbered(struct at_arena *arena, const char *name, uint64_t number)
+{
+    if (name)
+        return at_arena_printf(arena, "%s@0x%" PRIx64, name, number);
+    return at_arena_printf(arena, "0x%" PRIx64, number);
+}
+
+/* Leaves NULL alone. False without memory. */
+static bool intern(struct at_strings *strings, const char **text)
+{
+    if (!*text)
+        return true;
+    *text = at_strings_intern(strings, *text, strlen(*text));
+    return *text;
+}
+
+static void fill_key(const struct at_data *data, struct at_key *key)
+{
+    key->data = data->name;
+    key->data_kind = kind_names[data->kind];
+    key->data_dso = data->dso;
+}
+
+struct at_error *at_data_fill_key(const struct at_data *data, struct at_strings *strings,
+                                  struct at_key *key)
+{
+    AT_AUTO(at_arena_deinit) struct at_arena scratch = {0};
+    fill_key(data, key);
+    if (is_named_by_address(data)) {
+        key->data = format_numbered(&scratch, data->name, data->start);
+        AT_TRY_ALLOC(key->data);
+    }
+    AT_TRY_ALLOC(intern(strings, &key->data));
+    AT_TRY_ALLOC(intern(strings, &key->data_kind));
+    AT_TRY_ALLOC(intern(strings, &key->data_dso));
+    return NULL;
+}
+
+struct numbered {
+    struct numbered_key {
+        const char *name;
+        uint64_t number;
+    } key;
+    const char *text;
+};
+
+void at_data_finder_init(struct at_data_finder *finder, struct at_session *session, unsigned worker)
+{
+    finder->session = session;
+    finder->names = AT_MAP_INIT(struct numbered_key, struct numbered);
+    finder->arena = &session->worker_arenas[worker];
+}
+
+void at_data_finder_deinit(struct at_data_finder *finder)
+{
+    at_map_deinit(&finder->names);
+}
+
+/* As format_numbered, but it makes each text only once. */
+static struct at_error *find_numbered(struct at_data_finder *finder, const char *name,
+                                      uint64_t number, const char **ret)
+{
+    struct numbered_key key = {name, number};
+    struct numbered *entry = at_map_get(&finder->names, &key);
+    AT_TRY_ALLOC(entry);
+    if (!entry->text)
+        entry->text = format_numbered(finder->arena, name, number);
+    AT_TRY_ALLOC(entry->text);
+    *ret = entry->text;
+    return NULL;
+}
+
+struct at_error *at_access_read_data(const struct at_access *access, struct at_key *key)
+{
+    struct at_data data = at_access_data(access);
+    fill_key(&data, key);
+    if (!is_named_by_address(&data))
+        return NULL;
+    return find_numbered(access->finder, data.name, data.start, &key->data);
+}
+
+struct at_error *at_access_read_data_source(const struct at_access *access, struct at_key *key)
+{
+    if (!at_rec_has(access->record, AT_REC_SOURCE))
+        return NULL;
+    uint64_t code = access->record->values[AT_REC_SOURCE];
+    const struct at_data_source *named = at_cpu_model_source(access->stream->model, code);
+    if (!named)
+        return find_numbered(access->finder, NULL, code, &key->data_source);
+    key->data_source = named->name;
+    return NULL;
 }

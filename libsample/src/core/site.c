@@ -1,0 +1,64 @@
+/* What the binaries say of a place. */
+#include "sample/session.h"
+#include "support/text.h"
+
+static struct at_error *consult(struct at_session *session, struct at_binary *binary,
+                                const char **ret_build_id)
+{
+    const struct at_build_id *id = &at_image_status(binary->image)->build_id;
+    pthread_mutex_lock(&session->lock);
+    if (id->size && !binary->build_id) {
+        char *text = at_arena_alloc(&session->arena, AT_BUILD_ID_TEXT);
+        binary->build_id = text ? at_build_id_format(id, text) : NULL;
+    }
+    binary->consulted = true;
+    *ret_build_id = binary->build_id;
+    pthread_mutex_unlock(&session->lock);
+    return id->size && !*ret_build_id ? at_error_no_memory() : NULL;
+}
+
+static void look_up(struct at_image *image, uint64_t offset, enum at_detail detail,
+                    struct at_site *site)
+{
+    struct at_span code = at_image_code(image, offset);
+    if (code.size >= sizeof(uint32_t))
+        site->opcode = at_kind_of_a64(at_a64_classify(at_load32(code.data)).type);
+    uint64_t address;
+    if (!at_image_address(image, offset, &address))
+        return;
+    site->address = address;
+    site->function = at_image_function(image, address);
+    struct at_frame frame;
+    if (detail >= AT_DETAIL_LINE && at_image_line(image, address, &frame)) {
+        site->file = frame.file;
+        site->line = frame.line;
+    }
+    struct at_frame frames[2];
+    if (detail >= AT_DETAIL_INLINED && at_image_frames(image, address, frames, 2) > 1)
+        site->inlined = frames[0].function;
+}
+
+static bool is_selected(const struct at_filter *filter, const struct at_site *site)
+{
+    const struct at_symbol *function = site->function;
+    return at_filter_keeps_name(filter, AT_DIM_DSO, site->dso,
+                                site->dso ? at_basename(site->dso) : NULL) &&
+           at_filter_keeps_name(filter, AT_DIM_SYMBOL, function ? function->name : NULL,
+                                function ? function->linkage_name : NULL);
+}
+
+struct at_error *at_session_site(struct at_session *session, struct at_place place,
+                                 enum at_detail detail, struct at_site *ret)
+{
+    *ret = (struct at_site){.address = place.offset};
+    if (place.binary != AT_NO_BINARY) {
+        struct at_binary *binary = &session->binaries.items[place.binary];
+        ret->dso = binary->path;
+        if (binary->image) {
+            AT_TRY(consult(session, binary, &ret->build_id));
+            look_up(binary->image, place.offset, detail, ret);
+        }
+    }
+    ret->selected = is_selected(session->options.filter, ret);
+    return NULL;
+}

@@ -1,0 +1,19 @@
+#include "etm/etm.h"
+
+static const struct at_source_ops ops = {
+    .profile = at_etm_profile,
+    .stream = at_etm_stream,
+    .list_packets = at_etm_list_packets,
+    .verify = at_etm_verify,
+};
+
+const struct at_trace_source at_etm_source = {
+    .capabilities = AT_GIVES_EXACT_COUNTS | AT_GIVES_PATH | AT_GIVES_TWO_ENGINES,
+    .name = "CoreSight",
+    .title = "CoreSight trace",
+    .branch_event = "branches",
+    .entry_point = "sync point",
+    .loss_hint = "give the trace buffer more room, as with `perf record -m,64M`, or trace less "
+                 "with --filter",
+    .ops = &ops,
+};
