@@ -1,23 +1,23 @@
 #include "export/calls.h"
 
-struct follower {
+struct unwinder {
     struct at_exporter *exporter;
     at_call_fn *listen;
     void *context;
     struct at_map threads;
     struct at_call_thread *thread;
-    const struct at_step *step;
+    const struct at_export_step *step;
 };
 
-static struct at_error *tell(struct follower *follower, enum at_call_event event)
+static struct at_error *tell(struct unwinder *unwinder, enum at_call_event event)
 {
-    return follower->listen(follower->context, event, follower->thread, follower->step);
+    return unwinder->listen(unwinder->context, event, unwinder->thread, unwinder->step);
 }
 
-static struct at_error *unwind(struct follower *follower, size_t depth)
+static struct at_error *unwind(struct unwinder *unwinder, size_t depth)
 {
-    for (; follower->thread->stack.count > depth; follower->thread->stack.count--)
-        AT_TRY(tell(follower, AT_CALL_LEAVE));
+    for (; unwinder->thread->stack.count > depth; unwinder->thread->stack.count--)
+        AT_TRY(tell(unwinder, AT_CALL_LEAVE));
     return NULL;
 }
 
@@ -37,50 +37,50 @@ static size_t depth_at(const struct at_call_thread *thread, uint64_t address, si
 }
 
 /* Callers outlast a gap only if the path left for untraced code and has now returned from it. */
-static struct at_error *cross_gap(struct follower *follower, uint64_t address)
+static struct at_error *cross_gap(struct unwinder *unwinder, uint64_t address)
 {
-    struct at_call_thread *thread = follower->thread;
+    struct at_call_thread *thread = unwinder->thread;
     size_t depth = 0;
     if (thread->path != AT_PATH_LOST)
         depth =
             leads_to(thread->call, address) ? thread->stack.count : depth_at(thread, address, 0);
     thread->call.known = false;
-    AT_TRY(unwind(follower, depth));
-    return tell(follower, AT_CALL_GAP);
+    AT_TRY(unwind(unwinder, depth));
+    return tell(unwinder, AT_CALL_GAP);
 }
 
 /* Reaching another function with no call, as a tail call does, replaces the one on top. */
-static struct at_error *arrive(struct follower *follower)
+static struct at_error *arrive(struct unwinder *unwinder)
 {
-    struct at_call_thread *thread = follower->thread;
-    const struct at_step *step = follower->step;
+    struct at_call_thread *thread = unwinder->thread;
+    const struct at_export_step *step = unwinder->step;
     if (thread->path != AT_PATH_NEW &&
         (thread->path != AT_PATH_FOLLOWED || thread->next != step->ip))
-        AT_TRY(cross_gap(follower, step->ip));
+        AT_TRY(cross_gap(unwinder, step->ip));
     thread->path = AT_PATH_FOLLOWED;
-    AT_TRY(tell(follower, AT_CALL_STEP));
+    AT_TRY(tell(unwinder, AT_CALL_STEP));
     struct at_call call = {.back = thread->call};
     thread->call.known = false;
-    AT_TRY(at_exporter_label(follower->exporter, step->place, &call.label));
+    AT_TRY(at_exporter_label(unwinder->exporter, step->place, &call.label));
     size_t depth = thread->stack.count;
     if (depth && (!call.back.known || depth == AT_LARGEST_STACK)) {
         const struct at_call *top = at_vector_last(&thread->stack);
         if (top->label.function == call.label.function && top->label.binary == call.label.binary)
             return NULL;
         call.back = top->back;
-        AT_TRY(unwind(follower, depth - 1));
+        AT_TRY(unwind(unwinder, depth - 1));
     }
     AT_TRY_ALLOC(at_vector_push(&thread->stack, call));
-    return tell(follower, AT_CALL_ENTER);
+    return tell(unwinder, AT_CALL_ENTER);
 }
 
 /* A return may unwind several calls, as longjmp does. */
-static struct at_error *take_range(struct follower *follower)
+static struct at_error *take_range(struct unwinder *unwinder)
 {
-    struct at_call_thread *thread = follower->thread;
-    const struct at_step *step = follower->step;
-    AT_TRY(arrive(follower));
-    AT_TRY(tell(follower, AT_CALL_RUN));
+    struct at_call_thread *thread = unwinder->thread;
+    const struct at_export_step *step = unwinder->step;
+    AT_TRY(arrive(unwinder));
+    AT_TRY(tell(unwinder, AT_CALL_RANGE));
     uint64_t end = step->range.start + step->range.size;
     thread->next = step->has_target ? step->target : end;
     if (step->flags & AT_FLAG_CALL)
@@ -88,21 +88,21 @@ static struct at_error *take_range(struct follower *follower)
     if (!step->has_target)
         return NULL;
     if (step->kind == AT_KIND_RETURN)
-        return unwind(follower, depth_at(thread, step->target, thread->stack.count - 1));
+        return unwind(unwinder, depth_at(thread, step->target, thread->stack.count - 1));
     if (step->kind == AT_KIND_EXCEPTION_RETURN)
-        return unwind(follower, depth_at(thread, step->target, 0));
+        return unwind(unwinder, depth_at(thread, step->target, 0));
     return NULL;
 }
 
-static struct at_error *take_exception(struct follower *follower)
+static struct at_error *take_exception(struct unwinder *unwinder)
 {
-    struct at_call_thread *thread = follower->thread;
-    const struct at_step *step = follower->step;
+    struct at_call_thread *thread = unwinder->thread;
+    const struct at_export_step *step = unwinder->step;
     /* The address of a system call is that of the instruction that has just run. */
     if (thread->next - step->ip <= 4)
         thread->next = step->ip;
     if (step->has_ip)
-        AT_TRY(arrive(follower));
+        AT_TRY(arrive(unwinder));
     thread->call = (struct at_way_back){step->ip, step->has_ip, true};
     thread->next = step->target;
     if (thread->path == AT_PATH_FOLLOWED && (!step->has_target || step->flags & AT_FLAG_TRACE_END))
@@ -110,18 +110,18 @@ static struct at_error *take_exception(struct follower *follower)
     return NULL;
 }
 
-static struct at_error *take(void *context, const struct at_step *step)
+static struct at_error *take(void *context, const struct at_export_step *step)
 {
-    struct follower *follower = context;
-    struct at_thread_key key = at_step_thread(step);
-    struct at_call_thread *thread = follower->thread = at_map_get(&follower->threads, &key);
+    struct unwinder *unwinder = context;
+    struct at_thread_key key = at_export_step_thread(step);
+    struct at_call_thread *thread = unwinder->thread = at_map_get(&unwinder->threads, &key);
     AT_TRY_ALLOC(thread);
-    thread->index = at_map_index(&follower->threads, thread);
-    follower->step = step;
+    thread->index = at_map_index(&unwinder->threads, thread);
+    unwinder->step = step;
     if (step->is_range)
-        return take_range(follower);
+        return take_range(unwinder);
     if (step->kind == AT_KIND_EXCEPTION)
-        return take_exception(follower);
+        return take_exception(unwinder);
     if (thread->path == AT_PATH_FOLLOWED)
         thread->path = step->has_target || thread->call.known ? AT_PATH_AWAY : AT_PATH_LOST;
     return NULL;
@@ -129,16 +129,16 @@ static struct at_error *take(void *context, const struct at_step *step)
 
 struct at_error *at_calls_follow(struct at_exporter *exporter, at_call_fn *listen, void *context)
 {
-    struct follower follower = {exporter, listen, context,
+    struct unwinder unwinder = {exporter, listen, context,
                                 .threads =
                                     AT_MAP_INIT(struct at_thread_key, struct at_call_thread)};
-    struct at_error *error = at_exporter_walk(exporter, take, &follower);
-    follower.step = NULL;
-    at_map_for_each (struct at_call_thread, thread, &follower.threads) {
-        follower.thread = thread;
-        error = error ?: unwind(&follower, 0) ?: tell(&follower, AT_CALL_END);
+    struct at_error *error = at_exporter_walk(exporter, take, &unwinder);
+    unwinder.step = NULL;
+    at_map_for_each (struct at_call_thread, thread, &unwinder.threads) {
+        unwinder.thread = thread;
+        error = error ?: unwind(&unwinder, 0) ?: tell(&unwinder, AT_CALL_END);
         at_vector_deinit(&thread->stack);
     }
-    at_map_deinit(&follower.threads);
+    at_map_deinit(&unwinder.threads);
     return error;
 }

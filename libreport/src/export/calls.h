@@ -33,14 +33,15 @@ enum at_call_event {
     AT_CALL_STEP,  /* ahead of all else that a step brings, but for the start of a gap */
     AT_CALL_ENTER, /* the function at the top of the stack */
     AT_CALL_LEAVE, /* likewise */
-    AT_CALL_RUN,   /* the step's range, in that function */
+    AT_CALL_RANGE, /* the step's range, in that function */
     AT_CALL_GAP,   /* the path was not seen until this step */
     AT_CALL_END,   /* of the capture, with an empty stack */
 };
 
 /* `step` is NULL once the capture has ended. */
 typedef struct at_error *at_call_fn(void *context, enum at_call_event event,
-                                    struct at_call_thread *thread, const struct at_step *step);
+                                    struct at_call_thread *thread,
+                                    const struct at_export_step *step);
 
 AT_MUST_USE struct at_error *at_calls_follow(struct at_exporter *exporter, at_call_fn *listen,
                                              void *context);

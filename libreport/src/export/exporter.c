@@ -3,20 +3,20 @@
 #include "record/record.h"
 #include "support/text.h"
 
-typedef AT_VECTOR(struct at_step) step_list;
+typedef AT_VECTOR(struct at_export_step) step_list;
 
 struct walk {
     struct at_exporter *exporter;
-    at_step_fn *take;
+    at_export_step_fn *take;
     void *context;
-    bool etm;
+    bool has_path;
     step_list *batches; /* one for each worker */
 };
 
 /* A range carries its own branch, so most of the samples of branches would repeat it. */
 static bool is_step(const struct walk *walk, const struct at_sample *sample)
 {
-    if (!walk->etm)
+    if (!walk->has_path)
         return at_rec_saw(sample->record, AT_EV_RETIRED);
     return sample->event == AT_EVENT_NONE || sample->kind == AT_KIND_EXCEPTION ||
            sample->flags & AT_FLAG_TRACE_END;
@@ -27,7 +27,7 @@ static struct at_error *add(void *context, unsigned worker, const struct at_samp
     struct walk *walk = context;
     if (!is_step(walk, sample))
         return NULL;
-    struct at_step step = {
+    struct at_export_step step = {
         .time = sample->time,
         .ip = sample->ip,
         .target = sample->target,
@@ -38,11 +38,11 @@ static struct at_error *add(void *context, unsigned worker, const struct at_samp
 
         .flags = sample->flags,
         .kind = sample->kind,
-        .is_range = walk->etm && sample->event == AT_EVENT_NONE,
+        .is_range = walk->has_path && sample->event == AT_EVENT_NONE,
         .has_ip = sample->has_ip,
         .has_target = sample->has_target,
     };
-    if (walk->etm) {
+    if (walk->has_path) {
         step.range = sample->range;
         step.unit = sample->unit;
     }
@@ -55,21 +55,22 @@ static struct at_error *flush(void *context, unsigned worker)
     struct walk *walk = context;
     step_list *batch = &walk->batches[worker];
     at_vector_for_each (step, batch) {
-        walk->exporter->saw_code |= step->is_range || !walk->etm;
+        walk->exporter->saw_code |= step->is_range || !walk->has_path;
         AT_TRY(walk->take(walk->context, step));
     }
     batch->count = 0;
     return NULL;
 }
 
-struct at_error *at_exporter_walk(struct at_exporter *exporter, at_step_fn *take, void *context)
+struct at_error *at_exporter_walk(struct at_exporter *exporter, at_export_step_fn *take,
+                                  void *context)
 {
     struct at_session *session = exporter->session;
     struct walk walk = {exporter, take, context, at_session_gives(session, AT_GIVES_PATH),
                         calloc(session->options.threads, sizeof(step_list))};
     AT_TRY_ALLOC(walk.batches);
     struct at_stream_request request = {.detail = AT_DETAIL_FUNCTION, .target_sites = true};
-    if (walk.etm)
+    if (walk.has_path)
         request =
             (struct at_stream_request){.itrace.events = 1U << AT_EVENT_BRANCH, .ranges = true};
     struct at_error *error = at_session_stream(

@@ -5,7 +5,7 @@
 #include "sample/stream.h"
 
 /* A retired SPE record, an executed range, or an exception or an end of the path after one. */
-struct at_step {
+struct at_export_step {
     uint64_t time, ip, target;
     struct at_place place, target_place;
     struct at_range range;
@@ -30,9 +30,9 @@ struct at_exporter {
     bool saw_code; /* a retired record or a range */
 };
 
-typedef struct at_error *at_step_fn(void *context, const struct at_step *step);
+typedef struct at_error *at_export_step_fn(void *context, const struct at_export_step *step);
 
-AT_MUST_USE struct at_error *at_exporter_walk(struct at_exporter *exporter, at_step_fn *take,
+AT_MUST_USE struct at_error *at_exporter_walk(struct at_exporter *exporter, at_export_step_fn *take,
                                               void *context);
 
 struct at_label {
@@ -50,14 +50,14 @@ const char *at_exporter_name(struct at_exporter *exporter, const char *name);
 AT_MUST_USE struct at_error *at_exporter_empty(const struct at_exporter *exporter,
                                                const char *reason);
 
-/* Whose a step is. Where the trace names no thread, its source stands for one. */
+/* A step's thread. Where the trace names no thread, its source stands for one. */
 struct at_thread_key {
     const struct at_stream *stream;
     const struct at_unit *unit;
     int32_t pid, tid;
 };
 
-static inline struct at_thread_key at_step_thread(const struct at_step *step)
+static inline struct at_thread_key at_export_step_thread(const struct at_export_step *step)
 {
     bool named = step->who.tid > 0;
     return (struct at_thread_key){named ? NULL : step->stream, named ? NULL : step->unit,

@@ -1,19 +1,19 @@
 #include "export/flow.h"
 
-/* A thread at one exception level, so that its run goes on after an interrupt. */
-struct runner {
-    struct runner_key {
+/* A thread at one exception level, so that its fall-through goes on after an interrupt. */
+struct flow {
+    struct flow_key {
         struct at_thread_key thread;
         int64_t el;
     } key;
     struct at_place first, last;
     uint64_t next; /* the address at which its path goes on */
-    bool running, returned;
+    bool open, returned;
 };
 
 struct collector {
     struct at_map *links;
-    struct at_map runners;
+    struct at_map flows;
 };
 
 static struct at_error *count(struct collector *collector, enum at_link_type type,
@@ -27,7 +27,7 @@ static struct at_error *count(struct collector *collector, enum at_link_type typ
     return NULL;
 }
 
-static struct at_error *take_record(void *context, const struct at_step *step)
+static struct at_error *take_record(void *context, const struct at_export_step *step)
 {
     struct at_place place = step->place;
     bool missed = step->flags & AT_FLAG_MISS;
@@ -41,49 +41,50 @@ static struct at_error *take_record(void *context, const struct at_step *step)
     return count(context, AT_LINK_TAKEN, place, step->target_place, missed);
 }
 
-static struct at_error *end_run(struct collector *collector, struct runner *runner)
+static struct at_error *end_fallthrough(struct collector *collector, struct flow *flow)
 {
-    if (!runner->running)
+    if (!flow->open)
         return NULL;
-    runner->running = false;
-    return count(collector, runner->returned ? AT_LINK_RESUMED_RUN : AT_LINK_RUN, runner->first,
-                 runner->last, false);
+    flow->open = false;
+    return count(collector, flow->returned ? AT_LINK_RESUMED_FALLTHROUGH : AT_LINK_FALLTHROUGH,
+                 flow->first, flow->last, false);
 }
 
-static struct at_error *take_range(void *context, const struct at_step *step)
+static struct at_error *take_range(void *context, const struct at_export_step *step)
 {
     struct collector *collector = context;
     if (!step->is_range)
         return NULL;
-    struct runner_key key = {at_step_thread(step), step->who.el};
-    struct runner *runner = at_map_get(&collector->runners, &key);
-    AT_TRY_ALLOC(runner);
+    struct flow_key key = {at_export_step_thread(step), step->who.el};
+    struct flow *flow = at_map_get(&collector->flows, &key);
+    AT_TRY_ALLOC(flow);
     const struct at_range *range = &step->range;
-    if (range->start != runner->next || (runner->running && range->image != runner->last.binary)) {
-        AT_TRY(end_run(collector, runner));
-        runner->returned = false;
+    if (range->start != flow->next || (flow->open && range->image != flow->last.binary)) {
+        AT_TRY(end_fallthrough(collector, flow));
+        flow->returned = false;
     }
-    if (!runner->running)
-        runner->first = step->place;
-    runner->running = true;
-    runner->last = (struct at_place){at_range_last(range) - range->bias, range->image};
-    runner->next = step->has_target ? step->target : range->start + range->size;
+    if (!flow->open)
+        flow->first = step->place;
+    flow->open = true;
+    flow->last = (struct at_place){at_range_last(range) - range->bias, range->image};
+    flow->next = step->has_target ? step->target : range->start + range->size;
     if (!step->flags)
         return NULL;
-    AT_TRY(end_run(collector, runner));
-    runner->returned = step->kind == AT_KIND_RETURN;
+    AT_TRY(end_fallthrough(collector, flow));
+    flow->returned = step->kind == AT_KIND_RETURN;
     if (!step->has_target || step->kind == AT_KIND_EXCEPTION_RETURN)
         return NULL;
-    return count(collector, AT_LINK_TAKEN, runner->last, step->target_place, false);
+    return count(collector, AT_LINK_TAKEN, flow->last, step->target_place, false);
 }
 
 struct at_error *at_flow_collect(struct at_exporter *exporter, struct at_map *links)
 {
-    struct collector collector = {links, AT_MAP_INIT(struct runner_key, struct runner)};
-    bool etm = at_session_gives(exporter->session, AT_GIVES_PATH);
-    struct at_error *error = at_exporter_walk(exporter, etm ? take_range : take_record, &collector);
-    at_map_for_each (struct runner, runner, &collector.runners)
-        error = error ?: end_run(&collector, runner);
-    at_map_deinit(&collector.runners);
+    struct collector collector = {links, AT_MAP_INIT(struct flow_key, struct flow)};
+    bool has_path = at_session_gives(exporter->session, AT_GIVES_PATH);
+    struct at_error *error =
+        at_exporter_walk(exporter, has_path ? take_range : take_record, &collector);
+    at_map_for_each (struct flow, flow, &collector.flows)
+        error = error ?: end_fallthrough(&collector, flow);
+    at_map_deinit(&collector.flows);
     return error;
 }

@@ -1,14 +1,15 @@
-/* How often each branch went where, and each straight run of code ran, in every binary. */
+/* How often each branch went where, and each fall-through (the code between two taken branches)
+ * executed, in every binary. */
 #pragma once
 
 #include "export/exporter.h"
 
 enum at_link_type {
     AT_LINK_TAKEN,
-    AT_LINK_NOT_TAKEN,   /* SPE */
-    AT_LINK_RECORD,      /* SPE: any record, at `from` */
-    AT_LINK_RUN,         /* CoreSight: from its first instruction to its last */
-    AT_LINK_RESUMED_RUN, /* one that a return led to */
+    AT_LINK_NOT_TAKEN,           /* sampled */
+    AT_LINK_RECORD,              /* sampled: any record, at `from` */
+    AT_LINK_FALLTHROUGH,         /* of a path: from its first instruction to its last */
+    AT_LINK_RESUMED_FALLTHROUGH, /* one that a return led to */
 };
 
 struct at_link {

@@ -6,15 +6,15 @@
 #define OUTSIDE UINT64_MAX
 
 enum {
-    LONGEST_RUN = 1 << 16, /* bytes */
+    LONGEST_FALLTHROUGH = 1 << 16, /* bytes */
     PROFGEN_PAGE = 4096,
     PROFGEN_OUTSIDE = 1, /* its address for code of another binary */
 };
 
 /* In the order of the file. */
 enum section {
-    RUNS,
-    RESUMED_RUNS,
+    FALLTHROUGHS,
+    RESUMED_FALLTHROUGHS,
     ADDRESSES,
     BRANCHES,
     SECTIONS,
@@ -68,22 +68,22 @@ static struct at_error *locate(struct profile *profile, struct at_place place, s
 }
 
 /*
- * Whatever a branch leads to runs as far as the next branch. Taken or not, each is sampled alike,
- * so these runs count every block in proportion.
+ * Whatever a branch leads to executes as far as the next branch. Taken or not, each is sampled
+ * alike, so these fall-throughs count every block in proportion.
  */
-static struct at_error *infer_run(struct profile *profile, const struct at_link *link,
-                                  uint64_t start)
+static struct at_error *infer_fallthrough(struct profile *profile, const struct at_link *link,
+                                          uint64_t start)
 {
     struct at_span code = at_image_code(profile->image, link->key.to);
     const struct at_symbol *function = at_image_function(profile->image, start);
-    uint64_t size = AT_MIN(code.size, LONGEST_RUN), last = 0;
+    uint64_t size = AT_MIN(code.size, LONGEST_FALLTHROUGH), last = 0;
     if (function && function->size)
         size = AT_MIN(size, function->address + function->size - start);
     if (size < 4)
         return NULL;
     while (last + 8 <= size && !at_a64_is_branch(at_a64_classify(at_load32(code.data + last)).type))
         last += 4;
-    return add_row(profile, (struct row_key){RUNS, start, start + last}, link);
+    return add_row(profile, (struct row_key){FALLTHROUGHS, start, start + last}, link);
 }
 
 static struct at_error *add_branch(struct profile *profile, const struct at_link *link,
@@ -93,7 +93,7 @@ static struct at_error *add_branch(struct profile *profile, const struct at_link
     if (profile->kind == AT_EXPORT_BOLT)
         return add_row(profile, key, link);
     if (to.selected && !at_session_gives(profile->exporter->session, AT_GIVES_PATH))
-        AT_TRY(infer_run(profile, link, to.address));
+        AT_TRY(infer_fallthrough(profile, link, to.address));
     /* llvm-profgen counts a call from outside as an entry to the function. */
     bool wanted = link->key.type == AT_LINK_TAKEN && to.address != OUTSIDE &&
                   (from.address != OUTSIDE || profile->kind == AT_EXPORT_LLVM);
@@ -114,9 +114,9 @@ static struct at_error *add_link(struct profile *profile, const struct at_link *
         return add_branch(profile, link, from, to);
     if (from.address > to.address || to.address == OUTSIDE)
         return NULL;
-    enum section section = key->type == AT_LINK_RECORD ? ADDRESSES : RUNS;
-    if (key->type == AT_LINK_RESUMED_RUN && profile->kind == AT_EXPORT_BOLT)
-        section = RESUMED_RUNS;
+    enum section section = key->type == AT_LINK_RECORD ? ADDRESSES : FALLTHROUGHS;
+    if (key->type == AT_LINK_RESUMED_FALLTHROUGH && profile->kind == AT_EXPORT_BOLT)
+        section = RESUMED_FALLTHROUGHS;
     return add_row(profile, (struct row_key){section, from.address, to.address}, link);
 }
 
@@ -137,7 +137,8 @@ static void append_address(struct profile *profile, uint64_t address)
 
 static void append_bolt_row(struct profile *profile, const struct row *row)
 {
-    static const char letters[SECTIONS] = {[RUNS] = 'F', [RESUMED_RUNS] = 'f', [BRANCHES] = 'B'};
+    static const char letters[SECTIONS] = {
+        [FALLTHROUGHS] = 'F', [RESUMED_FALLTHROUGHS] = 'f', [BRANCHES] = 'B'};
     struct at_buffer *out = &profile->exporter->out;
     at_buffer_printf(out, "%c ", letters[row->key.section]);
     append_address(profile, row->key.from);
@@ -174,7 +175,7 @@ static struct at_error *write_rows(struct profile *profile)
     const struct row *row = profile->rows.entries;
     bool bolt = profile->kind == AT_EXPORT_BOLT;
     for (enum section section = 0; section < SECTIONS; section++) {
-        if (!bolt && section != RESUMED_RUNS &&
+        if (!bolt && section != RESUMED_FALLTHROUGHS &&
             (section != ADDRESSES || profile->kind == AT_EXPORT_AUTOFDO))
             at_buffer_printf(&exporter->out, "%zu\n", profile->sizes[section]);
         for (size_t i = 0; i < profile->sizes[section]; i++) {
@@ -220,7 +221,7 @@ struct at_error *at_export_profile(struct at_exporter *exporter)
     AT_TRY(find_base(&profile));
     at_map_for_each (struct at_link, link, &links)
         AT_TRY(add_link(&profile, link));
-    if (!profile.rows.count || (profile.kind != AT_EXPORT_BOLT && !profile.sizes[RUNS]))
+    if (!profile.rows.count || (profile.kind != AT_EXPORT_BOLT && !profile.sizes[FALLTHROUGHS]))
         return at_exporter_empty(exporter, "no branch leads to the selected code");
     return write_rows(&profile);
 }

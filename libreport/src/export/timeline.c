@@ -97,7 +97,7 @@ static struct at_error *add_gap(struct timeline *timeline, struct lane *lane, ui
 }
 
 static struct at_error *name_lane(struct timeline *timeline, struct lane *lane,
-                                  const struct at_step *step)
+                                  const struct at_export_step *step)
 {
     const struct at_who *who = &step->who;
     int64_t spare = FIRST_SPARE_ID + (lane - timeline->lanes.items);
@@ -114,7 +114,7 @@ static struct at_error *name_lane(struct timeline *timeline, struct lane *lane,
 }
 
 static struct at_error *listen(void *context, enum at_call_event event,
-                               struct at_call_thread *thread, const struct at_step *step)
+                               struct at_call_thread *thread, const struct at_export_step *step)
 {
     struct timeline *timeline = context;
     while (timeline->lanes.count <= thread->index)
@@ -131,7 +131,7 @@ static struct at_error *listen(void *context, enum at_call_event event,
         char phase = event == AT_CALL_ENTER ? 'B' : 'E';
         return label->selected ? add_edge(timeline, lane, phase, label->function) : NULL;
     }
-    case AT_CALL_RUN:
+    case AT_CALL_RANGE:
         lane->instructions += step->range.instructions;
         return NULL;
     case AT_CALL_GAP:

@@ -84,7 +84,7 @@ struct at_sample {
 };
 
 /*
- * Each batch is a run of calls to `add` on one worker, while other workers do other batches, and
+ * Each batch is a series of calls to `add` on one worker, while other workers do other batches, and
  * then a call to `flush`. Flushes come one at a time, in the order of the samples.
  */
 struct at_sample_sink {

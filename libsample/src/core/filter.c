@@ -109,11 +109,18 @@ static bool read_seconds(const char **text, struct at_filter_term *ret)
 static size_t name_length(const char *text)
 {
     size_t length = 0;
-    for (int depth = 0; text[length] && (text[length] != ',' || depth > 0); length++) {
-        if (at_starts_with(text + length, "operator"))
-            length += strlen("operator") + strspn(text + length + strlen("operator"), "<>-=") - 1;
-        else
-            depth += (strchr("<(", text[length]) != NULL) - (strchr(">)", text[length]) != NULL);
+    int depth = 0;
+    while (text[length] && (text[length] != ',' || depth > 0)) {
+        if (at_starts_with(text + length, "operator")) {
+            length += strlen("operator");
+            length += strspn(text + length, "<>-=");
+            continue;
+        }
+        if (strchr("<(", text[length]))
+            depth++;
+        else if (strchr(">)", text[length]))
+            depth--;
+        length++;
     }
     return length;
 }

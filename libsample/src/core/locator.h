@@ -84,11 +84,12 @@ AT_INLINE struct at_site_key at_site_key_of(struct at_place place, enum at_detai
 AT_INLINE void at_locator_fetch(const struct at_locator *locator, const struct at_sample *samples,
                                 size_t count, enum at_detail detail)
 {
-    for (size_t i = 0; i < 2 * count; i++) {
-        struct at_site_key key = at_site_key_of(samples[i < count ? i : i - count].place, detail);
-        if (i < count)
-            at_map_fetch_slot(&locator->sites, at_map_hash(&key));
-        else
-            at_map_fetch_entry(&locator->sites, at_map_hash(&key));
+    for (size_t i = 0; i < count; i++) {
+        struct at_site_key key = at_site_key_of(samples[i].place, detail);
+        at_map_fetch_slot(&locator->sites, at_map_hash(&key));
+    }
+    for (size_t i = 0; i < count; i++) {
+        struct at_site_key key = at_site_key_of(samples[i].place, detail);
+        at_map_fetch_entry(&locator->sites, at_map_hash(&key));
     }
 }

@@ -5,7 +5,7 @@
 
 #define AT_NO_CONTEXT INT64_MIN
 
-struct at_whose {
+struct at_thread_cache {
     struct at_who who;
     enum at_attribution source;
     bool selected; /* by the filters on CPU, process, thread and command */
@@ -16,17 +16,19 @@ struct at_whose {
     struct at_window times;
 };
 
-void at_whose_find(struct at_whose *whose, const struct at_session *session,
-                   const struct at_stream *stream, int64_t context, uint64_t time);
+void at_thread_cache_find(struct at_thread_cache *cache, const struct at_session *session,
+                          const struct at_stream *stream, int64_t context, uint64_t time);
 
-/* `whose` starts zeroed. Returns whether the answer may have changed. */
-AT_INLINE bool at_whose_update(struct at_whose *whose, const struct at_session *session,
-                               const struct at_stream *stream, int64_t context, uint64_t time)
+/* `cache` starts zeroed. Returns whether the answer may have changed. */
+AT_INLINE bool at_thread_cache_update(struct at_thread_cache *cache,
+                                      const struct at_session *session,
+                                      const struct at_stream *stream, int64_t context,
+                                      uint64_t time)
 {
-    if (AT_LIKELY(whose->stream == stream && whose->context == context &&
-                  at_window_holds(whose->times, time)))
+    if (AT_LIKELY(cache->stream == stream && cache->context == context &&
+                  at_window_holds(cache->times, time)))
         return false;
-    at_whose_find(whose, session, stream, context, time);
+    at_thread_cache_find(cache, session, stream, context, time);
     return true;
 }
 

@@ -1,6 +1,6 @@
 #include "etm/counter.h"
 
-#include "etm/meaning.h"
+#include "etm/convert.h"
 
 enum {
     BATCH = 1024
@@ -9,7 +9,7 @@ enum {
 struct counter {
     struct at_tally *tally;
     struct at_predictor *predictor; /* or NULL */
-    struct at_scene scene;
+    struct at_cpu_state state;
     struct at_account account;
 
     /* The last branch, which the predictor judges once its target is known. */
@@ -20,9 +20,9 @@ struct counter {
 
 static bool select_group(struct counter *counter)
 {
-    const struct at_scene *scene = &counter->scene;
+    const struct at_cpu_state *state = &counter->state;
 
-    return at_tally_select(counter->tally, (struct at_group){NULL, scene->whose.who, scene->time});
+    return at_tally_select(counter->tally, (struct at_group){NULL, state->thread.who, state->time});
 }
 
 static void judge(struct counter *counter, uint64_t target)
@@ -46,10 +46,10 @@ static void lose_path(struct counter *counter, uint64_t target)
 static bool count_range(struct counter *counter, const struct at_range *range)
 {
     judge(counter, range->start);
-    at_account_range(&counter->account, &counter->scene, range);
+    at_account_range(&counter->account, &counter->state, range);
     enum at_kind kind = at_range_kind(range);
     struct at_tally_range *entry = NULL;
-    if (counter->scene.selected) {
+    if (counter->state.selected) {
         entry = at_tally_range(counter->tally, at_range_place(range, at_range_last(range)), kind,
                                range->size - range->last_size, range->instructions);
         if (!entry)
@@ -79,7 +79,7 @@ static bool count_event(struct counter *counter, const struct at_etm_event *even
     case AT_ETM_NO_CODE:
         counter->account.dead_ends++;
         if (!at_tally_add_dead_ends(counter->tally,
-                                    at_scene_place(&counter->scene, event->value).binary, 1))
+                                    at_cpu_state_place(&counter->state, event->value).binary, 1))
             return false;
         lose_path(counter, event->value);
         break;
@@ -90,14 +90,14 @@ static bool count_event(struct counter *counter, const struct at_etm_event *even
     default:
         break;
     }
-    return !at_scene_follow(&counter->scene, event) || select_group(counter);
+    return !at_cpu_state_follow(&counter->state, event) || select_group(counter);
 }
 
 struct at_error *at_etm_count(struct at_etm_reader *reader, struct at_tally *tally,
                               struct at_predictor *predictor, struct at_account *account)
 {
     struct counter counter = {.tally = tally, .predictor = predictor};
-    at_scene_start(&counter.scene, reader->session, reader->run);
+    at_cpu_state_start(&counter.state, reader->session, reader->extent);
     AT_TRY_ALLOC(select_group(&counter));
     while (!reader->ended) {
         AT_TRY(at_etm_reader_fill(reader, BATCH));

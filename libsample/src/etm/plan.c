@@ -29,45 +29,45 @@ static const char *refusal(const struct planner *planner, const struct at_unit *
                : at_opencsd_refusal(&unit->config);
 }
 
-static bool note_undecoded(struct at_pass *pass, const struct at_run *run, const char *reason)
+static bool note_undecoded(struct at_pass *pass, const struct at_extent *extent, const char *reason)
 {
     at_vector_for_each (source, &pass->account.undecoded) {
-        if (source->unit == run->unit && source->id == run->id) {
-            source->bytes += run->bytes;
+        if (source->unit == extent->unit && source->id == extent->id) {
+            source->bytes += extent->bytes;
             return true;
         }
     }
     return at_vector_push(&pass->account.undecoded,
-                          (struct at_undecoded){run->unit, run->id, run->bytes, reason});
+                          (struct at_undecoded){extent->unit, extent->id, extent->bytes, reason});
 }
 
-static struct at_error *add_run(struct planner *planner, const struct at_run *run,
-                                struct at_account *account)
+static struct at_error *add_extent(struct planner *planner, const struct at_extent *extent,
+                                   struct at_account *account)
 {
     struct at_session *session = planner->session;
     if (!at_filter_keeps_id(session->options.filter, AT_DIM_TRACE_ID,
-                            run->unit ? run->unit->trace_id : run->id)) {
-        account->unwanted_bytes += run->bytes;
+                            extent->unit ? extent->unit->trace_id : extent->id)) {
+        account->unwanted_bytes += extent->bytes;
         return NULL;
     }
-    const char *reason = refusal(planner, run->unit);
-    account->undecoded_bytes += reason ? run->bytes : 0;
+    const char *reason = refusal(planner, extent->unit);
+    account->undecoded_bytes += reason ? extent->bytes : 0;
     pthread_mutex_lock(&session->lock);
-    bool added = reason ? note_undecoded(planner->pass, run, reason)
-                        : at_vector_push(&planner->plan->runs, *run);
+    bool added = reason ? note_undecoded(planner->pass, extent, reason)
+                        : at_vector_push(&planner->plan->extents, *extent);
     pthread_mutex_unlock(&session->lock);
     return added ? NULL : at_error_no_memory();
 }
 
 /* Up to the next break. */
-static struct at_error *survey_run(struct planner *planner, struct at_deframer *frames,
-                                   struct at_survey *survey, struct at_run *run)
+static struct at_error *survey_extent(struct planner *planner, struct at_deframer *frames,
+                                      struct at_survey *survey, struct at_extent *extent)
 {
     AT_AUTO(at_vector_deinit) AT_VECTOR(struct at_deframer) marks = {0};
     do
         AT_TRY_ALLOC(at_vector_push(&marks, *frames));
     while (!at_deframer_survey(frames, MARK_SPACING, survey) && frames->at < frames->end);
-    run->frames.end = frames->at;
+    extent->frames.end = frames->at;
     if (marks.count < LEAST_MARKS)
         return NULL;
     size_t size = marks.count * sizeof(*marks.items);
@@ -75,8 +75,8 @@ static struct at_error *survey_run(struct planner *planner, struct at_deframer *
     void *copy = at_arena_alloc(&planner->plan->marks, size);
     pthread_mutex_unlock(&planner->session->lock);
     AT_TRY_ALLOC(copy);
-    run->marks = memcpy(copy, marks.items, size);
-    run->mark_count = marks.count;
+    extent->marks = memcpy(copy, marks.items, size);
+    extent->mark_count = marks.count;
     return NULL;
 }
 
@@ -88,9 +88,9 @@ static struct at_error *survey_block(void *context, unsigned worker, size_t inde
     const struct at_stream *stream = &planner->session->capture->streams.items[place.stream];
     for (struct at_deframer frames = at_deframer_start(stream->framing, place.block->bytes);
          frames.at < frames.end;) {
-        struct at_run run = {.frames = frames, .stream = place.stream, .block = place.block};
+        struct at_extent extent = {.frames = frames, .stream = place.stream, .block = place.block};
         struct at_survey survey = {0};
-        AT_TRY(survey_run(planner, &frames, &survey, &run));
+        AT_TRY(survey_extent(planner, &frames, &survey, &extent));
         struct at_account account = {
             .padding_bytes = survey.padding_bytes,
             .lead_in_bytes = survey.lead_in_bytes,
@@ -99,11 +99,11 @@ static struct at_error *survey_block(void *context, unsigned worker, size_t inde
             .first_gap_offset = place.block->stream_offset + survey.first_gap_offset,
             .first_gap_reason = "a frame is not whole",
         };
-        for (; run.id < AT_TRACE_IDS; run.id++) {
-            run.bytes = survey.source_bytes[run.id];
-            run.unit = stream->routing->units[run.id];
-            if (run.bytes)
-                AT_TRY(add_run(planner, &run, &account));
+        for (; extent.id < AT_TRACE_IDS; extent.id++) {
+            extent.bytes = survey.source_bytes[extent.id];
+            extent.unit = stream->routing->units[extent.id];
+            if (extent.bytes)
+                AT_TRY(add_extent(planner, &extent, &account));
         }
         at_pass_add(planner->pass, place.stream, &account);
     }
@@ -111,7 +111,7 @@ static struct at_error *survey_block(void *context, unsigned worker, size_t inde
 }
 
 /* CPUs that share a sink turn up in each other's buffers. Threads do not. */
-static int compare_lanes(const struct at_run *a, const struct at_run *b,
+static int compare_lanes(const struct at_extent *a, const struct at_extent *b,
                          const struct at_capture *capture)
 {
     bool by_stream = capture->streams.items[a->stream].cpu == AT_NONE ||
@@ -121,9 +121,9 @@ static int compare_lanes(const struct at_run *a, const struct at_run *b,
     return AT_COMPARE(a->unit, b->unit);
 }
 
-static int compare_runs(const void *left, const void *right, void *capture)
+static int compare_extents(const void *left, const void *right, void *capture)
 {
-    const struct at_run *a = left, *b = right;
+    const struct at_extent *a = left, *b = right;
     int order = compare_lanes(a, b, capture);
     if (!order)
         order = AT_COMPARE(a->block->time, b->block->time);
@@ -142,12 +142,12 @@ static int compare_undecoded(const void *left, const void *right)
 
 static struct at_error *make_lanes(struct at_plan *plan, const struct at_capture *capture)
 {
-    if (plan->runs.count)
-        qsort_r(plan->runs.items, plan->runs.count, sizeof(struct at_run), compare_runs,
+    if (plan->extents.count)
+        qsort_r(plan->extents.items, plan->extents.count, sizeof(struct at_extent), compare_extents,
                 (void *)capture);
-    at_vector_for_each (run, &plan->runs) {
-        if (!plan->lanes.count || compare_lanes(run - 1, run, capture))
-            AT_TRY_ALLOC(at_vector_push(&plan->lanes, (struct at_lane){run, 0}));
+    at_vector_for_each (extent, &plan->extents) {
+        if (!plan->lanes.count || compare_lanes(extent - 1, extent, capture))
+            AT_TRY_ALLOC(at_vector_push(&plan->lanes, (struct at_lane){extent, 0}));
         at_vector_last(&plan->lanes)->count++;
     }
     return NULL;
@@ -176,19 +176,20 @@ struct at_error *at_plan_init(struct at_plan *plan, struct at_pass *pass, bool p
 
 void at_plan_deinit(struct at_plan *plan)
 {
-    at_vector_deinit(&plan->runs);
+    at_vector_deinit(&plan->extents);
     at_vector_deinit(&plan->lanes);
     at_arena_deinit(&plan->marks);
 }
 
-struct at_account at_run_account(const struct at_run *run, const struct at_etm_totals *totals)
+struct at_account at_extent_account(const struct at_extent *extent,
+                                    const struct at_etm_totals *totals)
 {
     return (struct at_account){
         .decoded_bytes = totals->decoded_bytes,
         .lead_in_bytes = totals->lead_in_bytes,
         .damaged_bytes = totals->damaged_bytes,
         .gaps = totals->gaps,
-        .first_gap_offset = run->block->stream_offset + run->frames.at,
+        .first_gap_offset = extent->block->stream_offset + extent->frames.at,
         .first_gap_reason = totals->first_gap_reason,
         .first_gap_is_later = true,
         .overflows = totals->overflows,

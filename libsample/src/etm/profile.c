@@ -1,5 +1,5 @@
 /*
- * Counting ranges on all threads. A large run is cut into slices. Each slice's engine starts a
+ * Counting ranges on all threads. A large extent is cut into slices. Each slice's engine starts a
  * little early, to pass a sync point, and saves its state where the slice begins. If the slice
  * before ends in that same state, the two together are exactly the serial result. If not, the slice
  * is done again from the right state.
@@ -13,14 +13,14 @@ enum {
 };
 
 struct slice {
-    const struct at_run *run;
-    size_t first, end;  /* marks; 0 and the run's count stand for its ends */
-    size_t head;        /* the run's first slice */
-    size_t count, done; /* in that first one: of the run's slices */
+    const struct at_extent *extent;
+    size_t first, end;  /* marks; 0 and the extent's count stand for its ends */
+    size_t head;        /* the extent's first slice */
+    size_t count, done; /* the extent's slices, and those finished; kept in its first */
     struct result *result;
 };
 
-/* It counts only once the fast engine has taken all of the run. */
+/* What a slice counted. It is used only if the fast engine accepts the whole extent. */
 struct result {
     struct at_tally tally;
     struct at_account account;
@@ -51,66 +51,70 @@ static struct at_error *count_whole(struct scan *scan, unsigned worker,
     struct at_etm_reader *reader = scan->readers[worker];
     struct at_account account = {0};
     AT_TRY(at_etm_count(reader, &scan->tallies[worker], predictor, &account));
-    at_pass_add(scan->pass, reader->run->stream, &account);
+    at_pass_add(scan->pass, reader->extent->stream, &account);
     return NULL;
 }
 
-/* A predictor learns over all of a CPU's runs, so with one a task is a lane; else it is a run. */
+/* A predictor learns over all of a CPU's extents, so with one a task is a lane; else it is an
+ * extent. */
 static struct at_error *count_in_order(void *context, unsigned worker, size_t index)
 {
     struct scan *scan = context;
     struct at_etm_reader *reader;
     AT_TRY(get_reader(scan, worker, &reader));
-    struct at_lane lane = {&scan->plan.runs.items[index], 1};
+    struct at_lane lane = {&scan->plan.extents.items[index], 1};
     AT_AUTO(at_predictor_destroyp) struct at_predictor *predictor = NULL;
     if (scan->tallies->request->predictor) {
         lane = scan->plan.lanes.items[index];
         AT_TRY(at_predictor_create(scan->tallies->request->predictor, &predictor));
     }
     for (size_t i = 0; i < lane.count; i++) {
-        at_etm_reader_open(reader, &lane.runs[i], AT_WANT_EVERY_BRANCH);
+        at_etm_reader_open(reader, &lane.extents[i], AT_WANT_EVERY_BRANCH);
         AT_TRY(count_whole(scan, worker, predictor));
     }
     return NULL;
 }
 
-static struct at_deframer frames_between(const struct at_run *run, size_t first, size_t end)
+static struct at_deframer frames_between(const struct at_extent *extent, size_t first, size_t end)
 {
-    struct at_deframer frames = first ? run->marks[first] : run->frames;
-    frames.end = end < run->mark_count ? run->marks[end].at : run->frames.end;
+    struct at_deframer frames = first ? extent->marks[first] : extent->frames;
+    frames.end = end < extent->mark_count ? extent->marks[end].at : extent->frames.end;
     return frames;
 }
 
-/* Enough marks for a mark's worth of the source's own bytes, among those of the others. */
-static size_t lead_of(const struct at_run *run)
+/*
+ * How many marks early a slice's engine starts. Sources share the frames, so the smaller this one's
+ * share is, the more frames it takes to read as many of its bytes as lie between two marks.
+ */
+static size_t lead_of(const struct at_extent *extent)
 {
-    return (run->frames.end - run->frames.at) / run->bytes;
+    return (extent->frames.end - extent->frames.at) / extent->bytes;
 }
 
 static struct at_error *warm_up(struct at_etm_reader *reader, const struct slice *slice)
 {
-    const struct at_run *run = slice->run;
-    AT_TRY(at_etm_reader_start(reader, run, AT_ENGINE_FAST, AT_WANT_SUMS));
-    size_t first = slice->first - AT_MIN(slice->first, lead_of(run));
-    at_etm_reader_narrow(reader, frames_between(run, first, slice->first), NULL,
+    const struct at_extent *extent = slice->extent;
+    AT_TRY(at_etm_reader_start(reader, extent, AT_ENGINE_FAST, AT_WANT_SUMS));
+    size_t first = slice->first - AT_MIN(slice->first, lead_of(extent));
+    at_etm_reader_narrow(reader, frames_between(extent, first, slice->first), NULL,
                          &slice->result->entry);
     return at_etm_reader_skip(reader);
 }
 
 static struct at_error *count_slice(struct at_etm_reader *reader, const struct slice *slice)
 {
-    const struct at_run *run = slice->run;
+    const struct at_extent *extent = slice->extent;
     struct result *result = slice->result;
     at_tally_deinit(&result->tally);
     result->account = (struct at_account){0};
     const struct at_profile_request *request = result->tally.request;
     bool by_context = request->all_records || request->splits & ~(unsigned)AT_DIM(CPU) ||
                       !at_filter_is_empty(reader->session->options.filter);
-    AT_TRY(at_etm_reader_start(reader, run, AT_ENGINE_FAST,
+    AT_TRY(at_etm_reader_start(reader, extent, AT_ENGINE_FAST,
                                by_context ? AT_WANT_COUNTS : AT_WANT_SUMS));
-    at_etm_reader_narrow(reader, frames_between(run, slice->first, slice->end),
+    at_etm_reader_narrow(reader, frames_between(extent, slice->first, slice->end),
                          slice->first ? &result->entry : NULL,
-                         slice->end < run->mark_count ? &result->exit : NULL);
+                         slice->end < extent->mark_count ? &result->exit : NULL);
     AT_TRY(at_etm_count(reader, &result->tally, NULL, &result->account));
     result->refusal = at_engine_refusal(reader->engine);
     return NULL;
@@ -123,7 +127,7 @@ static void drop_result(struct slice *slice)
     free(AT_TAKE(slice->result));
 }
 
-/* Repairs the seams of a run. Its slices are right unless one of them was refused. */
+/* Repairs the seams of an extent. Its slices are right unless one of them was refused. */
 static struct at_error *mend(struct at_etm_reader *reader, const struct slice *slices,
                              const char **ret_refusal)
 {
@@ -140,7 +144,7 @@ static struct at_error *mend(struct at_etm_reader *reader, const struct slice *s
     return NULL;
 }
 
-static struct at_error *finish_run(struct scan *scan, unsigned worker, struct slice *slices)
+static struct at_error *finish_extent(struct scan *scan, unsigned worker, struct slice *slices)
 {
     struct at_etm_reader *reader = scan->readers[worker];
     const char *refusal;
@@ -156,11 +160,11 @@ static struct at_error *finish_run(struct scan *scan, unsigned worker, struct sl
         drop_result(&slices[i]);
     }
     if (!refusal) {
-        at_pass_add(scan->pass, slices->run->stream, &account);
+        at_pass_add(scan->pass, slices->extent->stream, &account);
         return NULL;
     }
-    AT_TRY(at_etm_check_handover(scan->session, slices->run, refusal));
-    AT_TRY(at_etm_reader_start(reader, slices->run, AT_ENGINE_OPENCSD, AT_WANT_COUNTS));
+    AT_TRY(at_etm_check_handover(scan->session, slices->extent, refusal));
+    AT_TRY(at_etm_reader_start(reader, slices->extent, AT_ENGINE_OPENCSD, AT_WANT_COUNTS));
     return count_whole(scan, worker, NULL);
 }
 
@@ -180,30 +184,31 @@ static struct at_error *count_in_slices(void *context, unsigned worker, size_t i
     pthread_mutex_lock(&scan->session->lock);
     bool last = ++head->done == head->count;
     pthread_mutex_unlock(&scan->session->lock);
-    return last ? finish_run(scan, worker, head) : NULL;
+    return last ? finish_extent(scan, worker, head) : NULL;
 }
 
 /* The mark at which a slice starts. Later slices are smaller, so that the threads end together. */
-static size_t seam(const struct at_run *run, size_t index, size_t count)
+static size_t seam(const struct at_extent *extent, size_t index, size_t count)
 {
     if (index == count)
-        return run->mark_count;
+        return extent->mark_count;
     /* Dividing only once keeps the seams in order, so that no slice is empty. */
-    return index + (run->mark_count - count) * index * (2 * count - index) / (count * count);
+    return index + (extent->mark_count - count) * index * (2 * count - index) / (count * count);
 }
 
-static struct at_error *cut_runs(struct scan *scan)
+static struct at_error *cut_extents(struct scan *scan)
 {
     uint64_t threads = scan->session->options.threads, total = 0;
-    at_vector_for_each (run, &scan->plan.runs)
-        total += run->bytes;
+    at_vector_for_each (extent, &scan->plan.extents)
+        total += extent->bytes;
     uint64_t share = AT_MAX(total / (SLICES_PER_THREAD * threads), LEAST_SLICE);
-    at_vector_for_each (run, &scan->plan.runs) {
+    at_vector_for_each (extent, &scan->plan.extents) {
         size_t head = scan->slices.count;
         size_t count =
-            threads > 1 ? AT_MAX(AT_MIN((run->bytes + share / 2) / share, run->mark_count), 1) : 1;
+            threads > 1 ? AT_MAX(AT_MIN((extent->bytes + share / 2) / share, extent->mark_count), 1)
+                        : 1;
         for (size_t i = 0; i < count; i++) {
-            struct slice slice = {run, seam(run, i, count), seam(run, i + 1, count), head,
+            struct slice slice = {extent, seam(extent, i, count), seam(extent, i + 1, count), head,
                                   .count = count};
             AT_TRY_ALLOC(at_vector_push(&scan->slices, slice));
         }
@@ -250,8 +255,8 @@ struct at_error *at_etm_profile(struct at_pass *pass, struct at_tally *tallies)
     AT_TRY(at_plan_init(&scan.plan, pass, false));
     if (needs_order(session, tallies->request))
         return at_parallel_for(
-            threads, tallies->request->predictor ? scan.plan.lanes.count : scan.plan.runs.count,
+            threads, tallies->request->predictor ? scan.plan.lanes.count : scan.plan.extents.count,
             count_in_order, &scan);
-    AT_TRY(cut_runs(&scan));
+    AT_TRY(cut_extents(&scan));
     return at_parallel_for(threads, scan.slices.count, count_in_slices, &scan);
 }

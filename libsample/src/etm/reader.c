@@ -9,9 +9,9 @@ enum {
 
 static void find_code(void *context, const struct at_code_query *query, struct at_code *ret)
 {
-    struct at_scene *scene = context;
-    at_scene_set(scene, &query->context, query->ticks);
-    at_scene_find_code(scene, query->address, ret);
+    struct at_cpu_state *state = context;
+    at_cpu_state_set(state, &query->context, query->ticks);
+    at_cpu_state_find_code(state, query->address, ret);
 }
 
 struct at_error *at_etm_reader_create(struct at_session *session, struct at_etm_reader **ret)
@@ -32,30 +32,30 @@ void at_etm_reader_destroy(struct at_etm_reader *reader)
     free(reader);
 }
 
-void at_etm_reader_open(struct at_etm_reader *reader, const struct at_run *run,
+void at_etm_reader_open(struct at_etm_reader *reader, const struct at_extent *extent,
                         enum at_engine_output output)
 {
-    reader->run = run;
+    reader->extent = extent;
     reader->engine = NULL;
     reader->output = output;
-    reader->frames = run->frames;
+    reader->frames = extent->frames;
     reader->pause = NULL;
     reader->quiet = reader->finishing = reader->ended = false;
     reader->queue.count = reader->next = reader->ready = 0;
 }
 
-struct at_error *at_etm_reader_start(struct at_etm_reader *reader, const struct at_run *run,
+struct at_error *at_etm_reader_start(struct at_etm_reader *reader, const struct at_extent *extent,
                                      enum at_engine_type type, enum at_engine_output output)
 {
-    at_etm_reader_open(reader, run, output);
+    at_etm_reader_open(reader, extent, output);
     if (!reader->engines[type])
-        AT_TRY(at_engine_create(type, (struct at_code_source){find_code, &reader->scene}, output,
+        AT_TRY(at_engine_create(type, (struct at_code_source){find_code, &reader->state}, output,
                                 &reader->engines[type]));
     reader->engine = reader->engines[type];
     reader->type = type;
     at_engine_want(reader->engine, output);
-    at_scene_start(&reader->scene, reader->session, run);
-    struct at_error *error = at_engine_start(reader->engine, &run->unit->config);
+    at_cpu_state_start(&reader->state, reader->session, extent);
+    struct at_error *error = at_engine_start(reader->engine, &extent->unit->config);
     return error ? at_error_with_place(error, "%s", reader->session->capture->name) : NULL;
 }
 
@@ -68,23 +68,23 @@ void at_etm_reader_narrow(struct at_etm_reader *reader, struct at_deframer frame
         at_engine_resume(reader->engine, from);
 }
 
-struct at_error *at_etm_check_handover(const struct at_session *session, const struct at_run *run,
-                                       const char *refusal)
+struct at_error *at_etm_check_handover(const struct at_session *session,
+                                       const struct at_extent *extent, const char *refusal)
 {
     if (session->options.engine != AT_ENGINE_FAST)
         return NULL;
     return at_error_with_hint(at_error_create("%s: trace id 0x%x in the block at offset 0x%" PRIx64
                                               " of buffer %s: the fast engine does not decode %s",
-                                              session->capture->name, run->unit->trace_id,
-                                              run->block->stream_offset + run->frames.at,
-                                              session->capture->streams.items[run->stream].name,
+                                              session->capture->name, extent->unit->trace_id,
+                                              extent->block->stream_offset + extent->frames.at,
+                                              session->capture->streams.items[extent->stream].name,
                                               refusal),
                               "use --engine auto, which hands such a block to OpenCSD");
 }
 
 struct at_account at_etm_reader_account(const struct at_etm_reader *reader)
 {
-    struct at_account account = at_run_account(reader->run, at_engine_totals(reader->engine));
+    struct at_account account = at_extent_account(reader->extent, at_engine_totals(reader->engine));
     account.summed = reader->output == AT_WANT_SUMS;
     account.fast_bytes = reader->type == AT_ENGINE_FAST ? account.decoded_bytes : 0;
     return account;
@@ -121,8 +121,8 @@ static void go_on(struct at_etm_reader *reader)
     if (at_engine_refusal(reader->engine) || reader->finishing) {
         reader->ended = true;
     } else if (reader->frames.at < reader->frames.end) {
-        struct at_span bytes =
-            at_deframer_read(&reader->frames, reader->run->id, reader->room, sizeof(reader->room));
+        struct at_span bytes = at_deframer_read(&reader->frames, reader->extent->id, reader->room,
+                                                sizeof(reader->room));
         at_engine_feed(reader->engine, bytes);
         at_progress_advance(&reader->session->options.progress, reader->quiet ? 0 : bytes.size);
     } else {
@@ -152,13 +152,13 @@ static struct at_error *choose_engine(struct at_etm_reader *reader)
     enum at_engine_output output = reader->output;
     const char *refusal = "";
     if (reader->session->options.engine != AT_ENGINE_OPENCSD) {
-        AT_TRY(at_etm_reader_start(reader, reader->run, AT_ENGINE_FAST, AT_WANT_SUMS));
+        AT_TRY(at_etm_reader_start(reader, reader->extent, AT_ENGINE_FAST, AT_WANT_SUMS));
         AT_TRY(at_etm_reader_skip(reader));
         refusal = at_engine_refusal(reader->engine);
     }
     if (refusal)
-        AT_TRY(at_etm_check_handover(reader->session, reader->run, refusal));
-    return at_etm_reader_start(reader, reader->run, refusal ? AT_ENGINE_OPENCSD : AT_ENGINE_FAST,
+        AT_TRY(at_etm_check_handover(reader->session, reader->extent, refusal));
+    return at_etm_reader_start(reader, reader->extent, refusal ? AT_ENGINE_OPENCSD : AT_ENGINE_FAST,
                                output);
 }
 

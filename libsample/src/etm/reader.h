@@ -1,7 +1,7 @@
-/* The events of a run, decoded ahead into a queue as far as the caller likes. */
+/* The events of an extent, decoded ahead into a queue as far as the caller likes. */
 #pragma once
 
-#include "etm/scene.h"
+#include "etm/cpu_state.h"
 
 enum {
     AT_ETM_PIECE = 16 << 10
@@ -10,14 +10,14 @@ enum {
 /* It must not move. */
 struct at_etm_reader {
     struct at_session *session;
-    const struct at_run *run;
+    const struct at_extent *extent;
     struct at_engine *engines[AT_ENGINE_TYPES]; /* each keeps what it has learned of the code */
     struct at_engine *engine;                   /* NULL until one is chosen */
     enum at_engine_type type;
     enum at_engine_output output;
-    struct at_scene scene; /* the engine's */
+    struct at_cpu_state state; /* the engine's */
     struct at_deframer frames;
-    struct at_checkpoint *pause; /* where to save the state, if the frames end before the run */
+    struct at_checkpoint *pause; /* where to save the state, if the frames end before the extent */
     bool quiet;                  /* its work is no progress */
     bool finishing, ended;
 
@@ -32,15 +32,16 @@ AT_MUST_USE struct at_error *at_etm_reader_create(struct at_session *session,
 void at_etm_reader_destroy(struct at_etm_reader *reader);
 
 /*
- * Reads a whole run with the session's engine. To choose one, the first fill tries the run on the
- * fast engine, since events cannot be taken back once they are given.
+ * Reads a whole extent with the session's engine. To choose one, the first fill tries the extent on
+ * the fast engine, since events cannot be taken back once they are given.
  */
-void at_etm_reader_open(struct at_etm_reader *reader, const struct at_run *run,
+void at_etm_reader_open(struct at_etm_reader *reader, const struct at_extent *extent,
                         enum at_engine_output output);
 
-/* The same with a given engine, which may refuse the run at any point and so end it. */
+/* The same with a given engine, which may refuse the extent at any point and so end it. */
 AT_MUST_USE struct at_error *at_etm_reader_start(struct at_etm_reader *reader,
-                                                 const struct at_run *run, enum at_engine_type type,
+                                                 const struct at_extent *extent,
+                                                 enum at_engine_type type,
                                                  enum at_engine_output output);
 
 /* After a start of the fast engine: reads only these frames, from a state if there is one. */
@@ -56,6 +57,7 @@ AT_MUST_USE struct at_error *at_etm_reader_skip(struct at_etm_reader *reader);
 /* Of what it has read. */
 struct at_account at_etm_reader_account(const struct at_etm_reader *reader);
 
-/* NULL if the session lets a run that the fast engine refused go to OpenCSD. */
+/* NULL if the session lets an extent that the fast engine refused go to OpenCSD. */
 AT_MUST_USE struct at_error *at_etm_check_handover(const struct at_session *session,
-                                                   const struct at_run *run, const char *refusal);
+                                                   const struct at_extent *extent,
+                                                   const char *refusal);

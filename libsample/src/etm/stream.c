@@ -1,7 +1,7 @@
 /*
- * CoreSight samples in time order. Runs are decoded ahead into queues, on all threads. One worker
- * at a time merges a batch of samples from the queues, then symbolises and formats it beside the
- * others.
+ * CoreSight samples in time order. Extents are decoded ahead into queues, on all threads. One
+ * worker at a time merges a batch of samples from the queues, then symbolises and formats it beside
+ * the others.
  */
 #include "core/heap.h"
 #include "core/locator.h"
@@ -9,17 +9,17 @@
 #include "etm/reader.h"
 #include "etm/synthesis.h"
 
-/* Events decoded ahead, over all runs. It starts small, so that the first lines come at once. */
+/* Events decoded ahead, over all extents. It starts small, so that the first lines come at once. */
 enum {
     LEAST_AHEAD = 1 << 12,
     MOST_AHEAD = 1 << 21,
     LEAST_EACH = 256,
-    SMALL_RUN = 2048, /* bytes that decode in less time than threads take to start */
+    SMALL_EXTENT = 2048, /* bytes that decode in less time than threads take to start */
 };
 
 struct source {
     struct at_lane rest;
-    struct at_follower follower;
+    struct at_lane_cursor cursor;
     bool started; /* on the first of the rest */
     uint64_t key;
 };
@@ -40,26 +40,26 @@ struct merge {
     at_heap heap;
     struct worker **workers;
 
-    struct at_etm_reader **readers; /* one for each run, while it is being decoded */
+    struct at_etm_reader **readers; /* one for each extent, while it is being decoded */
     AT_VECTOR(struct at_etm_reader *) spare;
     AT_VECTOR(struct at_etm_reader *) filling;
     size_t ahead, each;
 };
 
-static struct at_etm_reader **reader_of(const struct merge *merge, const struct at_run *run)
+static struct at_etm_reader **reader_of(const struct merge *merge, const struct at_extent *extent)
 {
-    return &merge->readers[run - merge->plan.runs.items];
+    return &merge->readers[extent - merge->plan.extents.items];
 }
 
-static struct at_error *add_filling(struct merge *merge, const struct at_run *run)
+static struct at_error *add_filling(struct merge *merge, const struct at_extent *extent)
 {
-    struct at_etm_reader **reader = reader_of(merge, run);
+    struct at_etm_reader **reader = reader_of(merge, extent);
     if (!*reader) {
         if (merge->spare.count)
             *reader = merge->spare.items[--merge->spare.count];
         else
             AT_TRY(at_etm_reader_create(merge->session, reader));
-        at_etm_reader_open(*reader, run, AT_WANT_EVENTS);
+        at_etm_reader_open(*reader, extent, AT_WANT_EVENTS);
     }
     AT_TRY_ALLOC((*reader)->ended || at_vector_push(&merge->filling, *reader));
     return NULL;
@@ -72,16 +72,17 @@ static struct at_error *fill(void *context, unsigned worker, size_t index)
     return at_etm_reader_fill(merge->filling.items[index], merge->each);
 }
 
-/* Decodes the runs that come soonest: the first source's, then others' while threads are free. */
+/* Decodes the extents that come soonest: the first source's, then others' while threads are free.
+ */
 static struct at_error *decode_ahead(struct merge *merge)
 {
     const struct at_lane *first = &merge->sources[merge->heap.items[0].source].rest;
-    unsigned threads = first->runs->bytes < SMALL_RUN ? 1 : merge->session->options.threads;
+    unsigned threads = first->extents->bytes < SMALL_EXTENT ? 1 : merge->session->options.threads;
     merge->filling.count = 0;
     for (size_t i = 0; i < merge->heap.count && i < threads; i++)
-        AT_TRY(add_filling(merge, merge->sources[merge->heap.items[i].source].rest.runs));
+        AT_TRY(add_filling(merge, merge->sources[merge->heap.items[i].source].rest.extents));
     for (size_t i = 1; i < first->count && i < threads && merge->filling.count < threads; i++)
-        AT_TRY(add_filling(merge, &first->runs[i]));
+        AT_TRY(add_filling(merge, &first->extents[i]));
     size_t open = AT_MAX(merge->heap.count, merge->filling.count) + 1;
     merge->each =
         AT_MAX((merge->filling.count > 1 ? merge->ahead : LEAST_AHEAD) / open, LEAST_EACH);
@@ -93,30 +94,31 @@ static struct at_error *decode_ahead(struct merge *merge)
  * Without timestamps, blocks go by when the kernel reported them. Per-thread mode lacks that too,
  * but a thread's buffer has them in order, whichever CPU each came from.
  */
-static uint64_t block_key(const struct merge *merge, const struct at_run *run)
+static uint64_t block_key(const struct merge *merge, const struct at_extent *extent)
 {
-    if (run->block->time != AT_TIME_UNKNOWN)
-        return run->block->time;
-    const struct at_stream *stream = &merge->session->capture->streams.items[run->stream];
-    return 1ULL << 63 | (uint64_t)run->stream << 32 | (uint64_t)(run->block - stream->blocks.items);
+    if (extent->block->time != AT_TIME_UNKNOWN)
+        return extent->block->time;
+    const struct at_stream *stream = &merge->session->capture->streams.items[extent->stream];
+    return 1ULL << 63 | (uint64_t)extent->stream << 32 |
+           (uint64_t)(extent->block - stream->blocks.items);
 }
 
 static uint64_t key_of(const struct merge *merge, const struct source *source)
 {
     if (!merge->timed)
-        return block_key(merge, source->rest.runs);
-    return source->started ? AT_MAX(source->key, source->follower.scene.ticks) : source->key;
+        return block_key(merge, source->rest.extents);
+    return source->started ? AT_MAX(source->key, source->cursor.state.ticks) : source->key;
 }
 
-static struct at_error *end_run(struct merge *merge, struct source *source)
+static struct at_error *end_extent(struct merge *merge, struct source *source)
 {
-    at_follower_finish(&source->follower, &merge->synthesis);
-    struct at_etm_reader **reader = reader_of(merge, source->rest.runs);
+    at_lane_cursor_finish(&source->cursor, &merge->synthesis);
+    struct at_etm_reader **reader = reader_of(merge, source->rest.extents);
     struct at_account account = at_etm_reader_account(*reader);
-    at_pass_add(merge->pass, source->rest.runs->stream, &account);
+    at_pass_add(merge->pass, source->rest.extents->stream, &account);
     AT_TRY_ALLOC(at_vector_push(&merge->spare, *reader));
     *reader = NULL;
-    source->rest = (struct at_lane){source->rest.runs + 1, source->rest.count - 1};
+    source->rest = (struct at_lane){source->rest.extents + 1, source->rest.count - 1};
     source->started = false;
     return NULL;
 }
@@ -125,19 +127,19 @@ static struct at_error *end_run(struct merge *merge, struct source *source)
 static struct at_error *advance(struct merge *merge)
 {
     struct source *source = &merge->sources[merge->heap.items[0].source];
-    struct at_etm_reader *reader = *reader_of(merge, source->rest.runs);
+    struct at_etm_reader *reader = *reader_of(merge, source->rest.extents);
     if (!reader || (reader->next == reader->ready && !reader->ended))
         return decode_ahead(merge);
     if (!source->started)
-        at_follower_start(&source->follower, &merge->synthesis, source->rest.runs);
+        at_lane_cursor_start(&source->cursor, &merge->synthesis, source->rest.extents);
     source->started = true;
-    uint64_t ticks = source->follower.scene.ticks;
+    uint64_t ticks = source->cursor.state.ticks;
     while (reader->next < reader->ready && !at_batch_is_full(merge->synthesis.batch) &&
-           source->follower.scene.ticks == ticks)
-        reader->next += at_follower_take(&source->follower, &merge->synthesis,
-                                         &reader->queue.items[reader->next]);
-    if (reader->next == reader->ready && reader->ended && source->follower.scene.ticks == ticks)
-        AT_TRY(end_run(merge, source));
+           source->cursor.state.ticks == ticks)
+        reader->next += at_lane_cursor_take(&source->cursor, &merge->synthesis,
+                                            &reader->queue.items[reader->next]);
+    if (reader->next == reader->ready && reader->ended && source->cursor.state.ticks == ticks)
+        AT_TRY(end_extent(merge, source));
     if (source->rest.count)
         at_heap_advance(&merge->heap, source->key = key_of(merge, source));
     else
@@ -198,10 +200,10 @@ static struct at_error *open_sources(struct merge *merge)
 {
     const struct at_plan *plan = &merge->plan;
     merge->sources = calloc(plan->lanes.count + 1, sizeof(*merge->sources));
-    merge->readers = calloc(plan->runs.count + 1, sizeof(struct at_etm_reader *));
+    merge->readers = calloc(plan->extents.count + 1, sizeof(struct at_etm_reader *));
     AT_TRY_ALLOC(merge->sources && merge->readers);
     at_vector_for_each (lane, &plan->lanes)
-        merge->timed |= at_unit_has_timestamps(&lane->runs->unit->config);
+        merge->timed |= at_unit_has_timestamps(&lane->extents->unit->config);
     for (size_t i = 0; i < plan->lanes.count; i++) {
         merge->sources[i].rest = plan->lanes.items[i];
         AT_TRY_ALLOC(at_vector_push(&merge->heap,
@@ -220,7 +222,7 @@ static void merge_deinit(struct merge *merge)
         at_batch_deinit(&merge->workers[i]->batch);
         free(merge->workers[i]);
     }
-    for (size_t i = 0; merge->readers && i < merge->plan.runs.count; i++)
+    for (size_t i = 0; merge->readers && i < merge->plan.extents.count; i++)
         at_etm_reader_destroy(merge->readers[i]);
     at_vector_for_each (reader, &merge->spare)
         at_etm_reader_destroy(*reader);

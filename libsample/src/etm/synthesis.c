@@ -26,7 +26,7 @@ void at_batch_deinit(struct at_batch *batch)
 
 struct thread {
     struct thread_key {
-        const struct at_follower *source; /* unless the thread can be followed across CPUs */
+        const struct at_lane_cursor *source; /* unless the thread can be followed across CPUs */
         int64_t tid;
     } key;
     struct at_stacks stacks;
@@ -47,14 +47,14 @@ void at_synthesis_deinit(struct at_synthesis *synthesis)
 }
 
 /* NULL if none are wanted. Every CPU has an idle thread 0 of its own. */
-static struct at_stacks *stacks_of(const struct at_follower *follower,
+static struct at_stacks *stacks_of(const struct at_lane_cursor *cursor,
                                    struct at_synthesis *synthesis, int32_t tid)
 {
     const struct at_itrace *itrace = &synthesis->request->itrace;
     if (!itrace->branch_stack && !itrace->call_chain)
         return NULL;
-    bool roams = tid > 0 && at_unit_has_timestamps(&follower->scene.run->unit->config);
-    struct thread_key key = {roams ? NULL : follower, tid};
+    bool roams = tid > 0 && at_unit_has_timestamps(&cursor->state.extent->unit->config);
+    struct thread_key key = {roams ? NULL : cursor, tid};
     struct thread *thread = at_map_get(&synthesis->threads, &key);
     synthesis->batch->failed |= !thread;
     return thread ? &thread->stacks : NULL;
@@ -74,7 +74,7 @@ static void attach_stacks(struct at_batch *batch, const struct at_itrace *itrace
 }
 
 /* It takes the time at which it is complete, so that samples stay in order. */
-static void add_sample(struct at_follower *follower, struct at_synthesis *synthesis,
+static void add_sample(struct at_lane_cursor *cursor, struct at_synthesis *synthesis,
                        const struct at_sample *draft, enum at_event event)
 {
     struct at_batch *batch = synthesis->batch;
@@ -84,24 +84,25 @@ static void add_sample(struct at_follower *follower, struct at_synthesis *synthe
     }
     struct at_sample *sample = at_vector_last(&batch->samples);
     sample->event = synthesis->request->itrace.events ? event : AT_EVENT_NONE;
-    sample->ticks = follower->scene.ticks;
-    sample->has_ticks = follower->scene.ticks != 0;
-    sample->time = follower->scene.time;
-    const struct at_stacks *stacks = stacks_of(follower, synthesis, sample->who.tid);
+    sample->ticks = cursor->state.ticks;
+    sample->has_ticks = cursor->state.ticks != 0;
+    sample->time = cursor->state.time;
+    const struct at_stacks *stacks = stacks_of(cursor, synthesis, sample->who.tid);
     if (stacks)
         attach_stacks(batch, &synthesis->request->itrace, stacks, sample);
 }
 
-static struct at_sample sample_at(const struct at_scene *scene, uint64_t ip, struct at_place place)
+static struct at_sample sample_at(const struct at_cpu_state *state, uint64_t ip,
+                                  struct at_place place)
 {
     return (struct at_sample){
         .ip = ip,
         .has_ip = true,
         .place = place,
-        .who = scene->whose.who,
+        .who = state->thread.who,
 
-        .stream = &scene->session->capture->streams.items[scene->run->stream],
-        .unit = scene->run->unit,
+        .stream = &state->session->capture->streams.items[state->extent->stream],
+        .unit = state->extent->unit,
         .record = &no_record,
     };
 }
@@ -119,217 +120,215 @@ struct target {
 };
 
 /* Completes the latest range or exception. `edge` is AT_FLAG_TRACE_END if the path stops there. */
-static void settle(struct at_follower *follower, struct at_synthesis *synthesis,
+static void settle(struct at_lane_cursor *cursor, struct at_synthesis *synthesis,
                    const struct target *target, uint32_t edge)
 {
-    if (!follower->pending)
+    if (!cursor->pending)
         return;
-    follower->pending = false;
+    cursor->pending = false;
     const struct at_stream_request *request = synthesis->request;
-    struct at_sample *last = &follower->last;
+    struct at_sample *last = &cursor->last;
     bool taken = last->flags;
     last->has_target = taken && target;
     last->target = last->has_target ? target->address : 0;
     last->target_place = target ? target->place : last->place;
     if (last->kind == AT_KIND_EXCEPTION_RETURN && target &&
-        at_follows_system_call(&follower->scene, last->range.isa, target->address))
+        at_follows_system_call(&cursor->state, last->range.isa, target->address))
         last->flags = AT_FLAG_BRANCH | AT_FLAG_RETURN | AT_FLAG_SYSCALL;
-    if (request->ranges && follower->selected && last->range.times) {
+    if (request->ranges && cursor->selected && last->range.times) {
         struct at_sample row = *last;
         row.ip = last->range.start;
         row.place = at_range_place(&last->range, row.ip);
-        add_sample(follower, synthesis, &row, AT_EVENT_NONE);
+        add_sample(cursor, synthesis, &row, AT_EVENT_NONE);
     }
     /* The branch stack includes the branch itself, and the call chain is that of its function. */
-    struct at_stacks *stacks =
-        taken && target ? stacks_of(follower, synthesis, last->who.tid) : NULL;
+    struct at_stacks *stacks = taken && target ? stacks_of(cursor, synthesis, last->who.tid) : NULL;
     synthesis->batch->failed |= stacks && !at_stacks_add_branch(stacks, last);
     last->flags |= edge;
     /* As in perf, --itrace also marks an end of the path at which no branch was taken. */
-    if (follower->selected && (taken || (edge && request->itrace.events)) &&
+    if (cursor->selected && (taken || (edge && request->itrace.events)) &&
         wants_branch(request, last->flags))
-        add_sample(follower, synthesis, last, AT_EVENT_BRANCH);
-    synthesis->batch->failed |= stacks && !at_stacks_follow(stacks, last, follower->resume);
+        add_sample(cursor, synthesis, last, AT_EVENT_BRANCH);
+    synthesis->batch->failed |= stacks && !at_stacks_follow(stacks, last, cursor->resume);
 }
 
-static void leave_path(struct at_follower *follower, struct at_synthesis *synthesis,
+static void leave_path(struct at_lane_cursor *cursor, struct at_synthesis *synthesis,
                        const struct target *target)
 {
-    settle(follower, synthesis, target, AT_FLAG_TRACE_END);
-    follower->on_path = false;
-    struct at_stacks *stacks = stacks_of(follower, synthesis, follower->scene.whose.who.tid);
+    settle(cursor, synthesis, target, AT_FLAG_TRACE_END);
+    cursor->on_path = false;
+    struct at_stacks *stacks = stacks_of(cursor, synthesis, cursor->state.thread.who.tid);
     if (stacks)
         at_stacks_flush(stacks);
 }
 
-static void join_path(struct at_follower *follower, struct at_synthesis *synthesis,
+static void join_path(struct at_lane_cursor *cursor, struct at_synthesis *synthesis,
                       struct target target)
 {
-    if (follower->on_path) {
-        settle(follower, synthesis, &target, 0);
+    if (cursor->on_path) {
+        settle(cursor, synthesis, &target, 0);
         return;
     }
     /* The thread may have done anything since it was last seen. */
-    leave_path(follower, synthesis, NULL);
-    follower->on_path = true;
-    struct at_sample mark = sample_at(&follower->scene, 0, (struct at_place){0, AT_NO_BINARY});
+    leave_path(cursor, synthesis, NULL);
+    cursor->on_path = true;
+    struct at_sample mark = sample_at(&cursor->state, 0, (struct at_place){0, AT_NO_BINARY});
     mark.has_ip = false;
     mark.has_target = true;
     mark.target = target.address;
     mark.target_place = target.place;
     mark.flags = AT_FLAG_BRANCH | AT_FLAG_TRACE_BEGIN;
-    if (follower->scene.selected && synthesis->request->itrace.events &&
+    if (cursor->state.selected && synthesis->request->itrace.events &&
         wants_branch(synthesis->request, mark.flags))
-        add_sample(follower, synthesis, &mark, AT_EVENT_BRANCH);
+        add_sample(cursor, synthesis, &mark, AT_EVENT_BRANCH);
 }
 
-static void step_over(struct at_follower *follower, const struct at_range *range, uint32_t count)
+static void step_over(struct at_lane_cursor *cursor, const struct at_range *range, uint32_t count)
 {
-    follower->stepped += count;
+    cursor->stepped += count;
     if (range->isa != AT_ISA_T32) {
-        follower->stepped_bytes += 4 * count;
+        cursor->stepped_bytes += 4 * count;
         return;
     }
-    struct at_span code = at_scene_code(&follower->scene, range->start);
-    for (; count && follower->stepped_bytes + 2U <= code.size; count--)
-        follower->stepped_bytes += at_t32_size(code.data + follower->stepped_bytes);
+    struct at_span code = at_cpu_state_code(&cursor->state, range->start);
+    for (; count && cursor->stepped_bytes + 2U <= code.size; count--)
+        cursor->stepped_bytes += at_t32_size(code.data + cursor->stepped_bytes);
 }
 
-static bool sample_instructions(struct at_follower *follower, struct at_synthesis *synthesis,
+static bool sample_instructions(struct at_lane_cursor *cursor, struct at_synthesis *synthesis,
                                 const struct at_range *range)
 {
     uint64_t period = synthesis->request->itrace.period ?: DEFAULT_PERIOD;
-    while (range->instructions - follower->stepped >= period - follower->unsampled) {
-        step_over(follower, range, (uint32_t)(period - follower->unsampled - 1));
-        uint64_t ip = range->start + follower->stepped_bytes;
-        struct at_sample sample = sample_at(&follower->scene, ip, at_range_place(range, ip));
-        if (follower->scene.selected)
-            add_sample(follower, synthesis, &sample, AT_EVENT_INSTRUCTIONS);
-        step_over(follower, range, 1);
-        follower->unsampled = 0;
+    while (range->instructions - cursor->stepped >= period - cursor->unsampled) {
+        step_over(cursor, range, (uint32_t)(period - cursor->unsampled - 1));
+        uint64_t ip = range->start + cursor->stepped_bytes;
+        struct at_sample sample = sample_at(&cursor->state, ip, at_range_place(range, ip));
+        if (cursor->state.selected)
+            add_sample(cursor, synthesis, &sample, AT_EVENT_INSTRUCTIONS);
+        step_over(cursor, range, 1);
+        cursor->unsampled = 0;
         if (at_batch_is_full(synthesis->batch))
             return false;
     }
-    follower->unsampled += range->instructions - follower->stepped;
-    follower->stepped = follower->stepped_bytes = 0;
+    cursor->unsampled += range->instructions - cursor->stepped;
+    cursor->stepped = cursor->stepped_bytes = 0;
     return true;
 }
 
-static void hold(struct at_follower *follower, enum at_kind kind, uint32_t flags, uint64_t resume)
+static void hold(struct at_lane_cursor *cursor, enum at_kind kind, uint32_t flags, uint64_t resume)
 {
-    follower->last.kind = kind;
-    follower->last.flags = flags;
-    follower->resume = resume;
-    follower->selected = follower->scene.selected;
-    follower->pending = true;
+    cursor->last.kind = kind;
+    cursor->last.flags = flags;
+    cursor->resume = resume;
+    cursor->selected = cursor->state.selected;
+    cursor->pending = true;
 }
 
-static bool take_range(struct at_follower *follower, struct at_synthesis *synthesis,
+static bool take_range(struct at_lane_cursor *cursor, struct at_synthesis *synthesis,
                        const struct at_range *range)
 {
-    join_path(follower, synthesis,
+    join_path(cursor, synthesis,
               (struct target){range->start, at_range_place(range, range->start)});
     if (synthesis->request->itrace.events & 1U << AT_EVENT_INSTRUCTIONS &&
-        !sample_instructions(follower, synthesis, range))
+        !sample_instructions(cursor, synthesis, range))
         return false;
-    at_account_range(&follower->account, &follower->scene, range);
+    at_account_range(&cursor->account, &cursor->state, range);
     uint64_t ip = at_range_last(range);
-    follower->last = sample_at(&follower->scene, ip, at_range_place(range, ip));
-    follower->last.range = *range;
+    cursor->last = sample_at(&cursor->state, ip, at_range_place(range, ip));
+    cursor->last.range = *range;
     enum at_kind kind = at_range_kind(range);
-    hold(follower, kind, kind && range->taken ? at_kind_flags(kind) : 0,
-         range->start + range->size);
+    hold(cursor, kind, kind && range->taken ? at_kind_flags(kind) : 0, range->start + range->size);
     return true;
 }
 
-static void take_exception(struct at_follower *follower, struct at_synthesis *synthesis,
+static void take_exception(struct at_lane_cursor *cursor, struct at_synthesis *synthesis,
                            const struct at_etm_event *event)
 {
-    const struct at_scene *scene = &follower->scene;
-    uint64_t resume = event->exception.address, ip = follower->last.ip;
-    bool known = event->exception.has_address, had_path = follower->on_path;
-    uint8_t isa = follower->last.range.isa;
+    const struct at_cpu_state *state = &cursor->state;
+    uint64_t resume = event->exception.address, ip = cursor->last.ip;
+    bool known = event->exception.has_address, had_path = cursor->on_path;
+    uint8_t isa = cursor->last.range.isa;
     if (known)
-        join_path(follower, synthesis, (struct target){resume, at_scene_place(scene, resume)});
+        join_path(cursor, synthesis, (struct target){resume, at_cpu_state_place(state, resume)});
     else
-        settle(follower, synthesis, NULL, 0);
+        settle(cursor, synthesis, NULL, 0);
     /* A call returns to the next instruction, and anything else to the one that it stopped. */
-    bool is_call =
-        at_protocol_is_v4(scene->run->unit->config.protocol) && event->exception.number == V4_CALL;
+    bool is_call = at_protocol_is_v4(state->extent->unit->config.protocol) &&
+                   event->exception.number == V4_CALL;
     if (known && !(is_call && isa == AT_ISA_T32 && had_path))
         ip = resume - (is_call ? 4 : 0);
-    follower->last = sample_at(scene, ip, at_scene_place(scene, ip));
-    follower->last.has_ip = known || had_path;
-    follower->last.range.isa = isa;
-    follower->on_path = true;
-    hold(follower, AT_KIND_EXCEPTION, at_exception_flags(scene, event->exception.number, isa, ip),
+    cursor->last = sample_at(state, ip, at_cpu_state_place(state, ip));
+    cursor->last.has_ip = known || had_path;
+    cursor->last.range.isa = isa;
+    cursor->on_path = true;
+    hold(cursor, AT_KIND_EXCEPTION, at_exception_flags(state, event->exception.number, isa, ip),
          resume);
 }
 
 /* The trace still holds some addresses of code that is missing, and --itrace shows each. */
-static void take_no_code(struct at_follower *follower, struct at_synthesis *synthesis,
+static void take_no_code(struct at_lane_cursor *cursor, struct at_synthesis *synthesis,
                          uint64_t address)
 {
-    bool shown = follower->pending && follower->last.flags;
-    struct at_place place = at_scene_place(&follower->scene, address);
-    follower->account.dead_ends++;
+    bool shown = cursor->pending && cursor->last.flags;
+    struct at_place place = at_cpu_state_place(&cursor->state, address);
+    cursor->account.dead_ends++;
     if (place.binary != AT_NO_BINARY)
         synthesis->pass->account.binaries.items[place.binary].dead_ends++;
-    leave_path(follower, synthesis, &(struct target){address, place});
-    struct at_sample mark = sample_at(&follower->scene, address, place);
+    leave_path(cursor, synthesis, &(struct target){address, place});
+    struct at_sample mark = sample_at(&cursor->state, address, place);
     mark.flags = AT_FLAG_TRACE_END;
-    if (!shown && follower->scene.selected && synthesis->request->itrace.events &&
+    if (!shown && cursor->state.selected && synthesis->request->itrace.events &&
         wants_branch(synthesis->request, mark.flags))
-        add_sample(follower, synthesis, &mark, AT_EVENT_BRANCH);
+        add_sample(cursor, synthesis, &mark, AT_EVENT_BRANCH);
 }
 
-bool at_follower_take(struct at_follower *follower, struct at_synthesis *synthesis,
-                      const struct at_etm_event *event)
+bool at_lane_cursor_take(struct at_lane_cursor *cursor, struct at_synthesis *synthesis,
+                         const struct at_etm_event *event)
 {
     switch (event->type) {
     case AT_ETM_RANGE:
-        return take_range(follower, synthesis, &event->range);
+        return take_range(cursor, synthesis, &event->range);
     case AT_ETM_EXCEPTION:
-        take_exception(follower, synthesis, event);
+        take_exception(cursor, synthesis, event);
         break;
     case AT_ETM_EXCEPTION_RETURN:
-        if (follower->pending && follower->last.range.times) {
-            follower->last.kind = AT_KIND_EXCEPTION_RETURN;
-            follower->last.flags = at_kind_flags(AT_KIND_EXCEPTION_RETURN);
+        if (cursor->pending && cursor->last.range.times) {
+            cursor->last.kind = AT_KIND_EXCEPTION_RETURN;
+            cursor->last.flags = at_kind_flags(AT_KIND_EXCEPTION_RETURN);
         }
         break;
     case AT_ETM_CYCLES:
-        follower->last.cycles += event->value;
-        follower->last.has_cycles = true;
+        cursor->last.cycles += event->value;
+        cursor->last.has_cycles = true;
         break;
     case AT_ETM_NO_CODE:
-        take_no_code(follower, synthesis, event->value);
+        take_no_code(cursor, synthesis, event->value);
         break;
     case AT_ETM_NO_PATH:
     case AT_ETM_GAP:
-        leave_path(follower, synthesis, NULL);
+        leave_path(cursor, synthesis, NULL);
         break;
     case AT_ETM_END:
         /* Nothing was lost, so the last sample is whole, but for its target. */
-        settle(follower, synthesis, NULL, 0);
+        settle(cursor, synthesis, NULL, 0);
         break;
     default:
         break;
     }
-    at_scene_follow(&follower->scene, event);
+    at_cpu_state_follow(&cursor->state, event);
     return true;
 }
 
-void at_follower_start(struct at_follower *follower, struct at_synthesis *synthesis,
-                       const struct at_run *run)
+void at_lane_cursor_start(struct at_lane_cursor *cursor, struct at_synthesis *synthesis,
+                          const struct at_extent *extent)
 {
-    at_scene_start(&follower->scene, synthesis->pass->session, run);
-    follower->account = (struct at_account){0};
-    follower->on_path = false;
+    at_cpu_state_start(&cursor->state, synthesis->pass->session, extent);
+    cursor->account = (struct at_account){0};
+    cursor->on_path = false;
 }
 
-void at_follower_finish(struct at_follower *follower, struct at_synthesis *synthesis)
+void at_lane_cursor_finish(struct at_lane_cursor *cursor, struct at_synthesis *synthesis)
 {
-    settle(follower, synthesis, NULL, AT_FLAG_TRACE_END);
-    at_pass_add(synthesis->pass, follower->scene.run->stream, &follower->account);
+    settle(cursor, synthesis, NULL, AT_FLAG_TRACE_END);
+    at_pass_add(synthesis->pass, cursor->state.extent->stream, &cursor->account);
 }

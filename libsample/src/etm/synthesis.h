@@ -1,7 +1,7 @@
 /* One source's events to samples. A branch is a sample once the next event tells where it led. */
 #pragma once
 
-#include "etm/meaning.h"
+#include "etm/convert.h"
 #include "etm/stacks.h"
 
 /* Samples on their way to a sink. Their stacks lie one after another, in the samples' order. */
@@ -28,8 +28,8 @@ void at_synthesis_init(struct at_synthesis *synthesis, struct at_pass *pass,
 void at_synthesis_deinit(struct at_synthesis *synthesis);
 
 /* One source's state. It starts zeroed, and must not move. */
-struct at_follower {
-    struct at_scene scene;
+struct at_lane_cursor {
+    struct at_cpu_state state;
     struct at_account account;
     struct at_sample last; /* the latest range's last instruction, or exception */
     uint64_t resume;
@@ -39,12 +39,12 @@ struct at_follower {
     uint32_t stepped, stepped_bytes; /* of the range in hand */
 };
 
-void at_follower_start(struct at_follower *follower, struct at_synthesis *synthesis,
-                       const struct at_run *run);
+void at_lane_cursor_start(struct at_lane_cursor *cursor, struct at_synthesis *synthesis,
+                          const struct at_extent *extent);
 
 /* False if the batch filled up first: give it the same event again. */
-bool at_follower_take(struct at_follower *follower, struct at_synthesis *synthesis,
-                      const struct at_etm_event *event);
+bool at_lane_cursor_take(struct at_lane_cursor *cursor, struct at_synthesis *synthesis,
+                         const struct at_etm_event *event);
 
-/* After a run's last event. */
-void at_follower_finish(struct at_follower *follower, struct at_synthesis *synthesis);
+/* After an extent's last event. */
+void at_lane_cursor_finish(struct at_lane_cursor *cursor, struct at_synthesis *synthesis);

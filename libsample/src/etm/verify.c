@@ -1,4 +1,4 @@
-/* Both engines side by side on every run that the fast one takes. */
+/* Both engines side by side on every extent that the fast one takes. */
 #include <inttypes.h>
 
 #include "etm/etm.h"
@@ -11,7 +11,7 @@ enum {
 struct verifier {
     struct at_session *session;
     struct at_plan plan;
-    struct at_verification *verdicts; /* one for each run */
+    struct at_verification *verdicts; /* one for each extent */
 };
 
 /* The next range or exception; NULL at the end. */
@@ -66,12 +66,12 @@ static struct at_error *compare(struct at_etm_reader *fast, struct at_etm_reader
     } while (a);
     if (agree(a, b))
         return NULL;
-    const struct at_run *run = fast->run;
+    const struct at_extent *extent = fast->extent;
     at_buffer_printf(&verdict->difference,
                      "trace id 0x%x in the block at offset 0x%" PRIx64
                      " of buffer %s, after %" PRIu64 " ranges: ",
-                     run->unit->trace_id, run->block->stream_offset + run->frames.at,
-                     fast->session->capture->streams.items[run->stream].name, verdict->agreed);
+                     extent->unit->trace_id, extent->block->stream_offset + extent->frames.at,
+                     fast->session->capture->streams.items[extent->stream].name, verdict->agreed);
     describe(&verdict->difference, "fast", a);
     describe(&verdict->difference, ", and OpenCSD", b);
     return at_buffer_check(&verdict->difference);
@@ -79,22 +79,22 @@ static struct at_error *compare(struct at_etm_reader *fast, struct at_etm_reader
 
 AT_DEFINE_AUTO(struct at_etm_reader, at_etm_reader_destroy)
 
-static struct at_error *verify_run(void *context, unsigned worker, size_t index)
+static struct at_error *verify_extent(void *context, unsigned worker, size_t index)
 {
     (void)worker;
     struct verifier *verifier = context;
-    const struct at_run *run = &verifier->plan.runs.items[index];
+    const struct at_extent *extent = &verifier->plan.extents.items[index];
     AT_AUTO(at_etm_reader_destroyp) struct at_etm_reader *fast = NULL;
     AT_AUTO(at_etm_reader_destroyp) struct at_etm_reader *slow = NULL;
     AT_TRY(at_etm_reader_create(verifier->session, &fast));
     AT_TRY(at_etm_reader_create(verifier->session, &slow));
-    AT_TRY(at_etm_reader_start(fast, run, AT_ENGINE_FAST, AT_WANT_COUNTS));
+    AT_TRY(at_etm_reader_start(fast, extent, AT_ENGINE_FAST, AT_WANT_COUNTS));
     AT_TRY(at_etm_reader_skip(fast));
     verifier->verdicts[index].handed_over = at_engine_refusal(fast->engine) != NULL;
     if (verifier->verdicts[index].handed_over)
         return NULL;
-    AT_TRY(at_etm_reader_start(fast, run, AT_ENGINE_FAST, AT_WANT_EVENTS));
-    AT_TRY(at_etm_reader_start(slow, run, AT_ENGINE_OPENCSD, AT_WANT_EVENTS));
+    AT_TRY(at_etm_reader_start(fast, extent, AT_ENGINE_FAST, AT_WANT_EVENTS));
+    AT_TRY(at_etm_reader_start(slow, extent, AT_ENGINE_OPENCSD, AT_WANT_EVENTS));
     fast->quiet = true;
     slow->quiet = true;
     return compare(fast, slow, &verifier->verdicts[index]);
@@ -102,7 +102,7 @@ static struct at_error *verify_run(void *context, unsigned worker, size_t index)
 
 static void verifier_deinit(struct verifier *verifier)
 {
-    for (size_t i = 0; verifier->verdicts && i < verifier->plan.runs.count; i++)
+    for (size_t i = 0; verifier->verdicts && i < verifier->plan.extents.count; i++)
         at_buffer_deinit(&verifier->verdicts[i].difference);
     free(verifier->verdicts);
     at_plan_deinit(&verifier->plan);
@@ -114,11 +114,11 @@ struct at_error *at_etm_verify(struct at_pass *pass, struct at_verification *ret
 
     AT_AUTO(verifier_deinit) struct verifier verifier = {.session = session};
     AT_TRY(at_plan_init(&verifier.plan, pass, false));
-    verifier.verdicts = calloc(verifier.plan.runs.count + 1, sizeof(*verifier.verdicts));
+    verifier.verdicts = calloc(verifier.plan.extents.count + 1, sizeof(*verifier.verdicts));
     AT_TRY_ALLOC(verifier.verdicts);
-    AT_TRY(
-        at_parallel_for(session->options.threads, verifier.plan.runs.count, verify_run, &verifier));
-    for (size_t i = 0; i < verifier.plan.runs.count; i++) {
+    AT_TRY(at_parallel_for(session->options.threads, verifier.plan.extents.count, verify_extent,
+                           &verifier));
+    for (size_t i = 0; i < verifier.plan.extents.count; i++) {
         const struct at_verification *verdict = &verifier.verdicts[i];
         ret->agreed += verdict->agreed;
         ret->handed_over += verdict->handed_over;

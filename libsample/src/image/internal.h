@@ -21,7 +21,7 @@ struct at_image_set {
 };
 
 /* Bytes of the image, at an offset in the sense of its type. */
-struct at_extent {
+struct at_image_bytes {
     uint64_t offset;
     struct at_span bytes;
 };
@@ -47,7 +47,7 @@ struct at_image {
     uint64_t load_address;           /* the request's, or else from the capture's kcore_dir */
     uint64_t slide;                  /* offset less address, unless offsets are file positions */
     AT_VECTOR(struct at_segment) segments;
-    AT_VECTOR(struct at_extent) extents;
+    AT_VECTOR(struct at_image_bytes) extents;
 
     bool sought_debug;
     struct at_elf debug, supplement;

@@ -28,7 +28,7 @@ const char *at_image_unfit(enum at_image_type type, const struct at_elf *elf)
 
 static bool add_extent(struct at_image *image, uint64_t offset, struct at_span bytes)
 {
-    return !bytes.size || at_vector_push(&image->extents, (struct at_extent){offset, bytes});
+    return !bytes.size || at_vector_push(&image->extents, (struct at_image_bytes){offset, bytes});
 }
 
 static bool add_segments(struct at_image *image)

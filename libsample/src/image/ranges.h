@@ -3,27 +3,28 @@
 
 #include "support/vector.h"
 
-struct at_range {
+struct at_address_range {
     uint64_t start, end;
     uint32_t value;
     uint32_t outer; /* index + 1 of the nearest earlier range that holds `start`, or 0 */
 };
 
-struct at_ranges {
-    AT_VECTOR(struct at_range) list;
+struct at_address_ranges {
+    AT_VECTOR(struct at_address_range) list;
 };
 
 /* Ignores an empty range. False without memory. */
-AT_MUST_USE bool at_ranges_add(struct at_ranges *ranges, uint64_t start, uint64_t end,
-                               size_t value);
+AT_MUST_USE bool at_address_ranges_add(struct at_address_ranges *ranges, uint64_t start,
+                                       uint64_t end, size_t value);
 
 /* Comes between the last addition and the first search. */
-void at_ranges_sort(struct at_ranges *ranges);
+void at_address_ranges_sort(struct at_address_ranges *ranges);
 
 /* Of the ranges that hold an address, the last to start, then that of the highest value. */
-const struct at_range *at_ranges_find(const struct at_ranges *ranges, uint64_t address);
+const struct at_address_range *at_address_ranges_find(const struct at_address_ranges *ranges,
+                                                      uint64_t address);
 
-void at_ranges_deinit(struct at_ranges *ranges);
+void at_address_ranges_deinit(struct at_address_ranges *ranges);
 
 /* How many items start at or below an address. Each begins with a uint64_t, in rising order. */
 AT_INLINE size_t at_count_up_to(const void *items, size_t count, size_t size, uint64_t address)

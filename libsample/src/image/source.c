@@ -30,18 +30,18 @@ struct at_source_unit {
     AT_VECTOR(const char *) files;
     AT_VECTOR(struct row) rows;
     AT_VECTOR(struct scope) scopes;
-    struct at_ranges ranges; /* of the scopes */
+    struct at_address_ranges ranges; /* of the scopes */
 };
 
 /* The loaders return false without memory. Damaged information is left out. */
 typedef bool unit_loader(struct at_source *source, struct at_source_unit *unit);
 
-static bool add_ranges(const struct at_source *source, struct at_ranges *ranges, Dwarf_Die *die,
-                       size_t value)
+static bool add_ranges(const struct at_source *source, struct at_address_ranges *ranges,
+                       Dwarf_Die *die, size_t value)
 {
     Dwarf_Addr base, start, end;
     for (ptrdiff_t at = 0; (at = dwarf_ranges(die, at, &base, &start, &end)) > 0;)
-        if (start >= source->text_start && !at_ranges_add(ranges, start, end, value))
+        if (start >= source->text_start && !at_address_ranges_add(ranges, start, end, value))
             return false;
     return true;
 }
@@ -183,7 +183,7 @@ static bool load_scopes(struct at_source *source, struct at_source_unit *unit)
 {
     Dwarf_Off seen = 0;
     bool complete = walk(source, unit, &unit->die, 0, 0, &seen);
-    at_ranges_sort(&unit->ranges);
+    at_address_ranges_sort(&unit->ranges);
     return complete;
 }
 
@@ -196,7 +196,7 @@ static bool add_ranges_of_rows(struct at_source *source, struct at_source_unit *
     for (size_t i = 0; i + 1 < unit->rows.count; i++) {
         const struct row *row = &unit->rows.items[i];
         if (row->line && row->address >= source->text_start &&
-            !at_ranges_add(&source->ranges, row->address, row[1].address, index))
+            !at_address_ranges_add(&source->ranges, row->address, row[1].address, index))
             return false;
     }
     return true;
@@ -229,7 +229,7 @@ void at_source_load(struct at_source *source, const struct at_elf *elf, Dwarf *d
             source->text_start = AT_MIN(source->text_start, section.header.sh_addr);
     if (!list_units(source))
         *source->starved = true;
-    at_ranges_sort(&source->ranges);
+    at_address_ranges_sort(&source->ranges);
 }
 
 void at_source_deinit(struct at_source *source)
@@ -238,10 +238,10 @@ void at_source_deinit(struct at_source *source)
         at_vector_deinit(&unit->files);
         at_vector_deinit(&unit->rows);
         at_vector_deinit(&unit->scopes);
-        at_ranges_deinit(&unit->ranges);
+        at_address_ranges_deinit(&unit->ranges);
     }
     at_vector_deinit(&source->units);
-    at_ranges_deinit(&source->ranges);
+    at_address_ranges_deinit(&source->ranges);
     at_strings_deinit(&source->strings);
     at_arena_deinit(&source->names);
     dwarf_end(source->dwarf);
@@ -261,7 +261,7 @@ static void load_once(struct at_source *source, struct at_source_unit *unit, ato
 
 static struct at_source_unit *unit_at(struct at_source *source, uint64_t address)
 {
-    const struct at_range *range = at_ranges_find(&source->ranges, address);
+    const struct at_address_range *range = at_address_ranges_find(&source->ranges, address);
     if (!range)
         return NULL;
     struct at_source_unit *unit = &source->units.items[range->value];
@@ -300,7 +300,7 @@ size_t at_source_frames(struct at_source *source, uint64_t address, struct at_fr
         return 0;
     load_once(source, unit, &unit->has_scopes, load_scopes);
     const struct row *row = row_at(unit, address);
-    const struct at_range *range = at_ranges_find(&unit->ranges, address);
+    const struct at_address_range *range = at_address_ranges_find(&unit->ranges, address);
     if (!range) {
         frames[0] = place_of(unit, row);
         return frames[0].file != NULL;

@@ -22,7 +22,7 @@ struct at_source {
     Dwarf *dwarf;
     uint64_t text_start; /* the linker moves discarded code to addresses below this */
     AT_VECTOR(struct at_source_unit) units;
-    struct at_ranges ranges; /* of the units */
+    struct at_address_ranges ranges; /* of the units */
     struct at_strings strings;
     struct at_arena names;
 };

@@ -61,12 +61,12 @@ static bool finish_table(struct at_symbol_table *table)
             continue;
         covered = AT_MAX(covered, end);
         struct at_symbol symbol = {NULL, raw->name, raw->address, end - raw->address};
-        if (!at_ranges_add(&table->ranges, raw->address, end, table->list.count) ||
+        if (!at_address_ranges_add(&table->ranges, raw->address, end, table->list.count) ||
             !at_vector_push(&table->list, symbol))
             return false;
     }
     at_vector_deinit(&table->raw);
-    at_ranges_sort(&table->ranges);
+    at_address_ranges_sort(&table->ranges);
     return true;
 }
 
@@ -79,7 +79,7 @@ static void deinit_table(struct at_symbol_table *table)
 {
     at_vector_deinit(&table->raw);
     at_vector_deinit(&table->list);
-    at_ranges_deinit(&table->ranges);
+    at_address_ranges_deinit(&table->ranges);
 }
 
 void at_symbols_deinit(struct at_symbols *symbols)
@@ -92,7 +92,7 @@ void at_symbols_deinit(struct at_symbols *symbols)
 
 struct at_symbol *at_symbol_table_find(const struct at_symbol_table *table, uint64_t address)
 {
-    const struct at_range *range = at_ranges_find(&table->ranges, address);
+    const struct at_address_range *range = at_address_ranges_find(&table->ranges, address);
     return range ? &table->list.items[range->value] : NULL;
 }
 

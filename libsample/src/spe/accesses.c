@@ -1,5 +1,5 @@
 #include "core/data.h"
-#include "spe/meaning.h"
+#include "spe/convert.h"
 #include "spe/scan.h"
 #include "spe/spe.h"
 
@@ -16,7 +16,7 @@ struct visit {
     const struct walk *walk;
     unsigned number;
     struct at_spe_worker *worker;
-    struct at_whose whose;
+    struct at_thread_cache thread;
     struct at_sample sample;
     struct at_access access;
 };
@@ -28,7 +28,7 @@ static struct at_error *find_site(struct visit *visit)
     struct at_account *account = &visit->worker->reader.account;
     visit->sample.place = at_locator_place(locator, access->who.pid,
                                            at_rec_address(access->record, AT_REC_PC), access->time);
-    account->attributed[visit->whose.source]++;
+    account->attributed[visit->thread.source]++;
     account->unmapped += visit->sample.place.binary == AT_NO_BINARY;
     account->unconverted +=
         !visit->walk->session->capture->clock.known && at_rec_has(access->record, AT_REC_TICKS);
@@ -47,11 +47,12 @@ static struct at_error *visit_record(struct visit *visit, const struct at_record
 
     access->time = at_spe_time(&walk->session->capture->clock, record);
     access->store = at_rec_operation(record) & AT_OP_STORE;
-    at_whose_update(&visit->whose, walk->session, access->stream, at_spe_context(record),
-                    access->time);
-    if (!visit->whose.selected || !at_session_keeps(walk->session, at_rec_el(record), access->time))
+    at_thread_cache_update(&visit->thread, walk->session, access->stream, at_spe_context(record),
+                           access->time);
+    if (!visit->thread.selected ||
+        !at_session_keeps(walk->session, at_rec_el(record), access->time))
         return NULL;
-    access->who = visit->whose.who;
+    access->who = visit->thread.who;
     access->who.el = at_rec_el(record);
     AT_TRY(find_site(visit));
     return access->site ? walk->add(walk->context, visit->number, access) : NULL;

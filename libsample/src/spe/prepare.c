@@ -2,7 +2,7 @@
  * A recorder inside a PID namespace names threads by that namespace's ids, while the hardware has
  * the host's. A few records from the start of each stream show whether the two agree.
  */
-#include "spe/meaning.h"
+#include "spe/convert.h"
 #include "spe/reader.h"
 #include "spe/spe.h"
 
@@ -10,6 +10,8 @@ enum {
     PROBED_STREAMS = 64,
     PROBED_RECORDS = 64,
     PROBED_BATCHES = 8,
+    /* A few ids can match by chance, so the namespaces differ above this ratio. */
+    UNKNOWN_PER_KNOWN = 20,
 };
 
 struct votes {
@@ -30,7 +32,10 @@ static void probe(struct at_spe_reader *reader, struct votes *votes)
                 continue;
             uint64_t time = at_spe_time(&capture->clock, record);
             bool known = at_history_thread(capture->history, (int32_t)context, time).pid != AT_NONE;
-            *(known ? &votes->known : &votes->unknown) += 1;
+            if (known)
+                votes->known++;
+            else
+                votes->unknown++;
         }
     }
 }
@@ -41,7 +46,7 @@ struct at_error *at_spe_prepare(struct at_session *session)
     const int32_t *tids;
     if (!at_history_thread_ids(capture->history, &tids))
         return NULL;
-    /* This look at the trace is no progress. */
+    /* This session has no progress callback, as the probe should not move the progress bar. */
     struct at_session quiet = {.capture = capture};
     AT_AUTO(at_spe_reader_deinit) struct at_spe_reader reader;
     AT_TRY(at_spe_reader_init(&reader, &quiet,
@@ -55,7 +60,7 @@ struct at_error *at_spe_prepare(struct at_session *session)
         at_spe_reader_seek(&reader, at_spe_whole_stream(capture, i));
         probe(&reader, &votes);
     }
-    /* A few ids can match by chance. */
-    session->foreign_contexts = has_other_source && votes.unknown > 20 * votes.known;
+    bool mostly_unknown = votes.unknown > UNKNOWN_PER_KNOWN * votes.known;
+    session->foreign_contexts = has_other_source && mostly_unknown;
     return NULL;
 }

@@ -1,6 +1,6 @@
 /* Counting SPE records: chunks of trace on all threads, each into its own tally. */
 #include "core/tally.h"
-#include "spe/meaning.h"
+#include "spe/convert.h"
 #include "spe/scan.h"
 #include "spe/spe.h"
 
@@ -12,7 +12,7 @@ struct counter {
     struct at_locator *locator;
     struct at_tally *tally;
     struct at_account *account;
-    struct at_whose whose;
+    struct at_thread_cache thread;
     bool filters_each, groups_each; /* the work needs more than a record's thread */
 };
 
@@ -29,7 +29,7 @@ AT_INLINE void add_record(struct at_counts *counts, const struct at_record *reco
 
 static bool select_group(struct counter *counter, int32_t el, uint64_t time)
 {
-    struct at_group group = {counter->stream->spe, counter->whose.who, time};
+    struct at_group group = {counter->stream->spe, counter->thread.who, time};
     group.who.el = el;
     return at_tally_select(counter->tally, group);
 }
@@ -44,19 +44,19 @@ struct placed {
 AT_INLINE bool place_record(struct counter *counter, const struct at_record *record,
                             struct placed **end)
 {
-    struct at_whose *whose = &counter->whose;
+    struct at_thread_cache *thread = &counter->thread;
     uint64_t time = at_spe_time(&counter->clock, record);
-    bool changed =
-        at_whose_update(whose, counter->session, counter->stream, at_spe_context(record), time);
-    if (!whose->selected ||
+    bool changed = at_thread_cache_update(thread, counter->session, counter->stream,
+                                          at_spe_context(record), time);
+    if (!thread->selected ||
         (counter->filters_each && !at_session_keeps(counter->session, at_rec_el(record), time)))
         return true;
     if ((changed || counter->groups_each) && !select_group(counter, at_rec_el(record), time))
         return false;
 
-    struct at_place place =
-        at_locator_place(counter->locator, whose->who.pid, at_rec_address(record, AT_REC_PC), time);
-    counter->account->attributed[whose->source]++;
+    struct at_place place = at_locator_place(counter->locator, thread->who.pid,
+                                             at_rec_address(record, AT_REC_PC), time);
+    counter->account->attributed[thread->source]++;
     counter->account->unmapped += place.binary == AT_NO_BINARY;
     counter->account->unconverted += !counter->clock.known && at_rec_has(record, AT_REC_TICKS);
     struct at_tally_key key = at_tally_key(counter->tally, place, at_spe_kind(record));

@@ -59,7 +59,7 @@ void at_spe_reader_deinit(struct at_spe_reader *reader)
 void at_spe_reader_seek(struct at_spe_reader *reader, struct at_spe_chunk chunk)
 {
     reader->rest = chunk;
-    reader->state = AT_SPE_BETWEEN_RUNS;
+    reader->state = AT_SPE_BETWEEN_EXTENTS;
     reader->account = (struct at_account){0};
     reader->fed = (struct at_span){0};
 }
@@ -77,7 +77,7 @@ static void settle(struct at_spe_reader *reader)
                                          .first_gap_reason = totals->first_gap_reason,
                                          .records = totals->records,
                                      });
-    reader->state = AT_SPE_BETWEEN_RUNS;
+    reader->state = AT_SPE_BETWEEN_EXTENTS;
 }
 
 /* A record cut short is a gap of its own, unless the capture already reports the loss. */
@@ -91,14 +91,14 @@ static bool reports_loss(const struct at_spe_reader *reader)
 static void feed(struct at_spe_reader *reader, const struct at_block *block)
 {
     struct at_spe_position *at = &reader->rest.start;
-    if (reader->state == AT_SPE_BETWEEN_RUNS)
+    if (reader->state == AT_SPE_BETWEEN_EXTENTS)
         at_rec_start(reader->decoder, block->stream_offset + at->offset,
                      !at->offset && block->flags & AT_BLOCK_WRAPPED);
     size_t end = at->block == reader->rest.end.block ? reader->rest.end.offset : block->bytes.size;
     reader->fed = (struct at_span){block->bytes.data + at->offset, end - at->offset};
     at_rec_feed(reader->decoder, reader->fed);
     reader->cut = block->flags & AT_BLOCK_CUT && end == block->bytes.size && reports_loss(reader);
-    reader->state = AT_SPE_IN_RUN;
+    reader->state = AT_SPE_IN_EXTENT;
     *at = (struct at_spe_position){at->block + 1, 0};
 }
 
@@ -115,20 +115,20 @@ static bool go_on(struct at_spe_reader *reader)
     const struct at_stream *stream = &reader->session->capture->streams.items[rest->stream];
     const struct at_block *block =
         rest->start.block <= rest->end.block ? &stream->blocks.items[rest->start.block] : NULL;
-    if (reader->state == AT_SPE_IN_RUN && !(block && block->flags & AT_BLOCK_CONTINUES)) {
+    if (reader->state == AT_SPE_IN_EXTENT && !(block && block->flags & AT_BLOCK_CONTINUES)) {
         at_rec_finish(reader->decoder, reader->cut);
         reader->state = AT_SPE_DRAINING;
     } else if (block) {
         feed(reader, block);
     }
-    return reader->state != AT_SPE_BETWEEN_RUNS;
+    return reader->state != AT_SPE_BETWEEN_EXTENTS;
 }
 
 size_t at_spe_read(struct at_spe_reader *reader, struct at_record *records, size_t capacity)
 {
     size_t count = 0;
     do {
-        if (reader->state != AT_SPE_BETWEEN_RUNS)
+        if (reader->state != AT_SPE_BETWEEN_EXTENTS)
             count = at_rec_next(reader->decoder, records, capacity);
     } while (!count && go_on(reader));
     return count;

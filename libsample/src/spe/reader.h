@@ -27,11 +27,11 @@ struct at_spe_reader {
     struct at_rec_decoder *decoder;
     struct at_spe_chunk rest;
     enum {
-        AT_SPE_BETWEEN_RUNS,
-        AT_SPE_IN_RUN,
+        AT_SPE_BETWEEN_EXTENTS,
+        AT_SPE_IN_EXTENT,
         AT_SPE_DRAINING
     } state;
-    bool cut;           /* the run may end inside a record */
+    bool cut;           /* the extent may end inside a record */
     struct at_span fed; /* and not yet reported as progress */
     struct at_account account;
 };

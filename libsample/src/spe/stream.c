@@ -4,7 +4,7 @@
  */
 #include "core/heap.h"
 #include "core/locator.h"
-#include "spe/meaning.h"
+#include "spe/convert.h"
 #include "spe/reader.h"
 #include "spe/spe.h"
 
@@ -23,7 +23,7 @@ struct source {
 
 /* One worker's dealings with one stream. */
 struct view {
-    struct at_whose whose;
+    struct at_thread_cache thread;
     struct at_account account;
 };
 
@@ -116,11 +116,11 @@ static bool draft(const struct merge *merge, struct worker *worker, size_t index
     const struct at_session *session = merge->session;
     const struct at_record *record = &worker->records[index];
     struct view *view = &worker->views[worker->streams[index]];
-    struct at_whose *whose = &view->whose;
+    struct at_thread_cache *thread = &view->thread;
     uint64_t time = at_spe_time(&session->capture->clock, record);
     sample->stream = &session->capture->streams.items[worker->streams[index]];
-    at_whose_update(whose, session, sample->stream, at_spe_context(record), time);
-    if (!whose->selected ||
+    at_thread_cache_update(thread, session, sample->stream, at_spe_context(record), time);
+    if (!thread->selected ||
         (merge->filters_each && !at_session_keeps(session, at_rec_el(record), time)))
         return false;
     sample->record = record;
@@ -132,14 +132,14 @@ static bool draft(const struct merge *merge, struct worker *worker, size_t index
     sample->target = at_rec_address(record, AT_REC_TARGET);
     sample->has_target = at_rec_has(record, AT_REC_TARGET);
     sample->target_site = NULL;
-    sample->who = whose->who;
+    sample->who = thread->who;
     sample->who.el = at_rec_el(record);
     sample->kind = at_spe_kind(record);
-    sample->place = at_locator_place(&worker->locator, whose->who.pid, sample->ip, time);
+    sample->place = at_locator_place(&worker->locator, thread->who.pid, sample->ip, time);
     if (merge->request->target_sites)
         sample->target_place =
-            at_locator_place(&worker->locator, whose->who.pid, sample->target, time);
-    view->account.attributed[whose->source]++;
+            at_locator_place(&worker->locator, thread->who.pid, sample->target, time);
+    view->account.attributed[thread->source]++;
     view->account.unconverted += sample->has_ticks && time == AT_TIME_UNKNOWN;
     view->account.unmapped += merge->request->detail && sample->place.binary == AT_NO_BINARY;
     return true;

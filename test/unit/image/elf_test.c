@@ -229,18 +229,19 @@ TEST(damaged_files_are_refused_or_read_within_bounds)
 
 TEST(overlapping_ranges_match_a_linear_search)
 {
-    AT_AUTO(at_ranges_deinit) struct at_ranges ranges = {0};
+    AT_AUTO(at_address_ranges_deinit) struct at_address_ranges ranges = {0};
     unsigned seed = 2;
     for (size_t i = 0; i < 300; i++) {
         uint64_t start = (uint64_t)rand_r(&seed) % 2000;
-        EXPECT(at_ranges_add(&ranges, start, start + rand_r(&seed) % (i % 20 ? 8 : 200), i));
+        EXPECT(
+            at_address_ranges_add(&ranges, start, start + rand_r(&seed) % (i % 20 ? 8 : 200), i));
     }
-    at_ranges_sort(&ranges);
+    at_address_ranges_sort(&ranges);
     for (uint64_t address = 0; address < 2300; address++) {
-        const struct at_range *last = NULL;
+        const struct at_address_range *last = NULL;
         at_vector_for_each (range, &ranges.list)
             if (range->start <= address && address < range->end)
                 last = range;
-        EXPECT(at_ranges_find(&ranges, address) == last);
+        EXPECT(at_address_ranges_find(&ranges, address) == last);
     }
 }

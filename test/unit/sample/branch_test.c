@@ -1,6 +1,6 @@
 /* Flags and kinds, against tables written out by hand. */
 #include "harness.h"
-#include "spe/meaning.h"
+#include "spe/convert.h"
 
 /* `letters` are perf's: branch, call, return, conditional. */
 static const struct {

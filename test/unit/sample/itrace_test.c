@@ -1,6 +1,6 @@
 /* The letters of --itrace, and the events and branch stack that a record gives. */
 #include "harness.h"
-#include "spe/meaning.h"
+#include "spe/convert.h"
 
 #define EVENT(name) (1U << AT_EVENT_##name)
 

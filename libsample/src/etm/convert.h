@@ -1,7 +1,7 @@
 /* What an event says, in the terms of a sample and of an account. */
 #pragma once
 
-#include "etm/scene.h"
+#include "etm/cpu_state.h"
 
 AT_INLINE enum at_kind at_range_kind(const struct at_range *range)
 {
@@ -27,17 +27,17 @@ AT_INLINE struct at_place at_range_place(const struct at_range *range, uint64_t 
 uint32_t at_kind_flags(enum at_kind kind);
 
 /* perf's flags for an exception. `last` is the last instruction that ran before it, or 0. */
-uint32_t at_exception_flags(const struct at_scene *scene, uint32_t number, enum at_isa isa,
+uint32_t at_exception_flags(const struct at_cpu_state *state, uint32_t number, enum at_isa isa,
                             uint64_t last);
 
-bool at_follows_system_call(const struct at_scene *scene, enum at_isa isa, uint64_t address);
+bool at_follows_system_call(const struct at_cpu_state *state, enum at_isa isa, uint64_t address);
 
-AT_INLINE void at_account_range(struct at_account *account, const struct at_scene *scene,
+AT_INLINE void at_account_range(struct at_account *account, const struct at_cpu_state *state,
                                 const struct at_range *range)
 {
     account->ranges += range->times - range->is_part;
-    account->attributed[scene->whose.source] += range->times;
-    account->unconverted += scene->ticks && scene->time == AT_TIME_UNKNOWN;
+    account->attributed[state->thread.source] += range->times;
+    account->unconverted += state->ticks && state->time == AT_TIME_UNKNOWN;
     /* The trace calls a branch untaken that has no choice. T32's IT blocks hide that. */
     if (range->ending != AT_ENDING_OTHER && !range->conditional && range->isa == AT_ISA_A64)
         account->contradictions += range->times - range->taken;

@@ -1,11 +1,11 @@
-#include "etm/scene.h"
+#include "etm/cpu_state.h"
 
 #include "core/mapping.h"
 
 /* Without a usable timestamp, the kernel's report of the block is the nearest known time. */
-static uint64_t history_time(const struct at_scene *scene)
+static uint64_t history_time(const struct at_cpu_state *state)
 {
-    return scene->time != AT_TIME_UNKNOWN ? scene->time : scene->run->block->time;
+    return state->time != AT_TIME_UNKNOWN ? state->time : state->extent->block->time;
 }
 
 static int64_t thread_id(const struct at_unit *unit, const struct at_etm_context *context)
@@ -20,57 +20,59 @@ static int64_t thread_id(const struct at_unit *unit, const struct at_etm_context
     }
 }
 
-void at_scene_set(struct at_scene *scene, const struct at_etm_context *context, uint64_t ticks)
+void at_cpu_state_set(struct at_cpu_state *state, const struct at_etm_context *context,
+                      uint64_t ticks)
 {
-    const struct at_session *session = scene->session;
+    const struct at_session *session = state->session;
     const struct at_clock *clock = &session->capture->clock;
-    const struct at_unit *unit = scene->run->unit;
-    scene->context = *context;
-    scene->ticks = ticks;
-    scene->time = AT_TIME_UNKNOWN;
+    const struct at_unit *unit = state->extent->unit;
+    state->context = *context;
+    state->ticks = ticks;
+    state->time = AT_TIME_UNKNOWN;
     if (ticks && unit->ticks_convert && clock->known)
-        scene->time = AT_MIN(at_clock_time(clock, ticks), AT_TIME_UNKNOWN);
-    at_whose_update(&scene->whose, session, &scene->view, thread_id(unit, context),
-                    history_time(scene));
-    scene->whose.who.el = context->el;
-    scene->selected = scene->whose.selected && at_session_keeps(session, context->el, scene->time);
+        state->time = AT_MIN(at_clock_time(clock, ticks), AT_TIME_UNKNOWN);
+    at_thread_cache_update(&state->thread, session, &state->view, thread_id(unit, context),
+                           history_time(state));
+    state->thread.who.el = context->el;
+    state->selected = state->thread.selected && at_session_keeps(session, context->el, state->time);
 }
 
-void at_scene_start(struct at_scene *scene, const struct at_session *session,
-                    const struct at_run *run)
+void at_cpu_state_start(struct at_cpu_state *state, const struct at_session *session,
+                        const struct at_extent *extent)
 {
-    *scene = (struct at_scene){
-        .session = session, .run = run, .view = session->capture->streams.items[run->stream]};
-    scene->view.cpu = run->unit->cpu;
-    at_scene_set(scene, &(struct at_etm_context){.el = -1}, 0);
+    *state = (struct at_cpu_state){.session = session,
+                                   .extent = extent,
+                                   .view = session->capture->streams.items[extent->stream]};
+    state->view.cpu = extent->unit->cpu;
+    at_cpu_state_set(state, &(struct at_etm_context){.el = -1}, 0);
 }
 
-bool at_scene_follow(struct at_scene *scene, const struct at_etm_event *event)
+bool at_cpu_state_follow(struct at_cpu_state *state, const struct at_etm_event *event)
 {
     if (event->type == AT_ETM_CONTEXT)
-        at_scene_set(scene, &event->context, scene->ticks);
+        at_cpu_state_set(state, &event->context, state->ticks);
     else if (event->type == AT_ETM_TIMESTAMP)
-        at_scene_set(scene, &scene->context, event->value);
+        at_cpu_state_set(state, &state->context, event->value);
     else if (event->type == AT_ETM_GAP && event->gap.ticks)
-        at_scene_set(scene, &scene->context, event->gap.ticks);
+        at_cpu_state_set(state, &state->context, event->gap.ticks);
     else
         return false;
     return true;
 }
 
-static struct at_mapping find_mapping(const struct at_scene *scene, uint64_t address)
+static struct at_mapping find_mapping(const struct at_cpu_state *state, uint64_t address)
 {
-    int32_t pid = scene->whose.who.pid;
+    int32_t pid = state->thread.who.pid;
     struct at_mapping mapping =
-        at_session_mapping(scene->session, pid, address, history_time(scene));
-    if (mapping.module != AT_NO_BINARY || history_time(scene) == AT_TIME_UNKNOWN)
+        at_session_mapping(state->session, pid, address, history_time(state));
+    if (mapping.module != AT_NO_BINARY || history_time(state) == AT_TIME_UNKNOWN)
         return mapping;
     /*
-     * Code that runs is mapped. If it was not yet at the last timestamp, it was soon after. If it
-     * was not by the block's report, an exec had come between.
+     * Code that executes is mapped. If it was not yet at the last timestamp, it was soon after. If
+     * it was not by the block's report, an exec had come between.
      */
-    uint64_t time = scene->time == AT_TIME_UNKNOWN ? AT_TIME_UNKNOWN : scene->run->block->time;
-    struct at_mapping other = at_session_mapping(scene->session, pid, address, time);
+    uint64_t time = state->time == AT_TIME_UNKNOWN ? AT_TIME_UNKNOWN : state->extent->block->time;
+    struct at_mapping other = at_session_mapping(state->session, pid, address, time);
     other.addresses = at_window_intersect(other.addresses, mapping.addresses);
     other.times = mapping.times;
     return other;
@@ -107,9 +109,9 @@ static const uint8_t *clip_to_code(const struct at_binary *binary, uint64_t offs
     return NULL;
 }
 
-void at_scene_find_code(const struct at_scene *scene, uint64_t address, struct at_code *ret)
+void at_cpu_state_find_code(const struct at_cpu_state *state, uint64_t address, struct at_code *ret)
 {
-    struct at_mapping mapping = find_mapping(scene, address);
+    struct at_mapping mapping = find_mapping(state, address);
     uint64_t offset = address - mapping.bias;
     /* A mapping of a huge offset could wrap. */
     struct at_window window = {offset - AT_MIN(offset, address - mapping.addresses.start),
@@ -117,10 +119,10 @@ void at_scene_find_code(const struct at_scene *scene, uint64_t address, struct a
                                    AT_MIN(UINT64_MAX - offset, mapping.addresses.end - address)};
     const uint8_t *bytes = NULL;
     if (mapping.module != AT_NO_BINARY && at_window_holds(window, offset))
-        bytes = clip_to_code(&scene->session->binaries.items[mapping.module], offset, &window);
-    struct at_window times = at_window_intersect(mapping.times, scene->whose.times);
-    bool lasts = !scene->run->unit->ticks_convert ||
-                 (scene->time != AT_TIME_UNKNOWN && times.end >= AT_TIME_UNKNOWN);
+        bytes = clip_to_code(&state->session->binaries.items[mapping.module], offset, &window);
+    struct at_window times = at_window_intersect(mapping.times, state->thread.times);
+    bool lasts = !state->extent->unit->ticks_convert ||
+                 (state->time != AT_TIME_UNKNOWN && times.end >= AT_TIME_UNKNOWN);
     *ret = (struct at_code){
         .start = window.start + mapping.bias,
         .size = window.end - window.start,
@@ -131,17 +133,17 @@ void at_scene_find_code(const struct at_scene *scene, uint64_t address, struct a
     };
 }
 
-struct at_span at_scene_code(const struct at_scene *scene, uint64_t address)
+struct at_span at_cpu_state_code(const struct at_cpu_state *state, uint64_t address)
 {
     struct at_code code;
-    at_scene_find_code(scene, address, &code);
+    at_cpu_state_find_code(state, address, &code);
     uint64_t offset = address - code.start;
     return code.bytes ? (struct at_span){code.bytes + offset, code.size - offset}
                       : (struct at_span){0};
 }
 
-struct at_place at_scene_place(const struct at_scene *scene, uint64_t address)
+struct at_place at_cpu_state_place(const struct at_cpu_state *state, uint64_t address)
 {
-    struct at_mapping mapping = find_mapping(scene, address);
+    struct at_mapping mapping = find_mapping(state, address);
     return (struct at_place){address - mapping.bias, mapping.module};
 }

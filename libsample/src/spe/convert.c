@@ -1,4 +1,4 @@
-#include "spe/meaning.h"
+#include "spe/convert.h"
 
 /* Without a branch of its own, since the kinds of record come in no order. */
 uint32_t at_spe_flags(const struct at_record *record)
