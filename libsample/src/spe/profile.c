@@ -1,19 +1,14 @@
 /* Counting SPE records: chunks of trace on all threads, each into its own tally. */
 #include "core/tally.h"
-#include "spe/convert.h"
+#include "spe/attribute.h"
 #include "spe/scan.h"
 #include "spe/spe.h"
 
 /* What stays the same from one record of a chunk to the next. */
 struct counter {
-    const struct at_session *session;
-    const struct at_stream *stream;
-    struct at_clock clock;
-    struct at_locator *locator;
+    struct at_spe_attributor attributor;
     struct at_tally *tally;
-    struct at_account *account;
-    struct at_thread_cache thread;
-    bool filters_each, groups_each; /* the work needs more than a record's thread */
+    bool groups_each; /* the group can change while the thread stays the same */
 };
 
 AT_INLINE void add_record(struct at_counts *counts, const struct at_record *record)
@@ -27,10 +22,10 @@ AT_INLINE void add_record(struct at_counts *counts, const struct at_record *reco
     counts->other_records += !branch;
 }
 
-static bool select_group(struct counter *counter, int32_t el, uint64_t time)
+static bool select_group(struct counter *counter, const struct at_record *record, uint64_t time)
 {
-    struct at_group group = {counter->stream->spe, counter->thread.who, time};
-    group.who.el = el;
+    const struct at_spe_attributor *attributor = &counter->attributor;
+    struct at_group group = {attributor->stream->spe, at_spe_who(attributor, record), time};
     return at_tally_select(counter->tally, group);
 }
 
@@ -44,24 +39,17 @@ struct placed {
 AT_INLINE bool place_record(struct counter *counter, const struct at_record *record,
                             struct placed **end)
 {
-    struct at_thread_cache *thread = &counter->thread;
-    uint64_t time = at_spe_time(&counter->clock, record);
-    bool changed = at_thread_cache_update(thread, counter->session, counter->stream,
-                                          at_spe_context(record), time);
-    if (!thread->selected ||
-        (counter->filters_each && !at_session_keeps(counter->session, at_rec_el(record), time)))
+    struct at_spe_attribution found;
+    if (!at_spe_attribute(&counter->attributor, record, &found))
         return true;
-    if ((changed || counter->groups_each) && !select_group(counter, at_rec_el(record), time))
+    bool regroups = found.thread_changed || counter->groups_each;
+    if (regroups && !select_group(counter, record, found.time))
         return false;
 
-    struct at_place place = at_locator_place(counter->locator, thread->who.pid,
-                                             at_rec_address(record, AT_REC_PC), time);
-    counter->account->attributed[thread->source]++;
-    counter->account->unmapped += place.binary == AT_NO_BINARY;
-    counter->account->unconverted += !counter->clock.known && at_rec_has(record, AT_REC_TICKS);
-    struct at_tally_key key = at_tally_key(counter->tally, place, at_spe_kind(record));
-    **end = (struct placed){key, at_map_hash(&key), record};
-    at_map_fetch_slot(&counter->tally->cells, (*end)++->hash);
+    struct at_tally_key key = at_tally_key(counter->tally, found.place, at_spe_kind(record));
+    struct placed *item = (*end)++;
+    *item = (struct placed){key, at_map_hash(&key), record};
+    at_map_fetch_slot(&counter->tally->cells, item->hash);
     return true;
 }
 
@@ -85,19 +73,10 @@ static struct at_error *count_batch(struct counter *counter, const struct at_rec
 static struct at_error *count_chunk(void *tallies, unsigned number, struct at_spe_worker *worker)
 {
     struct at_tally *tally = (struct at_tally *)tallies + number;
-    const struct at_session *session = worker->reader.session;
-    const struct at_filter *filter = session->options.filter;
-    bool filters = at_filter_has(filter, AT_DIM_EL) || at_filter_has(filter, AT_DIM_TIME);
-    struct counter counter = {
-        .session = session,
-        .stream = &session->capture->streams.items[worker->reader.rest.stream],
-        .clock = session->capture->clock,
-        .locator = &worker->locator,
-        .tally = tally,
-        .account = &worker->reader.account,
-        .filters_each = filters,
-        .groups_each = filters || tally->request->splits & (AT_DIM(EL) | AT_DIM(TIME)),
-    };
+    struct counter counter = {at_spe_worker_attributor(worker), .tally = tally};
+    /* A filter may drop the very record at which the thread changed. */
+    counter.groups_each =
+        counter.attributor.filters_each || tally->request->splits & (AT_DIM(EL) | AT_DIM(TIME));
     uint64_t seen = 0;
     for (size_t count; (count = at_spe_read(&worker->reader, worker->records, AT_SPE_BATCH));) {
         AT_TRY(count_batch(&counter, worker->records, count));

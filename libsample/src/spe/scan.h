@@ -1,7 +1,7 @@
 /* A capture's chunks of SPE trace, handed out to all threads in no order. */
 #pragma once
 
-#include "core/locator.h"
+#include "spe/attribute.h"
 #include "spe/reader.h"
 
 enum {
@@ -13,6 +13,13 @@ struct at_spe_worker {
     struct at_locator locator;
     struct at_record records[AT_SPE_BATCH];
 };
+
+/* For the chunk that the worker's reader is in. */
+static inline struct at_spe_attributor at_spe_worker_attributor(struct at_spe_worker *worker)
+{
+    return at_spe_attributor_of(&worker->locator, worker->reader.rest.stream,
+                                &worker->reader.account);
+}
 
 /* The worker's reader stands at the start of a chunk. */
 typedef struct at_error *at_spe_chunk_fn(void *context, unsigned number,

@@ -4,7 +4,7 @@
  */
 #include "core/heap.h"
 #include "core/locator.h"
-#include "spe/convert.h"
+#include "spe/attribute.h"
 #include "spe/reader.h"
 #include "spe/spe.h"
 
@@ -21,9 +21,9 @@ struct source {
     uint64_t unsampled; /* records since the last one that the period kept */
 };
 
-/* One worker's dealings with one stream. */
+/* What one worker keeps for one stream. */
 struct view {
-    struct at_thread_cache thread;
+    struct at_spe_attributor attributor;
     struct at_account account;
 };
 
@@ -42,7 +42,7 @@ struct merge {
     struct at_pass *pass;
     const struct at_stream_request *request;
     const struct at_sample_sink *sink;
-    bool filters_each;
+
     struct source *sources;
     at_heap heap;
     struct worker **workers;
@@ -61,16 +61,26 @@ static uint64_t key_of(const struct source *source)
     return source->records[source->next].values[AT_REC_TICKS];
 }
 
+static struct at_error *add_worker(struct merge *merge, unsigned number)
+{
+    size_t streams = merge->session->capture->streams.count;
+    struct worker *worker = calloc(1, sizeof(*worker) + streams * sizeof(struct view));
+    AT_TRY_ALLOC(worker);
+    merge->workers[number] = worker;
+    at_locator_init(&worker->locator, merge->pass);
+    for (size_t i = 0; i < streams; i++) {
+        struct view *view = &worker->views[i];
+        view->attributor = at_spe_attributor_of(&worker->locator, i, &view->account);
+    }
+    return NULL;
+}
+
 static struct at_error *take(void *context, unsigned number, bool *ret_done)
 {
     struct merge *merge = context;
+    if (!merge->workers[number])
+        AT_TRY(add_worker(merge, number));
     struct worker *worker = merge->workers[number];
-    if (!worker) {
-        size_t views = merge->session->capture->streams.count * sizeof(struct view);
-        worker = merge->workers[number] = calloc(1, sizeof(*worker) + views);
-        AT_TRY_ALLOC(worker);
-        at_locator_init(&worker->locator, merge->pass);
-    }
     size_t count = 0;
     while (count < BATCH && merge->heap.count) {
         size_t stream = merge->heap.items[0].source;
@@ -104,27 +114,27 @@ static unsigned wanted_events(const struct at_itrace *itrace, const struct at_re
 /* By kind, since perf's flags miss calls, and invent returns, on cores that report neither. */
 static bool keeps_kind(const struct at_itrace *itrace, enum at_kind kind)
 {
-    bool calls = kind == AT_KIND_CALL || kind == AT_KIND_INDIRECT_CALL;
-    bool returns = kind == AT_KIND_RETURN || kind == AT_KIND_EXCEPTION_RETURN;
-    return at_itrace_keeps_branch(itrace, calls ? AT_FLAG_CALL : returns ? AT_FLAG_RETURN : 0U);
+    static const uint32_t flags[AT_KIND_COUNT] = {
+        [AT_KIND_CALL] = AT_FLAG_CALL,
+        [AT_KIND_INDIRECT_CALL] = AT_FLAG_CALL,
+        [AT_KIND_RETURN] = AT_FLAG_RETURN,
+        [AT_KIND_EXCEPTION_RETURN] = AT_FLAG_RETURN,
+    };
+    return at_itrace_keeps_branch(itrace, flags[kind]);
 }
 
 /* Fills in all but the sites. False if the filters drop the record. */
 static bool draft(const struct merge *merge, struct worker *worker, size_t index,
                   struct at_sample *sample)
 {
-    const struct at_session *session = merge->session;
     const struct at_record *record = &worker->records[index];
-    struct view *view = &worker->views[worker->streams[index]];
-    struct at_thread_cache *thread = &view->thread;
-    uint64_t time = at_spe_time(&session->capture->clock, record);
-    sample->stream = &session->capture->streams.items[worker->streams[index]];
-    at_thread_cache_update(thread, session, sample->stream, at_spe_context(record), time);
-    if (!thread->selected ||
-        (merge->filters_each && !at_session_keeps(session, at_rec_el(record), time)))
+    struct at_spe_attributor *attributor = &worker->views[worker->streams[index]].attributor;
+    struct at_spe_attribution found;
+    if (!at_spe_attribute(attributor, record, &found))
         return false;
     sample->record = record;
-    sample->time = time;
+    sample->stream = attributor->stream;
+    sample->time = found.time;
     sample->ticks = record->values[AT_REC_TICKS];
     sample->has_ticks = at_rec_has(record, AT_REC_TICKS);
     sample->ip = at_rec_address(record, AT_REC_PC);
@@ -132,16 +142,12 @@ static bool draft(const struct merge *merge, struct worker *worker, size_t index
     sample->target = at_rec_address(record, AT_REC_TARGET);
     sample->has_target = at_rec_has(record, AT_REC_TARGET);
     sample->target_site = NULL;
-    sample->who = thread->who;
-    sample->who.el = at_rec_el(record);
+    sample->who = at_spe_who(attributor, record);
     sample->kind = at_spe_kind(record);
-    sample->place = at_locator_place(&worker->locator, thread->who.pid, sample->ip, time);
+    sample->place = found.place;
     if (merge->request->target_sites)
         sample->target_place =
-            at_locator_place(&worker->locator, thread->who.pid, sample->target, time);
-    view->account.attributed[thread->source]++;
-    view->account.unconverted += sample->has_ticks && time == AT_TIME_UNKNOWN;
-    view->account.unmapped += merge->request->detail && sample->place.binary == AT_NO_BINARY;
+            at_locator_place(&worker->locator, sample->who.pid, sample->target, found.time);
     return true;
 }
 
@@ -225,8 +231,13 @@ static void merge_deinit(struct merge *merge)
         struct worker *worker = merge->workers[number];
         if (!worker)
             continue;
-        for (size_t i = 0; i < streams; i++)
-            at_pass_add(merge->pass, i, &worker->views[i].account);
+        for (size_t i = 0; i < streams; i++) {
+            struct at_account *account = &worker->views[i].account;
+            /* A missing mapping does no harm to a report that looks nothing up. */
+            if (!merge->request->detail)
+                account->unmapped = 0;
+            at_pass_add(merge->pass, i, account);
+        }
         at_locator_deinit(&worker->locator);
         free(worker);
     }
@@ -240,7 +251,6 @@ struct at_error *at_spe_stream(struct at_pass *pass, const struct at_stream_requ
 {
     struct at_session *session = pass->session;
 
-    const struct at_filter *filter = session->options.filter;
     struct at_stream_request needed = *request;
     if (request->itrace.calls || request->itrace.returns) /* the opcode may have to tell */
         needed.detail = AT_MAX(request->detail, AT_DETAIL_FUNCTION);
@@ -250,7 +260,7 @@ struct at_error *at_spe_stream(struct at_pass *pass, const struct at_stream_requ
         .pass = pass,
         .request = &needed,
         .sink = sink,
-        .filters_each = at_filter_has(filter, AT_DIM_EL) || at_filter_has(filter, AT_DIM_TIME),
+
         .sources = calloc(session->capture->streams.count + 1, sizeof(struct source)),
         .workers = calloc(session->options.threads, sizeof(struct worker *)),
     };
