@@ -5,6 +5,7 @@
 #include "image/debuginfod.h"
 
 #include <dlfcn.h>
+#include <elfutils/debuginfod.h>
 #include <errno.h>
 #include <pthread.h>
 #include <time.h>
@@ -21,17 +22,14 @@ enum {
     DEFAULT_PATIENCE = 10
 };
 
-/* The library's interface, declared here so that building needs no header of it. */
-struct connection;
-
 struct library {
-    struct connection *(*begin)(void);
-    void (*end)(struct connection *);
-    int (*find_executable)(struct connection *, const unsigned char *, int, char **);
-    int (*find_debuginfo)(struct connection *, const unsigned char *, int, char **);
-    int (*find_source)(struct connection *, const unsigned char *, int, const char *, char **);
-    void (*set_progressfn)(struct connection *, int (*)(struct connection *, long, long));
-    void (*set_user_data)(struct connection *, void *);
+    __typeof__(debuginfod_begin) *begin;
+    __typeof__(debuginfod_end) *end;
+    __typeof__(debuginfod_find_executable) *find_executable;
+    __typeof__(debuginfod_find_debuginfo) *find_debuginfo;
+    __typeof__(debuginfod_find_source) *find_source;
+    __typeof__(debuginfod_set_progressfn) *set_progressfn;
+    __typeof__(debuginfod_set_user_data) *set_user_data;
 };
 
 struct question {
@@ -48,7 +46,7 @@ struct entry {
 struct at_debuginfod {
     pthread_mutex_t lock; /* guards the rest */
     struct library library;
-    struct connection *connection;
+    debuginfod_client *connection;
     const char *fault; /* why there can be no connection */
     struct at_strings strings;
     struct at_map answers;
@@ -93,12 +91,12 @@ static long seconds_now(void)
 }
 
 /* The progress function has no argument that leads here without a symbol from the library. */
-static struct at_debuginfod *client_of(struct connection *connection)
+static struct at_debuginfod *client_of(debuginfod_client *connection)
 {
     void *handle = dlopen(LIBRARY, RTLD_NOW | RTLD_NOLOAD);
     if (!handle)
         return NULL;
-    void *(*get_user_data)(struct connection *) = dlsym(handle, "debuginfod_get_user_data");
+    __typeof__(debuginfod_get_user_data) *get_user_data = dlsym(handle, "debuginfod_get_user_data");
     struct at_debuginfod *client = get_user_data ? get_user_data(connection) : NULL;
     dlclose(handle);
     return client;
@@ -108,7 +106,7 @@ static struct at_debuginfod *client_of(struct connection *connection)
  * Left alone, the library waits 90 seconds, three times over, for each file. After one stall this
  * cancels every transfer at once, which still leaves the files in the download cache.
  */
-static int cancel_if_stalled(struct connection *connection, long received, long total)
+static int cancel_if_stalled(debuginfod_client *connection, long received, long total)
 {
     (void)total;
     struct at_debuginfod *client = client_of(connection);
