@@ -30,10 +30,9 @@ static struct at_error *find_candidates(const struct at_session *session,
     AT_AUTO(at_map_deinit) struct at_map images = AT_MAP_INIT(struct at_image *, struct candidate);
     at_map_for_each (struct at_link, link, links) {
         uint32_t binary = link->key.from_binary;
-        if (link->key.type > AT_LINK_NOT_TAKEN || binary == AT_NO_BINARY ||
-            !session->binaries.items[binary].image)
+        uint64_t key = (uintptr_t)at_session_image(session, binary);
+        if (link->key.type > AT_LINK_NOT_TAKEN || !key)
             continue;
-        uint64_t key = (uintptr_t)session->binaries.items[binary].image;
         struct candidate *candidate = at_map_get(&images, &key);
         AT_TRY_ALLOC(candidate);
         candidate->binary = binary;

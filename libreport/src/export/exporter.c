@@ -33,19 +33,18 @@ static struct at_error *add(void *context, unsigned worker, const struct at_samp
         .target = sample->target,
         .place = sample->place,
         .target_place = sample->target_place,
+        .range = sample->range,
         .who = sample->who,
         .stream = sample->stream,
 
+        .unit = sample->unit,
         .flags = sample->flags,
         .kind = sample->kind,
         .is_range = walk->has_path && sample->event == AT_EVENT_NONE,
         .has_ip = sample->has_ip,
         .has_target = sample->has_target,
     };
-    if (walk->has_path) {
-        step.range = sample->range;
-        step.unit = sample->unit;
-    }
+
     AT_TRY_ALLOC(at_vector_push(&walk->batches[worker], step));
     return NULL;
 }
@@ -97,16 +96,13 @@ static struct at_error *make_label(struct at_exporter *exporter, struct at_place
 {
     struct at_site site;
     AT_TRY(at_session_site(exporter->session, place, AT_DETAIL_FUNCTION, &site));
-    const struct at_symbol *function = site.function;
+    ret->selected = at_filter_keeps_site(exporter->request->code, &site);
     const char *file = site.dso ? at_basename(site.dso) : NULL;
-    const struct at_filter *filter = exporter->request->code;
-    ret->selected = at_filter_keeps_name(filter, AT_DIM_DSO, site.dso, file) &&
-                    at_filter_keeps_name(filter, AT_DIM_SYMBOL, function ? function->name : NULL,
-                                         function ? function->linkage_name : NULL);
     AT_AUTO(at_buffer_deinit) struct at_buffer name = {0};
-    if (function || file)
-        at_buffer_printf(&name, function || *file == '[' ? "%s" : "[%s]",
-                         function ? function->name : file);
+    if (site.function)
+        at_buffer_text(&name, site.function->name);
+    else if (file)
+        at_buffer_printf(&name, *file == '[' ? "%s" : "[%s]", file);
     ret->binary = at_exporter_name(exporter, file);
     ret->function = at_exporter_name(exporter, at_buffer_string(&name));
     AT_TRY_ALLOC(ret->binary && ret->function);
@@ -128,11 +124,11 @@ struct at_error *at_exporter_label(struct at_exporter *exporter, struct at_place
 struct at_error *at_exporter_empty(const struct at_exporter *exporter, const char *reason)
 {
     const struct at_session *session = exporter->session;
-    bool filtered = !at_filter_is_empty(session->options.filter);
-    if (!exporter->saw_code)
-        reason = filtered                                   ? "no sample passes the filters"
-                 : at_session_gives(session, AT_GIVES_PATH) ? "no path could be followed"
-                                                            : "it has no retired records";
+    bool has_path = at_session_gives(session, AT_GIVES_PATH);
+    if (!exporter->saw_code && !at_filter_is_empty(session->options.filter))
+        reason = "no sample passes the filters";
+    else if (!exporter->saw_code)
+        reason = has_path ? "no path could be followed" : "it has no retired records";
     return at_error_with_hint(
         at_error_create("%s: the export would be empty: %s", session->capture->name, reason),
         "`armtrace info` says what was recorded, and `armtrace stats --by dso,function` where");

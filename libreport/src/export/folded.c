@@ -76,9 +76,7 @@ static struct at_error *take_record(void *context, const struct at_export_step *
 
 static struct at_error *push_inlined(struct folder *folder, struct at_place place, uint64_t *id)
 {
-    const struct at_session *session = folder->exporter->session;
-    struct at_image *image =
-        place.binary == AT_NO_BINARY ? NULL : session->binaries.items[place.binary].image;
+    struct at_image *image = at_session_image(folder->exporter->session, place.binary);
     uint64_t address;
     if (!image || !at_image_address(image, place.offset, &address))
         return NULL;

@@ -57,8 +57,7 @@ static struct at_error *locate(struct profile *profile, struct at_place place, s
 {
     *ret = (struct end){OUTSIDE, false};
     uint64_t address;
-    if (place.binary == AT_NO_BINARY ||
-        profile->exporter->session->binaries.items[place.binary].image != profile->image ||
+    if (at_session_image(profile->exporter->session, place.binary) != profile->image ||
         !at_image_address(profile->image, place.offset, &address))
         return NULL;
     struct at_label label;
@@ -174,12 +173,13 @@ static struct at_error *write_rows(struct profile *profile)
     qsort(profile->rows.entries, profile->rows.count, sizeof(struct row), compare_rows);
     const struct row *row = profile->rows.entries;
     bool bolt = profile->kind == AT_EXPORT_BOLT;
+    __auto_type append_row = bolt ? append_bolt_row : append_counted_row;
     for (enum section section = 0; section < SECTIONS; section++) {
         if (!bolt && section != RESUMED_FALLTHROUGHS &&
             (section != ADDRESSES || profile->kind == AT_EXPORT_AUTOFDO))
             at_buffer_printf(&exporter->out, "%zu\n", profile->sizes[section]);
         for (size_t i = 0; i < profile->sizes[section]; i++) {
-            (bolt ? append_bolt_row : append_counted_row)(profile, row++);
+            append_row(profile, row++);
             AT_TRY(at_output_drain(exporter->output, &exporter->out));
         }
     }
@@ -216,7 +216,7 @@ struct at_error *at_export_profile(struct at_exporter *exporter)
     AT_TRY(at_flow_choose_binary(exporter, &links, &binary));
     AT_AUTO(profile_deinit)
     struct profile profile = {exporter, exporter->request->kind,
-                              exporter->session->binaries.items[binary].image,
+                              at_session_image(exporter->session, binary),
                               .rows = AT_MAP_INIT(struct row_key, struct row)};
     AT_TRY(find_base(&profile));
     at_map_for_each (struct at_link, link, &links)

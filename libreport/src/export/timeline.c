@@ -152,8 +152,8 @@ struct at_error *at_export_timeline(struct at_exporter *exporter)
 {
     if (exporter->request->interval)
         return at_error_with_hint(
-            at_error_create("%s: --interval is for SPE's counters, and this is a CoreSight trace",
-                            exporter->session->capture->name),
+            at_error_create("%s: --interval is for SPE's counters, and this is a %s",
+                            exporter->session->capture->name, exporter->session->source->title),
             "leave it out; --time picks a part of the trace");
     AT_AUTO(timeline_deinit) struct timeline timeline = {.events.exporter = exporter};
     AT_TRY(at_calls_follow(exporter, listen, &timeline));

@@ -21,33 +21,34 @@ static double share_of(uint64_t count, const struct at_account *account)
     return samples ? (double)count / (double)samples : 0;
 }
 
-void at_check_attribution(struct at_warnings *warnings, const struct at_session *session,
-                          const struct at_pass_account *pass)
+void at_check_attribution(const struct at_checker *checker)
 {
-    const struct at_history *history = session->capture->history;
-    struct at_account account = pass->total;
+    const struct at_history *history = checker->session->capture->history;
+    struct at_account account = checker->account->total;
     const int32_t *tids;
     /* A raw buffer has no records at all, and that is no fault of the recording. */
     bool has_records = at_history_thread_ids(history, &tids) || at_history_module_count(history);
 
-    if (account.unconverted && session->capture->recording.event_names.count)
-        at_warn(warnings, "no-time-conversion", "`decode -F ticks` gives the raw timestamps",
+    if (account.unconverted && checker->session->capture->recording.event_names.count)
+        at_warn(checker->warnings, "no-time-conversion",
+                "`decode -F ticks` gives the raw timestamps",
                 "the capture does not say how to convert its timestamps, so times are unknown");
-    if (session->foreign_contexts)
-        at_warn(warnings, "pid-namespace", "record from the host's PID namespace for exact threads",
+    if (checker->session->foreign_contexts)
+        at_warn(checker->warnings, "pid-namespace",
+                "record from the host's PID namespace for exact threads",
                 "the trace's thread ids match no recorded thread, as happens inside a container, "
                 "so threads come from context-switch records");
     double unknown = share_of(account.attributed[AT_FROM_NOTHING], &account);
-    /* A path is counted by thread only when a report needs that, and is else missed as code. */
+    /* Counts that were summed across contexts do not say how many had no thread. */
 
     if (unknown >= notable_share && !account.summed && has_records)
-        at_warn(warnings, "unknown-thread",
+        at_warn(checker->warnings, "unknown-thread",
                 "record as root on a kernel with CONFIG_PID_IN_CONTEXTIDR, or with timestamps "
                 "and `perf record --switch-events`",
                 "the thread of %s of the samples is unknown", at_format_percent(unknown).text);
     double unmapped = share_of(account.unmapped, &account);
     if (unmapped >= notable_share)
-        at_warn(warnings, "unmapped-address", "name the code with --elf FILE@ADDRESS",
+        at_warn(checker->warnings, "unmapped-address", "name the code with --elf FILE@ADDRESS",
                 "%s of the samples lie in no known mapping", at_format_percent(unmapped).text);
 }
 
@@ -79,10 +80,10 @@ static const struct binary_fault binary_faults[] = {
      "give the binaries that were recorded, with --symfs DIR, --buildid-dir DIR or --elf FILE"},
 };
 
-static void check_fault(struct at_warnings *warnings, const struct used_binary *binaries,
-                        size_t count, const struct at_account *account,
-                        const struct binary_fault *fault)
+static void check_fault(const struct at_checker *checker, const struct used_binary *binaries,
+                        size_t count, const struct binary_fault *fault)
 {
+    const struct at_account *account = &checker->account->total;
     AT_AUTO(at_phrase_deinit) struct at_phrase names = {0};
     uint64_t samples = 0;
     const char *told = NULL;
@@ -102,11 +103,11 @@ static void check_fault(struct at_warnings *warnings, const struct used_binary *
     AT_AUTO(at_buffer_deinit) struct at_buffer coverage = {0};
     at_describe_coverage(&coverage, account);
     if (names.items && account->dead_ends)
-        at_warn(warnings, fault->code, fault->hint, "%s; %zu binar%s %s: %s",
+        at_warn(checker->warnings, fault->code, fault->hint, "%s; %zu binar%s %s: %s",
                 at_buffer_string(&coverage), names.items, names.items == 1 ? "y is" : "ies are",
                 fault->message, at_phrase_finish(&names));
     else if (names.items)
-        at_warn(warnings, fault->code, fault->hint,
+        at_warn(checker->warnings, fault->code, fault->hint,
                 "%zu binar%s, with %s of the samples, %s %s: %s", names.items,
                 names.items == 1 ? "y" : "ies", at_format_percent(share_of(samples, account)).text,
                 names.items == 1 ? "is" : "are", fault->message, at_phrase_finish(&names));
@@ -123,25 +124,24 @@ static bool matters(const struct at_session *session, const struct at_binary *bi
     return binary->image && seen.samples;
 }
 
-void at_check_binaries(struct at_warnings *warnings, const struct at_session *session,
-                       const struct at_pass_account *pass)
+void at_check_binaries(const struct at_checker *checker)
 {
     AT_AUTO(at_vector_deinit) AT_VECTOR(struct used_binary) used = {0};
-    for (size_t i = 0; i < session->binaries.count; i++) {
-        const struct at_binary *binary = &session->binaries.items[i];
-        struct at_binary_account seen = at_pass_account_binary(pass, i);
+    for (size_t i = 0; i < checker->session->binaries.count; i++) {
+        const struct at_binary *binary = &checker->session->binaries.items[i];
+        struct at_binary_account seen = at_pass_account_binary(checker->account, i);
         struct used_binary entry = {binary->path, binary->image, seen.samples + seen.dead_ends};
-        if (matters(session, binary, seen) && !at_vector_push(&used, entry))
-            warnings->failed = true;
+        if (matters(checker->session, binary, seen) && !at_vector_push(&used, entry))
+            checker->warnings->failed = true;
     }
     at_vector_sort(&used, compare_samples);
-    struct at_account account = pass->total;
     for (size_t i = 0; i < AT_COUNT(binary_faults); i++)
-        check_fault(warnings, used.items, used.count, &account, &binary_faults[i]);
+        check_fault(checker, used.items, used.count, &binary_faults[i]);
     at_vector_for_each (binary, &used) {
         const struct at_image_status *status = at_image_status(binary->image);
         if (status->ignored && status->state == AT_IMAGE_FOUND)
-            at_warn(warnings, "build-id-mismatch", "give the build that was recorded, or none",
+            at_warn(checker->warnings, "build-id-mismatch",
+                    "give the build that was recorded, or none",
                     "%s is refused, as its build id is not that of the recorded %s; %s is used",
                     status->ignored, binary->path, status->found_path);
     }

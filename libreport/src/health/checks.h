@@ -3,17 +3,20 @@
 
 #include "report/health.h"
 
+struct at_checker {
+    struct at_warnings *warnings;
+    const struct at_session *session;
+    const struct at_pass_account *account;
+};
+
 /* Damaged and lost trace. Returns whether there was any. */
-bool at_check_trace(struct at_warnings *warnings, const struct at_session *session,
-                    const struct at_pass_account *pass);
+bool at_check_trace(const struct at_checker *checker);
 
 /* Threads, times and mappings that are unknown. */
-void at_check_attribution(struct at_warnings *warnings, const struct at_session *session,
-                          const struct at_pass_account *pass);
+void at_check_attribution(const struct at_checker *checker);
 
 /* Binaries that are missing or refused. */
-void at_check_binaries(struct at_warnings *warnings, const struct at_session *session,
-                       const struct at_pass_account *pass);
+void at_check_binaries(const struct at_checker *checker);
 
 /* Recording options and errata that make SPE's samples unfair. */
 void at_check_sampling(struct at_warnings *warnings, const struct at_session *session,
@@ -24,11 +27,10 @@ uint64_t at_account_samples(const struct at_account *account);
 
 /* CoreSight sources that were skipped, overflowed or may be misread. Returns whether any was lost.
  */
-bool at_check_sources(struct at_warnings *warnings, const struct at_pass_account *pass);
+bool at_check_sources(const struct at_checker *checker);
 
 /* Code that a CoreSight path lacks or contradicts. */
-void at_check_path(struct at_warnings *warnings, const struct at_session *session,
-                   const struct at_pass_account *pass);
+void at_check_path(const struct at_checker *checker);
 
 /* "12.0% of the traced branches could be followed" */
 void at_describe_coverage(struct at_buffer *out, const struct at_account *account);

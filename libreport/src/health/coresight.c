@@ -5,12 +5,12 @@
 #include "health/describe.h"
 #include "report/table.h"
 
-static void check_undecoded(struct at_warnings *warnings, const struct at_pass_account *pass)
+static void check_undecoded(const struct at_checker *checker)
 {
     AT_AUTO(at_phrase_deinit) struct at_phrase sources = {0};
     AT_AUTO(at_phrase_deinit) struct at_phrase strangers = {0};
     uint64_t strange_bytes = 0;
-    at_vector_for_each (source, &pass->undecoded) {
+    at_vector_for_each (source, &checker->account->undecoded) {
         struct at_buffer *item = at_phrase_next(source->unit ? &sources : &strangers);
         strange_bytes += source->unit ? 0 : source->bytes;
         if (item && source->unit) {
@@ -27,24 +27,25 @@ static void check_undecoded(struct at_warnings *warnings, const struct at_pass_a
                          at_format_bytes(strange_bytes).text, at_phrase_finish(&strangers));
     if (sources.items)
         at_warn(
-            warnings, "no-decoder",
+            checker->warnings, "no-decoder",
             "the other sources were decoded; --config describes a unit, and --trace-id picks one",
             "skipped %s", at_phrase_finish(&sources));
 }
 
-bool at_check_sources(struct at_warnings *warnings, const struct at_pass_account *pass)
+bool at_check_sources(const struct at_checker *checker)
 {
-    check_undecoded(warnings, pass);
-    struct at_account account = pass->total;
+    check_undecoded(checker);
+    struct at_account account = checker->account->total;
     if (account.overflows)
-        at_warn(warnings, "overflow", "trace less: filter by address, or turn cycle counts off",
+        at_warn(checker->warnings, "overflow",
+                "trace less: filter by address, or turn cycle counts off",
                 "the trace unit overflowed %s time%s, and what ran then is unknown",
                 at_format_count(account.overflows).text, at_plural(account.overflows));
     for (unsigned left = account.doubts; left; left &= left - 1)
-        at_warn(warnings, "decoder-limit", "link armtrace against a newer OpenCSD",
+        at_warn(checker->warnings, "decoder-limit", "link armtrace against a newer OpenCSD",
                 "OpenCSD %s %s; the counts are not exact", at_opencsd_version(),
                 at_doubt_text((enum at_doubt)(left & -left)));
-    return pass->undecoded.count || account.overflows;
+    return checker->account->undecoded.count || account.overflows;
 }
 
 void at_describe_coverage(struct at_buffer *out, const struct at_account *account)
@@ -70,24 +71,23 @@ bool at_binary_lacks_file(const struct at_session *session, const struct at_bina
 }
 
 /* Missing files have a warning of their own. This is for code that no file could supply. */
-static void check_dead_ends(struct at_warnings *warnings, const struct at_session *session,
-                            const struct at_pass_account *pass)
+static void check_dead_ends(const struct at_checker *checker)
 {
-    const struct at_account *account = &pass->total;
+    const struct at_account *account = &checker->account->total;
     AT_AUTO(at_phrase_deinit) struct at_phrase places = {0};
     uint64_t unmapped = account->dead_ends;
-    for (size_t i = 0; i < pass->binaries.count; i++) {
-        const struct at_binary *binary = &session->binaries.items[i];
-        uint64_t dead_ends = pass->binaries.items[i].dead_ends;
+    for (size_t i = 0; i < checker->account->binaries.count; i++) {
+        const struct at_binary *binary = &checker->session->binaries.items[i];
+        uint64_t dead_ends = checker->account->binaries.items[i].dead_ends;
         unmapped -= dead_ends;
-        if (!dead_ends || at_binary_lacks_file(session, binary))
+        if (!dead_ends || at_binary_lacks_file(checker->session, binary))
             continue;
         struct at_buffer *item = at_phrase_next(&places);
         if (item)
             at_buffer_text(item, binary->path);
     }
     /* Where files are missing too, one message says that the path is incomplete. */
-    bool told = at_warnings_find(warnings, "missing-binary");
+    bool told = at_warnings_find(checker->warnings, "missing-binary");
     struct at_buffer *item = unmapped && !told ? at_phrase_next(&places) : NULL;
     if (item)
         at_buffer_text(item, "addresses in no known mapping");
@@ -95,36 +95,36 @@ static void check_dead_ends(struct at_warnings *warnings, const struct at_sessio
         return;
     AT_AUTO(at_buffer_deinit) struct at_buffer coverage = {0};
     at_describe_coverage(&coverage, account);
-    at_warn(warnings, "missing-code",
+    at_warn(checker->warnings, "missing-code",
             "`decode --itrace=b` shows the addresses; give code with --elf FILE@ADDRESS, and for "
             "the kernel "
             "record with --kcore",
             "%s; there is no code for %s", at_buffer_string(&coverage), at_phrase_finish(&places));
 }
 
-static void check_kernel(struct at_warnings *warnings, const struct at_session *session,
-                         const struct at_pass_account *pass)
+static void check_kernel(const struct at_checker *checker)
 {
-    const struct at_history *history = session->capture->history;
+    const struct at_history *history = checker->session->capture->history;
     for (uint32_t i = 0; i < at_history_module_count(history); i++) {
         enum at_module_type type = at_history_module(history, i)->type;
-        const struct at_binary *binary = &session->binaries.items[i];
+        const struct at_binary *binary = &checker->session->binaries.items[i];
         if ((type == AT_MODULE_KERNEL || type == AT_MODULE_KERNEL_OBJECT) &&
-            at_pass_account_binary(pass, i).samples && !at_image_status(binary->image)->from_kcore)
-            at_warn(warnings, "patched-kernel", "record with `perf record --kcore`",
+            at_pass_account_binary(checker->account, i).samples &&
+            !at_image_status(binary->image)->from_kcore)
+            at_warn(checker->warnings, "patched-kernel", "record with `perf record --kcore`",
                     "the kernel's code comes from its files, but a running kernel patches itself, "
                     "so the path through it may be wrong");
     }
 }
 
-void at_check_path(struct at_warnings *warnings, const struct at_session *session,
-                   const struct at_pass_account *pass)
+void at_check_path(const struct at_checker *checker)
 {
-    struct at_account account = pass->total;
-    check_dead_ends(warnings, session, pass);
-    check_kernel(warnings, session, pass);
+    struct at_account account = checker->account->total;
+    check_dead_ends(checker);
+    check_kernel(checker);
     if (account.contradictions)
-        at_warn(warnings, "code-mismatch", "check that the code is what ran, and its load address",
+        at_warn(checker->warnings, "code-mismatch",
+                "check that the code is what ran, and its load address",
                 "the trace and the code disagree: %s of %s ranges end in an unconditional branch "
                 "that was not taken, so the path is not exact",
                 at_format_count(account.contradictions).text, at_format_count(account.ranges).text);

@@ -16,8 +16,10 @@ void at_describe_models(struct at_buffer *out, const struct at_capture *capture)
         uint32_t lowest = UINT32_MAX;
         at_vector_for_each (stream, &capture->streams) {
             uint32_t midr = (stream->model ? stream->model->midr : stream->midr) & part_mask;
-            next = midr > last && midr < lowest ? stream : next;
-            lowest = next == stream ? midr : lowest;
+            if (midr <= last || midr >= lowest)
+                continue;
+            next = stream;
+            lowest = midr;
         }
         if (!next)
             return;

@@ -20,16 +20,16 @@ struct at_error *at_health_add(struct at_health *health, struct at_session *sess
 
     AT_AUTO(at_warnings_deinit) struct at_warnings found = {0};
     at_warnings_append(&found, &capture->warnings, NULL);
-    health->lossy |= at_check_trace(&found, session, pass);
-    health->lossy |= at_check_sources(&found, pass);
+    struct at_checker checker = {&found, session, pass};
+    health->lossy |= at_check_trace(&checker);
+    health->lossy |= at_check_sources(&checker);
     if (concern >= AT_CONCERN_RATES)
         at_check_sampling(&found, session, concern);
     if (concern >= AT_CONCERN_SAMPLES) {
-        at_check_attribution(&found, session, pass);
-        at_check_binaries(&found, session, pass);
-    }
-    if (concern >= AT_CONCERN_SAMPLES && at_session_gives(session, AT_GIVES_PATH)) {
-        at_check_path(&found, session, pass);
+        at_check_attribution(&checker);
+        at_check_binaries(&checker);
+        if (at_session_gives(session, AT_GIVES_PATH))
+            at_check_path(&checker);
     }
     health->doubtful |=
         account.doubts || account.contradictions || at_warnings_find(&found, "patched-kernel");

@@ -5,24 +5,23 @@
 #include "health/describe.h"
 #include "report/table.h"
 
-static bool check_damage(struct at_warnings *warnings, const struct at_session *session,
-                         const struct at_pass_account *pass)
+static bool check_damage(const struct at_checker *checker)
 {
-    struct at_account sum = pass->total;
+    struct at_account sum = checker->account->total;
     if (!sum.gaps)
         return false;
-    size_t first = 0;
-    while (!pass->streams.items[first].gaps)
-        first++;
-    AT_AUTO(at_buffer_deinit) struct at_buffer stream = {0};
-    at_describe_stream(&stream, &session->capture->streams.items[first]);
-    at_warn(warnings, "damaged-trace", "`armtrace dump` shows the bytes; all the rest was decoded",
+    const struct at_account *first = checker->account->streams.items;
+    const struct at_stream *stream = checker->session->capture->streams.items;
+    for (; !first->gaps; first++)
+        stream++;
+    AT_AUTO(at_buffer_deinit) struct at_buffer name = {0};
+    at_describe_stream(&name, stream);
+    at_warn(checker->warnings, "damaged-trace",
+            "`armtrace dump` shows the bytes; all the rest was decoded",
             "skipped %s of damaged trace in %s gap%s, the first %s offset 0x%" PRIx64 " of %s (%s)",
             at_format_bytes(sum.damaged_bytes).text, at_format_count(sum.gaps).text,
-            at_plural(sum.gaps),
-            pass->streams.items[first].first_gap_is_later ? "in the block at" : "at",
-            pass->streams.items[first].first_gap_offset, at_buffer_string(&stream),
-            pass->streams.items[first].first_gap_reason);
+            at_plural(sum.gaps), first->first_gap_is_later ? "in the block at" : "at",
+            first->first_gap_offset, at_buffer_string(&name), first->first_gap_reason);
     return true;
 }
 
@@ -76,40 +75,38 @@ static bool check_missing(struct at_warnings *warnings, const struct at_capture 
 }
 
 /* Whether --trace-id passed over all of the trace, by naming no source that the capture has. */
-static bool check_selection(struct at_warnings *warnings, const struct at_session *session,
-                            const struct at_pass_account *pass)
+static bool check_selection(const struct at_checker *checker)
 {
-    if (!session->capture->units.count || pass->undecoded.count)
+    if (!checker->session->capture->units.count || checker->account->undecoded.count)
         return false;
-    at_vector_for_each (unit, &session->capture->units) {
-        if (at_filter_keeps_id(session->options.filter, AT_DIM_TRACE_ID, unit->trace_id))
+    at_vector_for_each (unit, &checker->session->capture->units) {
+        if (at_filter_keeps_id(checker->session->options.filter, AT_DIM_TRACE_ID, unit->trace_id))
             return false;
     }
-    at_warn(warnings, "unknown-trace-id", "`armtrace info` lists the trace units and their ids",
+    at_warn(checker->warnings, "unknown-trace-id",
+            "`armtrace info` lists the trace units and their ids",
             "--trace-id names no source of this capture, so nothing was decoded");
     return true;
 }
 
 /* A wrapped buffer always loses a little at its start. That it lost all is worth a word. */
-static void check_lead_in(struct at_warnings *warnings, const struct at_session *session,
-                          const struct at_pass_account *pass)
+static void check_lead_in(const struct at_checker *checker)
 {
-    struct at_account sum = pass->total;
+    struct at_account sum = checker->account->total;
     if (sum.lead_in_bytes > sum.decoded_bytes)
-        at_warn(warnings, "no-sync", "`armtrace dump` shows the bytes; record more trace at a time",
+        at_warn(checker->warnings, "no-sync",
+                "`armtrace dump` shows the bytes; record more trace at a time",
                 "%s of the trace, which is most of it, come before any %s and were skipped",
-                at_format_bytes(sum.lead_in_bytes).text, session->source->entry_point);
+                at_format_bytes(sum.lead_in_bytes).text, checker->session->source->entry_point);
 }
 
-bool at_check_trace(struct at_warnings *warnings, const struct at_session *session,
-                    const struct at_pass_account *pass)
+bool at_check_trace(const struct at_checker *checker)
 {
-    const struct at_capture *capture = session->capture;
-    bool lossy = check_damage(warnings, session, pass) || capture->unusable_bytes ||
-                 capture->recording.incomplete;
+    const struct at_capture *capture = checker->session->capture;
+    bool lossy = check_damage(checker) || capture->unusable_bytes || capture->recording.incomplete;
     for (size_t i = 0; i < AT_COUNT(loss_kinds); i++)
-        lossy |= check_loss(warnings, capture, &loss_kinds[i]);
-    if (!check_selection(warnings, session, pass))
-        check_lead_in(warnings, session, pass);
-    return check_missing(warnings, capture) || lossy;
+        lossy |= check_loss(checker->warnings, capture, &loss_kinds[i]);
+    if (!check_selection(checker))
+        check_lead_in(checker);
+    return check_missing(checker->warnings, capture) || lossy;
 }

@@ -49,6 +49,9 @@ struct at_site {
 /* Sets the dimensions of the code, apart from the kind of branch, and leaves the others alone. */
 void at_site_fill_key(const struct at_site *site, struct at_key *key);
 
+/* Applies the filters on dso and symbol. */
+bool at_filter_keeps_site(const struct at_filter *filter, const struct at_site *site);
+
 /* A module of the capture's history, at the same index; a file named with --elf; a memory dump. */
 struct at_binary {
     const char *path;
@@ -93,6 +96,12 @@ AT_DEFINE_AUTO(struct at_session, at_session_destroy)
 static inline bool at_session_gives(const struct at_session *session, enum at_capability capability)
 {
     return session->source->capabilities & capability;
+}
+
+/* NULL for AT_NO_BINARY, and for a binary that has no file. */
+static inline struct at_image *at_session_image(const struct at_session *session, uint32_t binary)
+{
+    return binary == AT_NO_BINARY ? NULL : session->binaries.items[binary].image;
 }
 
 /* Symbolises a place, from any thread. The strings live as long as the session. */

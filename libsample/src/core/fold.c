@@ -49,8 +49,7 @@ struct at_error *at_tally_fold_ranges(struct at_tally *tally, const struct at_se
         enum at_kind kind = at_tally_key_kind(&range->key.last);
         tally->group_index = at_tally_key_group(&range->key.last);
         struct body body = {
-            .image =
-                last.binary == AT_NO_BINARY ? NULL : session->binaries.items[last.binary].image,
+            .image = at_session_image(session, last.binary),
             .place = {last.offset - range->key.lead, last.binary},
             .end = last.offset,
             .instructions = range->key.instructions - (range->key.instructions > 0),

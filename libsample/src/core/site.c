@@ -38,7 +38,7 @@ static void look_up(struct at_image *image, uint64_t offset, enum at_detail deta
         site->inlined = frames[0].function;
 }
 
-static bool is_selected(const struct at_filter *filter, const struct at_site *site)
+bool at_filter_keeps_site(const struct at_filter *filter, const struct at_site *site)
 {
     const struct at_symbol *function = site->function;
     return at_filter_keeps_name(filter, AT_DIM_DSO, site->dso,
@@ -59,6 +59,6 @@ struct at_error *at_session_site(struct at_session *session, struct at_place pla
             look_up(binary->image, place.offset, detail, ret);
         }
     }
-    ret->selected = is_selected(session->options.filter, ret);
+    ret->selected = at_filter_keeps_site(session->options.filter, ret);
     return NULL;
 }
