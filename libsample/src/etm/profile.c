@@ -55,8 +55,7 @@ static struct at_error *count_whole(struct scan *scan, unsigned worker,
     return NULL;
 }
 
-/* A predictor learns over all of a CPU's extents, so with one a task is a lane; else it is an
- * extent. */
+/* A task is one extent, or a whole lane if a predictor has to learn from all of a CPU's trace. */
 static struct at_error *count_in_order(void *context, unsigned worker, size_t index)
 {
     struct scan *scan = context;

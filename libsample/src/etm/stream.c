@@ -72,8 +72,7 @@ static struct at_error *fill(void *context, unsigned worker, size_t index)
     return at_etm_reader_fill(merge->filling.items[index], merge->each);
 }
 
-/* Decodes the extents that come soonest: the first source's, then others' while threads are free.
- */
+/* Decodes the extents that come soonest: the first source's, then others' on any free threads. */
 static struct at_error *decode_ahead(struct merge *merge)
 {
     const struct at_lane *first = &merge->sources[merge->heap.items[0].source].rest;
