@@ -228,7 +228,7 @@ static void check_binaries(struct at_warnings *warnings, const struct at_session
     };
     for (size_t i = 0; i < session->binaries.count; i++) {
         const struct at_binary *binary = &session->binaries.items[i];
-        if (!binary->image || !(binary->consulted || account->binaries.items[i].dead_ends))
+        if (!binary->image || !(binary->consulted || at_pass_account_binary(account, i).dead_ends))
             continue;
         enum at_image_state state = at_image_status(binary->image)->state;
         if (state != AT_IMAGE_FOUND)

@@ -33,7 +33,7 @@ void at_cpu_state_set(struct at_cpu_state *state, const struct at_etm_context *c
         state->time = AT_MIN(at_clock_time(clock, ticks), AT_TIME_UNKNOWN);
     at_thread_cache_update(&state->thread, session, &state->view, thread_id(unit, context),
                            history_time(state));
-    state->thread.who.el = context->el;
+    state->thread.who.el = (int32_t)context->el;
     state->selected = state->thread.selected && at_session_keeps(session, context->el, state->time);
 }
 
