@@ -103,7 +103,8 @@ compile() {
 }
 
 run_tests() {
-    (cd "$build" && ctest --output-on-failure --no-tests=error --parallel "$jobs" "$@")
+    (cd "$build" && python3 "$root/test/tools/harness/summary.py" --output-on-failure \
+        --no-tests=error --parallel "$jobs" "$@")
 }
 
 command=${1:-}

@@ -16,14 +16,15 @@ import tempfile
 import unittest
 from pathlib import Path
 
+from runner import main  # noqa: F401 (every suite takes it from here)
+
 ARMTRACE = Path(os.environ["ARMTRACE"]).absolute()
 COMPILER = Path(os.environ["ARMTRACE_COMPILE"]).absolute()
 EMULATOR = shlex.split(os.environ.get("ARMTRACE_EMULATOR", ""))
 PROGRAMS = Path(__file__).absolute().parent / "programs"
-SHARED = Path(os.environ.get("ARMTRACE_SHARED", PROGRAMS.parents[3] / "shared")).absolute()
+SHARED = Path(os.environ.get("ARMTRACE_SHARED", PROGRAMS.parents[3] / "shared")).resolve()
 CROSS = "aarch64-linux-gnu-"
 TIMEOUT = 120
-SKIPPED = 77
 
 SCRATCH = Path(tempfile.mkdtemp(prefix="armtrace-test-")).resolve()
 atexit.register(shutil.rmtree, SCRATCH, ignore_errors=True)
@@ -49,9 +50,11 @@ def skip_without(thing):
 
 
 def shared(name):
-    if not (SHARED / name).exists():
-        skip_without(SHARED / name)
-    return SHARED / name
+    """A file or folder of the public captures. An empty folder counts as missing."""
+    path = SHARED / name
+    if not path.exists() or (path.is_dir() and not any(path.iterdir())):
+        skip_without(path if SHARED.exists() else SHARED)
+    return path
 
 
 def execute(command, status=0, **options):
@@ -170,12 +173,3 @@ class Program:
 @functools.lru_cache(maxsize=None)
 def program(pie=True):
     return Program(pie)
-
-
-def main():
-    """Runs the file's tests, and tells CTest when all of them were skipped."""
-    result = unittest.main(exit=False).result
-    if not result.wasSuccessful():
-        sys.exit(1)
-    whole = [test for test, _ in result.skipped if not hasattr(test, "params")]
-    sys.exit(SKIPPED if len(whole) >= result.testsRun else 0)

@@ -40,7 +40,7 @@ class Alike(unittest.TestCase):
 
     def test_shared_captures(self):
         for folder in ("snapshots", "simpleperf"):
-            for capture in shared("captures").joinpath(folder).iterdir():
+            for capture in shared(f"captures/{folder}").iterdir():
                 if capture.name not in MISREAD:
                     with self.subTest(capture.name):
                         self.check(capture, COMMANDS[2:] if capture.name == LARGE else COMMANDS)

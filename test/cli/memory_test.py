@@ -158,7 +158,7 @@ class Memory(unittest.TestCase):
             self.assertIn("no retired loads or stores", result.stderr)
 
     def test_coresight_is_refused(self):
-        snapshot = next(shared("captures").rglob("snapshot.ini")).parent
+        snapshot = next(shared("captures/snapshots").rglob("snapshot.ini")).parent
         for view in ("memory", "sharing"):
             result = armtrace("stats", "--view", view, snapshot, status=2)
             self.assertIn("CoreSight trace has no loads or stores", result.stderr)

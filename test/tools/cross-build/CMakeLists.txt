@@ -3,7 +3,6 @@ set(ARMTRACE_NATIVE "" CACHE FILEPATH "In a cross build, a native armtrace to co
 if(NOT ARMTRACE_NATIVE)
   return()
 endif()
-include(${PROJECT_SOURCE_DIR}/test/cli/suites.cmake)
 armtrace_python_suites(cross 1800)
 set_property(TEST cross-reports APPEND PROPERTY ENVIRONMENT "ARMTRACE_NATIVE=${ARMTRACE_NATIVE}")
 
@@ -15,7 +14,5 @@ foreach(program bin/armtrace test/bin/armtrace-simulate)
        CONTENT "#!/bin/sh\nexec '${emulator}' '${PROJECT_BINARY_DIR}/${program}' \"$@\"\n"
        FILE_PERMISSIONS OWNER_READ OWNER_WRITE OWNER_EXECUTE)
 endforeach()
-set(tools ${PROJECT_SOURCE_DIR}/test/tools)
-add_test(NAME cross-demo COMMAND ${Python3_EXECUTABLE} ${tools}/demo/demo_test.py)
-add_test(NAME cross-simulate COMMAND ${Python3_EXECUTABLE} ${tools}/simulator/simulate_test.py)
-set_tests_properties(cross-demo cross-simulate PROPERTIES ENVIRONMENT "BUILD_DIR=${emulated}")
+armtrace_python_test(cross-demo ../demo/demo_test.py "BUILD_DIR=${emulated}")
+armtrace_python_test(cross-simulate ../simulator/simulate_test.py "BUILD_DIR=${emulated}")

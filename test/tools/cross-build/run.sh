@@ -14,5 +14,6 @@ cmake -S "$here/../../.." -B "$build" -G Ninja --log-level=WARNING \
     -DARMTRACE_NATIVE="$native/bin/armtrace" -DARMTRACE_TESTS=ON -DARMTRACE_WERROR=ON "${flags[@]}"
 cmake --build "$build" --parallel "$(nproc)"
 cd "$build"
-CK_TIMEOUT_MULTIPLIER=20 ctest --output-on-failure --no-tests=error --parallel "$(nproc)" \
-    --label-exclude full --exclude-regex '^(demo|simulate)$' "$@"
+CK_TIMEOUT_MULTIPLIER=20 python3 "$here/../harness/summary.py" --output-on-failure \
+    --no-tests=error --parallel "$(nproc)" --label-exclude full \
+    --exclude-regex '^(demo|simulate)$' "$@"

@@ -7,6 +7,8 @@ import tempfile
 import unittest
 from pathlib import Path
 
+from runner import main
+
 BUILD = Path(os.environ["BUILD_DIR"])
 HERE = Path(__file__).parent
 CULPRIT = "    if (parcel->weight < VAN_LIMIT)"
@@ -75,4 +77,4 @@ class Demo(unittest.TestCase):
 
 
 if __name__ == "__main__":
-    unittest.main()
+    main()

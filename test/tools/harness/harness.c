@@ -4,18 +4,23 @@
 #include <ftw.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "support/strings.h"
 
 enum {
-    TIMEOUT_SECONDS = 300
+    TIMEOUT_SECONDS = 300,
+    EXIT_SKIPPED = 77,
 };
 
 static Suite *suite;
 static struct at_arena paths;
 static const char *scratch;
+static const char *skip_reason;
+/* Each test runs in a process of its own, so this count is in memory that they all share. */
+static int *skipped;
 
 static int remove_entry(const char *path, const struct stat *info, int type, struct FTW *walk)
 {
@@ -23,8 +28,14 @@ static int remove_entry(const char *path, const struct stat *info, int type, str
     return remove(path);
 }
 
+/* Check calls this only after a test that did not fail. */
 static void clean_up(void)
 {
+    if (skip_reason) {
+        fprintf(stderr, "skipped %s: %s\n", tcase_name(), skip_reason);
+        ++*skipped;
+    }
+    skip_reason = NULL;
     if (scratch)
         nftw(scratch, remove_entry, 16, FTW_DEPTH | FTW_PHYS);
     scratch = NULL;
@@ -69,23 +80,52 @@ const char *test_write_text(const char *name, const char *text)
     return test_write(name, text, strlen(text));
 }
 
+void test_skip(const char *reason)
+{
+    skip_reason = reason;
+}
+
 const char *test_shared(const char *name)
 {
-    if (access(SHARED_DIR "/captures", R_OK) == 0)
-        return at_arena_printf(&paths, "%s/%s", SHARED_DIR, name);
+    const char *path = at_arena_printf(&paths, "%s/%s", SHARED_DIR, name);
+    if (access(path, R_OK) == 0)
+        return path;
+    const char *missing = access(SHARED_DIR, R_OK) == 0 ? path : SHARED_DIR;
     if (getenv("ARMTRACE_REQUIRE_SHARED"))
-        ck_abort_msg("%s is required and missing", SHARED_DIR);
-    fprintf(stderr, "skipped: %s needs the public captures in %s\n", tcase_name(), SHARED_DIR);
+        ck_abort_msg("%s is required and missing", missing);
+    test_skip(at_arena_printf(&paths, "%s is missing", missing));
     return NULL;
+}
+
+static void print_failures(SRunner *runner)
+{
+    TestResult **failures = srunner_failures(runner);
+    for (int i = 0; i < srunner_ntests_failed(runner); i++)
+        printf("%s:%d: %s: %s\n", tr_lfile(failures[i]), tr_lno(failures[i]),
+               tr_tcname(failures[i]), tr_msg(failures[i]));
+    free(failures);
 }
 
 int main(void)
 {
     /* A developer's servers must not answer for the tests' missing binaries. */
     unsetenv("DEBUGINFOD_URLS");
+    skipped =
+        mmap(NULL, sizeof(*skipped), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    if (skipped == MAP_FAILED) {
+        perror("mmap");
+        return EXIT_FAILURE;
+    }
     SRunner *runner = srunner_create(suite);
-    srunner_run_all(runner, CK_ENV);
-    bool passed = srunner_ntests_run(runner) > 0 && srunner_ntests_failed(runner) == 0;
+    /* Check knows of no skips, so its own totals would count them as passes. */
+    srunner_run_all(runner, CK_SILENT);
+    print_failures(runner);
+    int total = srunner_ntests_run(runner);
+    int failed = srunner_ntests_failed(runner);
+    int passed = total - failed - *skipped;
     srunner_free(runner);
-    return passed ? EXIT_SUCCESS : EXIT_FAILURE;
+    printf("%d passed, %d failed, %d skipped\n", passed, failed, *skipped);
+    if (failed || !total)
+        return EXIT_FAILURE;
+    return passed ? EXIT_SUCCESS : EXIT_SKIPPED;
 }

@@ -52,8 +52,11 @@ const char *test_path(const char *name);
 const char *test_write(const char *name, const void *data, size_t size);
 const char *test_write_text(const char *name, const char *text);
 
+/* Counts this test as skipped unless it fails. The caller returns, or goes on with what it can. */
+void test_skip(const char *reason);
+
 /*
- * A path under the folder of public captures. Without the folder it says that the test is skipped
- * and returns NULL, or fails the test when ARMTRACE_REQUIRE_SHARED is set.
+ * A path under the folder of public captures. If nothing is there, it skips the test and returns
+ * NULL, or fails the test when ARMTRACE_REQUIRE_SHARED is set.
  */
 const char *test_shared(const char *name);

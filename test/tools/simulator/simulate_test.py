@@ -8,6 +8,8 @@ import tempfile
 import unittest
 from pathlib import Path
 
+from runner import main
+
 BUILD = Path(os.environ["BUILD_DIR"])
 SVC, RET, LOAD, STORE = 0xD4000001, 0xD65F03C0, 0xF9400000, 0xF9000000
 CODE = [0x94000003,  # 0: bl 3
@@ -108,4 +110,4 @@ class Simulate(unittest.TestCase):
 
 
 if __name__ == "__main__":
-    unittest.main()
+    main()

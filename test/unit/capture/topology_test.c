@@ -283,9 +283,9 @@ static glob_t find_shared(const char *folder, const char *pattern)
 
 TEST(public_buffers_are_recognised_and_round_trip)
 {
-    const char *folder = test_shared("captures");
-    if (!folder)
+    if (!test_shared("captures/snapshots") || !test_shared("captures/spe"))
         return;
+    const char *folder = test_shared("captures");
     AT_AUTO(globfree) glob_t snapshots = find_shared(folder, "snapshots/*/snapshot.ini");
     size_t recognised = 0;
     for (size_t i = 0; i < snapshots.gl_pathc; i++)

@@ -155,9 +155,12 @@ TEST(a_loop_has_discriminators)
     ck_assert_uint_ne(seen, 0);
 }
 
-#ifdef HAVE_LLD
 TEST(thumb_functions_start_at_even_addresses)
 {
+#ifndef HAVE_LLD
+    test_skip("clang or lld is missing");
+    return;
+#endif
     struct at_image *image = open_image(FIXTURES "thumb");
     const struct at_symbol *outer = function_named(image, "outer");
     ck_assert_uint_eq(outer->address % 2, 0);
@@ -166,7 +169,6 @@ TEST(thumb_functions_start_at_even_addresses)
     for (size_t i = 0; i < at_image_function_count(image); i++)
         EXPECT(at_image_function_at(image, i)->name[0] != '$');
 }
-#endif
 
 struct survey {
     pthread_t thread;

@@ -142,5 +142,7 @@ TEST(a_module_file_is_laid_out_as_the_kernel_does)
     check_module(FIXTURES "my-module.ko");
 #ifdef HAVE_XZ
     check_module(FIXTURES "my-module.ko.xz");
+#else
+    test_skip("xz is missing");
 #endif
 }

@@ -10,6 +10,8 @@ import tempfile
 import unittest
 from pathlib import Path
 
+from runner import main
+
 SOURCE = Path(os.environ["SOURCE_DIR"])
 BUILD = Path(os.environ["BUILD_DIR"])
 
@@ -129,4 +131,4 @@ class Layering(unittest.TestCase):
 
 
 if __name__ == "__main__":
-    unittest.main()
+    main()

@@ -1,4 +1,3 @@
-include(${PROJECT_SOURCE_DIR}/test/cli/suites.cmake)
 add_executable(read-fields fields.c)
 target_link_libraries(read-fields PRIVATE sample)
 armtrace_python_suites(library 300)
