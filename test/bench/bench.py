@@ -3,6 +3,7 @@
 
 Each pair of commands runs once to warm the page cache, then in alternating order, so that a
 machine whose speed drifts treats both alike. Times are wall-clock, with output to /dev/null.
+With --against, the peer of every row is the same command on another build of armtrace.
 """
 
 import argparse
@@ -65,11 +66,21 @@ def stats_row(name: str, title: str, goal: float | None) -> Row:
                f"`perf {REPORT}`", f"{{perf}} {REPORT} -i {{{name}}}", goal)
 
 
+def report_row(name: str, options: str) -> Row:
+    return Row(f"{name}-n1", f"`stats {options}`, layout `n1`",
+               f"{{armtrace}} stats {options} {{n1}}", "plain `stats`", "{armtrace} stats {n1}",
+               None, is_cost=True)
+
+
 ROWS = [
     stats_row("n1", "layout `n1`", 20),
     stats_row("kunpeng", "layout `kunpeng`", 20),
     stats_row("mixed", "layout `mixed`", 7),
     stats_row("bulk", "`bulk`, no symbols", None),
+    report_row("memory", "--view memory"),
+    report_row("sharing", "--view sharing"),
+    report_row("csv", "--by branch --format csv"),
+    report_row("json", "--by branch --format json"),
     Row("decode-n1", "`decode`, symbolised, layout `n1`",
         "{armtrace} decode {n1} -F comm,tid,cpu,time,ip,symbol,offset,dso",
         "`perf script --itrace=i1i`, same fields",
@@ -99,6 +110,16 @@ ROWS = [
     Row("scale-spe", "`stats`, large `bulk`", "{armtrace} stats {bulk_large}",
         "a tenth of the input", "{armtrace} stats {bulk_tenth}", 11, is_cost=True),
 ]
+
+
+def against_other_build(rows: list[Row]) -> list[Row]:
+    """Rows that differ only in their peer become one."""
+    by_command: dict[str, Row] = {}
+    for row in rows:
+        peer = row.ours.replace("{armtrace}", "{other}")
+        by_command.setdefault(row.ours, dataclasses.replace(
+            row, peer_title="the other build", peer=peer, goal=None, is_cost=True))
+    return list(by_command.values())
 
 
 class Unavailable(Exception):
@@ -136,6 +157,7 @@ class Names:
         new_perf = args.shared / "tools/new-perf"
         self.tools: dict[str, Path | str] = {
             "armtrace": args.build / "bin/armtrace",
+            "other": args.against,
             "simulate": args.build / "test/bin/armtrace-simulate",
             "spe_capture": args.shared / "tools/spe-capture",
             "etm_capture": args.shared / "tools/etm-capture",
@@ -199,14 +221,20 @@ def format_row(row: Row, pairs: list[tuple[float, float]]) -> str:
     return f"| {' | '.join(cells)} |"
 
 
-def describe_method(args: argparse.Namespace, names: Names) -> str:
+def describe_peer(args: argparse.Namespace, names: Names) -> str:
+    if args.against:
+        return f"the other build is {args.against}"
     try:
-        version = "perf " + ".".join(map(str, perf_version(names["perf"])))
+        return "perf " + ".".join(map(str, perf_version(names["perf"])))
     except Unavailable:
-        version = "no perf"
+        return "no perf"
+
+
+def describe_method(args: argparse.Namespace, names: Names) -> str:
     return (f"Medians of {args.repeat} paired runs, or of as many as fill {args.seconds:g} s, "
             f"on {len(os.sched_getaffinity(0))} CPUs "
-            f"({os.uname().machine}); {version}. SPE inputs are simulated, with {args.records:,} "
+            f"({os.uname().machine}); {describe_peer(args, names)}. "
+            f"SPE inputs are simulated, with {args.records:,} "
             f"records, and {INPUTS['bulk_large'].scale:g} times that in the large one.")
 
 
@@ -229,7 +257,11 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--shared", type=Path, default=ROOT.parent / "shared",
                         help="the folder of generators (../shared)")
     parser.add_argument("--perf", help="the perf to run (SHARED/tools/new-perf, else perf)")
+    parser.add_argument("--against", metavar="ARMTRACE",
+                        help="time each row beside this other build, in place of its peer")
     args = parser.parse_args()
+    if args.against is not None and not shutil.which(args.against):
+        parser.error(f"--against: '{args.against}' is not a program")
     args.cache = args.cache or args.build / "bench"
     for pattern in args.rows:
         if not fnmatch.filter((row.name for row in ROWS), pattern):
@@ -241,10 +273,11 @@ def main() -> None:
     args = parse_arguments()
     os.environ.pop("DEBUGINFOD_URLS", None)  # a server's time is neither side's
     names = Names(args)
+    rows = [row for row in ROWS if any(fnmatch.fnmatch(row.name, each) for each in args.rows)]
+    if args.against:
+        rows = against_other_build(rows)
     lines = []
-    for row in ROWS:
-        if not any(fnmatch.fnmatch(row.name, pattern) for pattern in args.rows):
-            continue
+    for row in rows:
         try:
             peer, ours = names.expand(row.peer), names.expand(row.ours)
         except Unavailable as reason:
