@@ -1,16 +1,20 @@
 #include "report/annotate.h"
-#include "run.h"
+#include "invocation.h"
 
-static struct at_error *annotate(struct run *run, struct at_session *session, void *health)
+static struct at_error *annotate(struct invocation *invocation, struct at_session *session,
+                                 void *health)
 {
-    return at_annotate(session, run->predictor, run->output, health);
+    AT_AUTO(at_writer_deinit) struct at_writer writer;
+    at_writer_init(&writer, invocation->output, "annotate");
+    AT_TRY(at_annotate(session, invocation->predictor, &writer, health));
+    return at_writer_finish(&writer);
 }
 
-struct at_error *annotate_main(struct run *run)
+struct at_error *annotate_main(struct invocation *invocation)
 {
     AT_AUTO(at_health_deinit) struct at_health health = {0};
-    struct at_error *error =
-        run_on_capture(run, option_value(run->options, OPTION_INPUT), annotate, &health);
-    run_report_health(run, &health);
+    struct at_error *error = invocation_on_capture(
+        invocation, option_value(invocation->options, OPTION_INPUT), annotate, &health);
+    invocation_report_health(invocation, &health);
     return error;
 }

@@ -1,12 +1,6 @@
 #include "commands.h"
 
-#include "report/output.h"
-
-enum {
-    STREAM_FORMATS = 1 << AT_FORMAT_TEXT | 1 << AT_FORMAT_CSV | 1 << AT_FORMAT_JSONL,
-    TABLE_FORMATS =
-        1 << AT_FORMAT_TEXT | 1 << AT_FORMAT_CSV | 1 << AT_FORMAT_JSON | 1 << AT_FORMAT_HTML,
-};
+#include "report/format.h"
 
 const struct command commands[COMMAND_COUNT] = {
     [COMMAND_STATS] =
@@ -20,7 +14,7 @@ const struct command commands[COMMAND_COUNT] = {
             .examples = "armtrace stats\n"
                         "armtrace stats --by line --dso app\n"
                         "armtrace stats --by cpu --interval 100ms --format csv\n",
-            .formats = TABLE_FORMATS,
+            .writes = AT_HOLDS_TABLES,
             .most_operands = SIZE_MAX,
             .main = stats_main,
         },
@@ -34,7 +28,7 @@ const struct command commands[COMMAND_COUNT] = {
             .examples = "armtrace info\n"
                         "armtrace info --host\n"
                         "armtrace info snapshot/ --emit-config -o board.yaml\n",
-            .formats = 1 << AT_FORMAT_TEXT | 1 << AT_FORMAT_JSON,
+            .writes = AT_HOLDS_FACTS,
             .most_operands = 1,
             .main = info_main,
         },
@@ -49,7 +43,7 @@ const struct command commands[COMMAND_COUNT] = {
             .examples = "armtrace diff before.data after.data\n"
                         "armtrace diff baseline.json perf.data --fail-on-regression\n"
                         "armtrace diff good.data bad.data --first-divergence\n",
-            .formats = TABLE_FORMATS,
+            .writes = AT_HOLDS_TABLES,
             .most_operands = 2,
             .main = diff_main,
         },
@@ -63,7 +57,7 @@ const struct command commands[COMMAND_COUNT] = {
                            "latency. Without --symbol, it shows the worst function.",
             .examples = "armtrace annotate --symbol partition\n"
                         "armtrace annotate --source-dir ~/src/app --format html -o worst.html\n",
-            .formats = TABLE_FORMATS,
+            .writes = AT_HOLDS_TABLES,
             .most_operands = 1,
             .main = annotate_main,
         },
@@ -78,7 +72,7 @@ const struct command commands[COMMAND_COUNT] = {
             .examples = "armtrace decode --itrace=b\n"
                         "armtrace decode etr.bin --elf firmware.elf --last 20\n"
                         "armtrace decode -F time,symbol,line,latency --format jsonl\n",
-            .formats = STREAM_FORMATS,
+            .writes = AT_HOLDS_LINES,
             .most_operands = 1,
             .main = decode_main,
         },
@@ -90,7 +84,7 @@ const struct command commands[COMMAND_COUNT] = {
             .description = "Lists the packets of each buffer. SPE's lines are those of "
                            "`perf report -D`.",
             .examples = "armtrace dump --cpu 0\n",
-            .formats = STREAM_FORMATS,
+            .writes = AT_HOLDS_LINES,
             .most_operands = 1,
             .main = dump_main,
         },
@@ -105,7 +99,7 @@ const struct command commands[COMMAND_COUNT] = {
             .examples = "armtrace export --to bolt --dso app -o app.preagg\n"
                         "armtrace export --to perfetto -o trace.json\n"
                         "armtrace export --to folded | flamegraph.pl > app.svg\n",
-            .formats = 1 << AT_FORMAT_TEXT,
+            .writes = AT_HOLDS_FOREIGN,
             .most_operands = 1,
             .main = export_main,
         },

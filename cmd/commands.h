@@ -14,7 +14,7 @@ enum command_id {
     COMMAND_COUNT,
 };
 
-struct run;
+struct invocation;
 
 struct command {
     const char *name;
@@ -22,17 +22,17 @@ struct command {
     const char *summary;
     const char *description;
     const char *examples; /* one on each line */
-    unsigned formats;     /* 1 << enum at_format */
+    unsigned writes;      /* the enum at_holding that a format needs */
     size_t most_operands;
-    struct at_error *(*main)(struct run *run);
+    struct at_error *(*main)(struct invocation *invocation);
 };
 
 extern const struct command commands[COMMAND_COUNT];
 
-struct at_error *stats_main(struct run *run);
-struct at_error *info_main(struct run *run);
-struct at_error *diff_main(struct run *run);
-struct at_error *annotate_main(struct run *run);
-struct at_error *decode_main(struct run *run);
-struct at_error *dump_main(struct run *run);
-struct at_error *export_main(struct run *run);
+struct at_error *stats_main(struct invocation *invocation);
+struct at_error *info_main(struct invocation *invocation);
+struct at_error *diff_main(struct invocation *invocation);
+struct at_error *annotate_main(struct invocation *invocation);
+struct at_error *decode_main(struct invocation *invocation);
+struct at_error *dump_main(struct invocation *invocation);
+struct at_error *export_main(struct invocation *invocation);

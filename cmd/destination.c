@@ -12,34 +12,31 @@
 #include "support/text.h"
 #include "terminal.h"
 
-static const char *const format_names[] = {
-    [AT_FORMAT_TEXT] = "text",   [AT_FORMAT_CSV] = "csv",   [AT_FORMAT_JSON] = "json",
-    [AT_FORMAT_JSONL] = "jsonl", [AT_FORMAT_HTML] = "html",
-};
-
-void format_names_append(struct at_buffer *out, unsigned formats)
+void format_names_append(struct at_buffer *out, unsigned holding)
 {
     const char *separator = "";
-    for (size_t i = 0; i < AT_COUNT(format_names); i++) {
-        if (formats >> i & 1) {
-            at_buffer_printf(out, "%s%s", separator, format_names[i]);
+    for (size_t i = 0; at_formats[i]; i++) {
+        if (at_formats[i]->holds & holding) {
+            at_buffer_printf(out, "%s%s", separator, at_formats[i]->name);
             separator = ", ";
         }
     }
 }
 
-static struct at_error *read_format(const struct options *options, enum at_format *ret)
+static struct at_error *read_format(const struct options *options, const struct at_format **ret)
 {
-    const char *word = option_value(options, OPTION_FORMAT);
-    size_t index = AT_FORMAT_TEXT;
-    if (word)
-        AT_TRY(at_choose(AT_CHOICES("format", format_names), word, strlen(word), &index));
-    *ret = (enum at_format)index;
+    const char *words[MOST_CHOICES] = {0};
+    for (size_t i = 0; at_formats[i]; i++)
+        words[i] = at_formats[i]->name;
+    const char *word = option_value(options, OPTION_FORMAT) ?: words[0];
+    size_t index;
+    AT_TRY(at_choose(AT_CHOICES("format", words), word, strlen(word), &index));
+    *ret = at_formats[index];
     const struct command *command = &commands[options->command];
-    if (command->formats >> index & 1)
+    if ((*ret)->holds & command->writes)
         return NULL;
     AT_AUTO(at_buffer_deinit) struct at_buffer names = {0};
-    format_names_append(&names, command->formats);
+    format_names_append(&names, command->writes);
     return at_error_with_hint(at_error_create("%s cannot write %s", command->name, word),
                               "choose from %s", at_buffer_string(&names));
 }

@@ -4,7 +4,7 @@
 #include <sys/stat.h>
 
 #include "options.h"
-#include "report/output.h"
+#include "report/format.h"
 
 struct destination {
     struct at_output output;
@@ -26,5 +26,5 @@ AT_MUST_USE struct at_error *destination_commit(struct destination *destination)
 /* Removes a file that was not committed. */
 void destination_deinit(struct destination *destination);
 
-/* "text, csv, json" for a set of 1 << enum at_format. */
-void format_names_append(struct at_buffer *out, unsigned formats);
+/* "text, csv, json" for the formats that hold this kind of output. */
+void format_names_append(struct at_buffer *out, unsigned holding);

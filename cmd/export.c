@@ -1,10 +1,10 @@
 #include "report/export.h"
 
-#include "run.h"
+#include "invocation.h"
 
 struct job {
     struct at_export_request request;
-    struct at_filter code; /* its names stay in the run's filter */
+    struct at_filter code; /* its names stay in the invocation's filter */
     struct at_health health;
 };
 
@@ -43,13 +43,14 @@ static void move_terms(struct at_filter *from, struct at_filter *to, enum at_dim
 }
 
 /* The capture's health often explains an export that is empty, so it is reported then too. */
-static struct at_error *export(struct run *run, struct at_session *session, void *context)
+static struct at_error *export(struct invocation *invocation, struct at_session *session,
+                               void *context)
 {
     struct job *job = context;
     AT_AUTO(at_pass_account_deinit) struct at_pass_account account = {0};
 
-    struct at_error *error =
-        at_export_write(session, &job->request, run->output, &job->health.warnings, &account);
+    struct at_error *error = at_export_write(session, &job->request, invocation->output,
+                                             &job->health.warnings, &account);
     struct at_error *unchecked =
         at_health_add(&job->health, session, &account, AT_CONCERN_RATES, false);
     if (error)
@@ -57,15 +58,15 @@ static struct at_error *export(struct run *run, struct at_session *session, void
     return error ?: unchecked;
 }
 
-struct at_error *export_main(struct run *run)
+struct at_error *export_main(struct invocation *invocation)
 {
     AT_AUTO(job_deinit) struct job job = {.request.code = &job.code};
-    AT_TRY(read_request(run->options, &job.request));
-    move_terms(&run->filter, &job.code, AT_DIM_DSO);
-    move_terms(&run->filter, &job.code, AT_DIM_SYMBOL);
-    run->writes_while_decoding = true;
-    struct at_error *error =
-        run_on_capture(run, option_value(run->options, OPTION_INPUT), export, &job);
-    run_report_health(run, &job.health);
+    AT_TRY(read_request(invocation->options, &job.request));
+    move_terms(&invocation->filter, &job.code, AT_DIM_DSO);
+    move_terms(&invocation->filter, &job.code, AT_DIM_SYMBOL);
+    invocation->writes_while_decoding = true;
+    struct at_error *error = invocation_on_capture(
+        invocation, option_value(invocation->options, OPTION_INPUT), export, &job);
+    invocation_report_health(invocation, &job.health);
     return error;
 }

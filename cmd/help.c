@@ -56,7 +56,7 @@ void help_append_meaning(struct at_buffer *out, enum option_id id, const struct 
     at_buffer_text(out, option_table[id].help);
     if (id == OPTION_FORMAT) {
         at_buffer_char(out, ' ');
-        format_names_append(out, command->formats);
+        format_names_append(out, command->writes);
     }
 }
 

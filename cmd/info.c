@@ -1,64 +1,66 @@
 #include "report/info.h"
-#include "run.h"
+#include "invocation.h"
 
 struct result {
-    struct at_buffer text;
+    struct at_writer writer;
     struct at_health health;
 };
 
 static void result_deinit(struct result *result)
 {
-    at_buffer_deinit(&result->text);
+    at_writer_deinit(&result->writer);
     at_health_deinit(&result->health);
 }
 
-static struct at_error *check_options(const struct run *run)
+static struct at_error *check_options(const struct invocation *invocation)
 {
-    bool host = option_value(run->options, OPTION_HOST);
-    bool config = option_value(run->options, OPTION_EMIT_CONFIG);
+    bool host = option_value(invocation->options, OPTION_HOST);
+    bool config = option_value(invocation->options, OPTION_EMIT_CONFIG);
     if (host && config)
         return at_error_with_hint(at_error_create("--emit-config describes a capture, not --host"),
                                   "give only one of the two");
-    if (!host && option_value(run->options, OPTION_SYSROOT))
+    if (!host && option_value(invocation->options, OPTION_SYSROOT))
         return at_error_with_hint(at_error_create("--sysroot needs --host"),
                                   "to look for a capture's binaries under a folder, use --symfs");
-    if (config && run->output->format != AT_FORMAT_TEXT)
+    if (config && !(invocation->output->format->holds & AT_HOLDS_FOREIGN))
         return at_error_with_hint(at_error_create("--emit-config writes YAML"),
                                   "leave out --format");
     return NULL;
 }
 
-static struct at_error *describe_host(const struct run *run, struct at_buffer *text)
+static struct at_error *describe_host(const struct invocation *invocation, struct at_writer *writer)
 {
-    const char *root = option_value(run->options, OPTION_SYSROOT) ?: "/";
+    const char *root = option_value(invocation->options, OPTION_SYSROOT) ?: "/";
     AT_AUTO(at_host_deinit) struct at_host host = {0};
-    AT_TRY(option_blame(OPTION_SYSROOT, at_host_init(&host, root, run->config)));
-    at_info_append_host(text, run->output, &host);
+    AT_TRY(option_blame(OPTION_SYSROOT, at_host_init(&host, root, invocation->config)));
+    at_info_write_host(writer, &host);
     return NULL;
 }
 
-static struct at_error *describe_capture(struct run *run, struct at_session *session, void *context)
+static struct at_error *describe_capture(struct invocation *invocation, struct at_session *session,
+                                         void *context)
 {
     struct result *result = context;
-    if (option_value(run->options, OPTION_EMIT_CONFIG))
-        return at_info_append_config(&result->text, session, &result->health);
-    AT_TRY(at_info_append(&result->text, run->output, session, &result->health));
+    if (option_value(invocation->options, OPTION_EMIT_CONFIG))
+        return at_info_append_config(&result->writer.out, session, &result->health);
+    AT_TRY(at_info_write(&result->writer, session, &result->health));
     /* The text has listed them as its problems, and once is enough. */
-    if (run->output->format == AT_FORMAT_TEXT)
+    if (at_output_serves(invocation->output, AT_FOR_PEOPLE))
         result->health.warnings.list.count = 0;
     return NULL;
 }
 
-struct at_error *info_main(struct run *run)
+struct at_error *info_main(struct invocation *invocation)
 {
-    AT_TRY(check_options(run));
+    AT_TRY(check_options(invocation));
     AT_AUTO(result_deinit) struct result result = {0};
-    if (option_value(run->options, OPTION_HOST))
-        AT_TRY(describe_host(run, &result.text));
+    at_writer_init(&result.writer, invocation->output, "info");
+    if (option_value(invocation->options, OPTION_HOST))
+        AT_TRY(describe_host(invocation, &result.writer));
     else
-        AT_TRY(run_on_capture(run, option_value(run->options, OPTION_INPUT), describe_capture,
-                              &result));
-    AT_TRY(at_output_write(run->output, &result.text));
-    run_report_health(run, &result.health);
+        AT_TRY(invocation_on_capture(invocation, option_value(invocation->options, OPTION_INPUT),
+                                     describe_capture, &result));
+    AT_TRY(at_writer_finish(&result.writer));
+    invocation_report_health(invocation, &result.health);
     return NULL;
 }

@@ -5,7 +5,7 @@
 
 #include "etm/engine.h"
 #include "help.h"
-#include "run.h"
+#include "invocation.h"
 #include "signals.h"
 #include "support/choice.h"
 #include "support/text.h"
@@ -59,14 +59,14 @@ static struct at_error *run_command(const char *name, char **arguments, int *ret
     if (option_value(&options, OPTION_HELP))
         return print_command_help(command);
 
-    struct run run;
-    struct at_error *error = run_init(&run, &options);
+    struct invocation invocation;
+    struct at_error *error = invocation_init(&invocation, &options);
     if (!error)
-        error = commands[command].main(&run);
+        error = commands[command].main(&invocation);
     if (!error)
-        error = destination_commit(&run.destination);
-    *ret_status = run.status;
-    run_deinit(&run);
+        error = destination_commit(&invocation.destination);
+    *ret_status = invocation.status;
+    invocation_deinit(&invocation);
     return error;
 }
 

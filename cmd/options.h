@@ -63,6 +63,10 @@ enum option_id {
     OPTION_COUNT,
 };
 
+enum {
+    MOST_CHOICES = 16 /* of views, or of formats */
+};
+
 struct option_spec {
     const char *name;
     char letter;

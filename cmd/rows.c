@@ -1,40 +1,61 @@
 #include "rows.h"
 
-#include "report/html.h"
+#include "report/format.h"
 
-enum {
-    TEXT_ROWS = 20
-};
-
-uint64_t rows_default_top(const struct run *run)
+static struct at_error *read_view(const struct options *options, const struct at_view **ret)
 {
-    enum at_format format = run->output->format;
-    return format == AT_FORMAT_HTML ? AT_PAGE_ROWS : format == AT_FORMAT_TEXT ? TEXT_ROWS : 0;
+    const char *names[MOST_CHOICES] = {0};
+    for (size_t i = 0; at_views[i]; i++)
+        names[i] = at_views[i]->name;
+    size_t index = 0;
+    AT_TRY(option_choice(options, OPTION_VIEW, AT_CHOICES("view", names), &index));
+    *ret = at_views[index];
+    return NULL;
 }
 
-struct at_error *rows_read_settings(const struct run *run, struct row_settings *ret)
+static struct at_error *refuse(const struct options *options, enum option_id id,
+                               const struct at_view *view)
 {
-    const struct options *options = run->options;
-    struct at_selection *selection = &ret->selection;
-    bool page = run->output->format == AT_FORMAT_HTML;
-    bool text = page || run->output->format == AT_FORMAT_TEXT;
-    *ret = (struct row_settings){.selection.top = rows_default_top(run)};
+    if (!option_value(options, id))
+        return NULL;
+    return at_error_with_hint(
+        at_error_create("--%s does not apply to --view %s", option_table[id].name, view->name),
+        "leave it out");
+}
 
+static struct at_error *read_keys(const struct invocation *invocation, struct at_stats_request *ret)
+{
+    const struct options *options = invocation->options;
+    const struct at_view *view = ret->view;
+    if (!view->keys)
+        return refuse(options, OPTION_BY, view) ?: refuse(options, OPTION_INTERVAL, view);
     at_vector_for_each (list, &options->values[OPTION_BY])
-        AT_TRY(option_blame(OPTION_BY, at_keys_parse(&selection->keys, *list)));
-    ret->by_default = !selection->keys.count;
-    ret->summary = text && ret->by_default;
-    if (!selection->keys.count)
-        at_keys_add(&selection->keys, text ? AT_WORD_BRANCH : AT_WORD_FUNCTION);
-
+        AT_TRY(option_blame(OPTION_BY, at_keys_parse(&ret->keys, view->keys, *list)));
+    ret->usual_keys = !ret->keys.count;
+    /* People are shown several tables, down to the finest. */
+    bool several = at_output_serves(invocation->output, AT_FOR_PEOPLE) && view->write_tables;
+    if (ret->usual_keys)
+        at_keys_add(&ret->keys, several ? view->finest_keys : AT_BY_FUNCTION);
     const char *interval = option_value(options, OPTION_INTERVAL);
-    if (interval) {
-        AT_TRY(option_blame(OPTION_INTERVAL, at_parse_duration(interval, &ret->interval)));
-        at_keys_add(&selection->keys, AT_WORD_TIME);
-    }
+    if (!interval)
+        return NULL;
+    at_keys_add(&ret->keys, AT_DIM(TIME));
+    return option_blame(OPTION_INTERVAL, at_parse_duration(interval, &ret->interval));
+}
+
+struct at_error *rows_read_request(const struct invocation *invocation,
+                                   struct at_stats_request *ret)
+{
+    const struct options *options = invocation->options;
+    *ret = (struct at_stats_request){.selection.top = invocation->output->format->usual_rows,
+                                     .predictor = invocation->predictor};
+    AT_TRY(read_view(options, &ret->view));
+    if (!ret->view->exact_counts)
+        AT_TRY(refuse(options, OPTION_PREDICTOR, ret->view));
+    AT_TRY(read_keys(invocation, ret));
     const char *order = option_value(options, OPTION_SORT);
     if (order)
-        AT_TRY(option_blame(OPTION_SORT, at_selection_parse_order(selection, order)));
-    AT_TRY(option_number(options, OPTION_TOP, 0, UINT64_MAX, &selection->top));
-    return option_number(options, OPTION_MIN_SAMPLES, 0, UINT64_MAX, &selection->min_samples);
+        AT_TRY(option_blame(OPTION_SORT, at_stats_parse_order(ret, order)));
+    AT_TRY(option_number(options, OPTION_TOP, 0, UINT64_MAX, &ret->selection.top));
+    return option_number(options, OPTION_MIN_SAMPLES, 0, UINT64_MAX, &ret->selection.min_samples);
 }

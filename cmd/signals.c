@@ -4,7 +4,7 @@
 #include <stdatomic.h>
 #include <unistd.h>
 
-#include "run.h"
+#include "invocation.h"
 
 /* The program's only global state: a signal handler has no other way to it. */
 static _Atomic(const char *) draft;

@@ -3,5 +3,5 @@
 
 void signals_install(void);
 
-/* The unfinished file to remove when a signal ends the run, or NULL. */
+/* The unfinished file to remove when a signal ends the program, or NULL. */
 void signals_set_draft(const char *path);

@@ -1,36 +1,32 @@
+#include "report/annotate.h"
 #include "rows.h"
-#include "views.h"
 
-static struct at_error *add_capture(struct run *run, struct at_session *session, void *stats)
+static struct at_error *add_capture(struct invocation *invocation, struct at_session *session,
+                                    void *stats)
 {
-    return at_stats_add(stats, session, run->options->values[OPTION_INPUT].count > 1);
+    return at_stats_add(stats, session, invocation->options->values[OPTION_INPUT].count > 1);
 }
 
-static struct at_error *branch_view(struct run *run)
+static struct at_error *write_report(const struct invocation *invocation, struct at_stats *stats)
 {
-    struct row_settings settings;
-    AT_TRY(rows_read_settings(run, &settings));
-    AT_AUTO(at_stats_deinit) struct at_stats stats;
-    at_stats_init(&stats, &settings.selection.keys, settings.interval, run->predictor);
-    if (run->output->format == AT_FORMAT_HTML)
-        at_stats_prepare_page(&stats);
-    at_vector_for_each (path, &run->options->values[OPTION_INPUT])
-        AT_TRY(run_on_capture(run, *path, add_capture, &stats));
+    AT_AUTO(at_writer_deinit) struct at_writer writer;
+    at_writer_init(&writer, invocation->output, "stats");
+    AT_TRY(at_stats_write(stats, &writer));
+    AT_TRY(at_annotate_for_page(stats, NULL, &writer));
+    return at_writer_finish(&writer);
+}
 
-    struct at_error *error = settings.summary
-                                 ? at_stats_write_summary(&stats, &settings.selection, run->output)
-                                 : at_stats_write(&stats, &settings.selection, run->output);
+struct at_error *stats_main(struct invocation *invocation)
+{
+    struct at_stats_request request;
+    AT_TRY(rows_read_request(invocation, &request));
+    request.with_charts = at_output_serves(invocation->output, AT_FOR_PAGES);
+    AT_AUTO(at_stats_destroyp) struct at_stats *stats = NULL;
+    AT_TRY(at_stats_create(&request, &stats));
+    at_vector_for_each (path, &invocation->options->values[OPTION_INPUT])
+        AT_TRY(invocation_on_capture(invocation, *path, add_capture, stats));
+    struct at_error *error = write_report(invocation, stats);
     /* Last, so that a long table does not scroll them away. */
-    run_report_health(run, &stats.health);
+    invocation_report_health(invocation, &stats->health);
     return error;
-}
-
-struct at_error *stats_main(struct run *run)
-{
-    static const char *const names[] = {"branch", "memory", "sharing"};
-    static struct at_error *(*const views[])(struct run *) = {branch_view, memory_view,
-                                                              sharing_view};
-    size_t view = 0;
-    AT_TRY(option_choice(run->options, OPTION_VIEW, AT_CHOICES("view", names), &view));
-    return views[view](run);
 }

@@ -6,7 +6,8 @@
 #include <unistd.h>
 
 #include "report/escape.h"
-#include "report/table.h"
+#include "report/format.h"
+#include "report/numbers.h"
 
 enum {
     USUAL_WIDTH = 80,

@@ -1,6 +1,6 @@
-pkg_check_modules(YAML REQUIRED IMPORTED_TARGET yaml-0.1)
+pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
 
-armtrace_library(report USES sample EXTERNAL PkgConfig::YAML m)
+armtrace_library(report USES sample EXTERNAL PkgConfig::JANSSON m)
 target_link_libraries(report PRIVATE ${CMAKE_DL_LIBS})
 
 # Capstone is loaded when it is needed, so only its header and its file's name are used here.
@@ -18,5 +18,5 @@ else()
 endif()
 
 include(${PROJECT_SOURCE_DIR}/libsupport/embed.cmake)
-file(GLOB page_parts CONFIGURE_DEPENDS src/html/*.css src/html/*.js)
-armtrace_embed(report at_page_files src/html/page.html ${page_parts})
+file(GLOB page_parts CONFIGURE_DEPENDS src/write/page/*.css src/write/page/*.js)
+armtrace_embed(report at_page_files src/write/page/page.html ${page_parts})

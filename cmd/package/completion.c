@@ -44,7 +44,7 @@ static void append_choices(struct at_buffer *out, enum option_id id, enum comman
         return;
     }
     AT_AUTO(at_buffer_deinit) struct at_buffer names = {0};
-    format_names_append(&names, commands[command].formats);
+    format_names_append(&names, commands[command].writes);
     for (const char *text = at_buffer_string(&names); *text; text++) {
         if (*text != ',')
             at_buffer_char(out, *text);

@@ -70,8 +70,8 @@ def stripped(*options):
     return capture(path, RECORDS)
 
 
-def tables(data):
-    return [section for section in data["sections"] if section["type"] == "table"]
+def tables(data, kind="table"):
+    return [section for section in data["sections"] if section["type"] == kind]
 
 
 class Sampled(unittest.TestCase):
@@ -107,8 +107,8 @@ class Sampled(unittest.TestCase):
     def test_html(self):
         data = page("annotate", sampled())
         self.assertEqual(data["verdict"], LISTING.splitlines()[0])
-        [function] = data["functions"]
-        self.assertEqual([row.get("misses") for row in function["code"]], [None, 30, None, 0])
+        [function] = tables(data, "code")
+        self.assertEqual([row.get("misses") for row in function["rows"]], [None, 30, None, 0])
         self.assertEqual(pick(function["source"], "line"), list(range(5, 13)))
         self.assertEqual(page("annotate", sampled(), "--symbol", "modern,_start")["verdict"],
                          "2 functions: 304 branches, 30 misses (9.87%)")
@@ -227,12 +227,12 @@ class Pages(unittest.TestCase):
     def test_captures_add_up(self):
         data = page("stats", *[sampled()] * 9)
         self.assertEqual(data["verdict"], "9.87% of branches miss; _start has 100% of the misses")
-        self.assertEqual(data["notes"][8:], ["9 captures in all"])
-        self.assertEqual(data["functions"][0]["code"][1]["misses"], 270)
+        self.assertEqual(data["notes"][3:], ["and 6 more captures"])
+        self.assertEqual(tables(data, "code")[0]["rows"][1]["misses"], 270)
 
     def test_an_empty_capture(self):
         data = page("stats", capture(binary(), []))
-        self.assertEqual((data["verdict"], data["tone"]), ("No branches were recorded", "unsure"))
+        self.assertEqual((data["verdict"], data["tone"]), ("No branches recorded", "unsure"))
 
     def test_diff_takes_saved_reports(self):
         better = capture(binary(), [line.replace(",mispred", "") for line in RECORDS])
@@ -278,7 +278,7 @@ class Hostile(unittest.TestCase):
         for command in ["annotate"], ["stats"], ["diff", hostile()]:
             html = armtrace(*command, hostile(), "--format", "html").stdout
             self.assertEqual(without_data(html), plain)
-            function = page_data(html)["functions"][0]
+            function = tables(page_data(html), "code")[0]
             self.assertEqual(function["symbol"], HOSTILE_SYMBOL)
             self.assertIn(HOSTILE_LINE, pick(function["source"], "text"))
 

@@ -57,12 +57,15 @@ const char *fuzz_write(const char *name, struct at_span bytes)
     return path;
 }
 
-struct at_output fuzz_output(enum at_format format)
+static struct at_output fuzz_output(const char *format)
 {
+    const struct at_format *const *named = at_formats;
+    while (strcmp((*named)->name, format) != 0)
+        named++;
     static int fd = -1;
     if (fd < 0)
         fd = open("/dev/null", O_WRONLY | O_CLOEXEC);
-    return (struct at_output){.fd = fd, .name = "nowhere", .format = format, .width = 100};
+    return (struct at_output){.fd = fd, .name = "nowhere", .format = *named, .width = 100};
 }
 
 static void check_bytes(const struct at_health *health)
@@ -70,36 +73,50 @@ static void check_bytes(const struct at_health *health)
     assert(health->bytes == health->decoded_bytes + health->padding_bytes + health->skipped_bytes);
 }
 
+struct at_stats *fuzz_create_stats(unsigned keys)
+{
+    struct at_stats_request request = {at_views[0], at_keys_of(keys), .selection.top = 5};
+    struct at_stats *stats = NULL;
+    fuzz_require(at_stats_create(&request, &stats));
+    return stats;
+}
+
+struct at_error *fuzz_write_stats(struct at_stats *stats)
+{
+    struct at_output output = fuzz_output("text");
+    AT_AUTO(at_writer_deinit) struct at_writer writer;
+    at_writer_init(&writer, &output, "stats");
+    return at_stats_write(stats, &writer) ?: at_writer_finish(&writer);
+}
+
 static struct at_error *write_stats(struct at_session *session)
 {
-    struct at_selection selection = {.top = 5};
-    fuzz_require(at_keys_parse(&selection.keys, "branch,comm"));
-    AT_AUTO(at_stats_deinit) struct at_stats stats;
-    at_stats_init(&stats, &selection.keys, 0, AT_PREDICTOR_NONE);
-    AT_TRY(at_stats_add(&stats, session, false));
-    check_bytes(&stats.health);
-    struct at_output output = fuzz_output(AT_FORMAT_TEXT);
-    return at_stats_write(&stats, &selection, &output);
+    AT_AUTO(at_stats_destroyp)
+    struct at_stats *stats = fuzz_create_stats(AT_BY_BRANCH | AT_DIM(COMM));
+    AT_TRY(at_stats_add(stats, session, false));
+    check_bytes(&stats->health);
+    return fuzz_write_stats(stats);
 }
 
 static struct at_error *write_samples(struct at_session *session)
 {
-    struct at_output output = fuzz_output(AT_FORMAT_JSONL);
+    struct at_output output = fuzz_output("jsonl");
     return at_decode_write(session, &(struct at_decode_request){0}, &output, NULL);
 }
 
 static struct at_error *write_packets(struct at_session *session)
 {
-    struct at_output output = fuzz_output(AT_FORMAT_TEXT);
+    struct at_output output = fuzz_output("text");
     return at_dump_write(session, &output, NULL);
 }
 
 static struct at_error *write_info(struct at_session *session)
 {
-    struct at_output output = fuzz_output(AT_FORMAT_TEXT);
-    AT_AUTO(at_buffer_deinit) struct at_buffer text = {0};
+    struct at_output output = fuzz_output("text");
+    AT_AUTO(at_writer_deinit) struct at_writer writer;
+    at_writer_init(&writer, &output, "info");
     AT_AUTO(at_health_deinit) struct at_health health = {0};
-    return at_info_append(&text, &output, session, &health);
+    return at_info_write(&writer, session, &health);
 }
 
 typedef struct at_error *report_fn(struct at_session *session);

@@ -4,7 +4,7 @@
 #include <assert.h>
 
 #include "capture/capture.h"
-#include "report/output.h"
+#include "report/stats.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
@@ -20,8 +20,9 @@ const char *fuzz_write(const char *name, struct at_span bytes);
 /* Empties that folder, and returns its path. */
 const char *fuzz_empty_folder(void);
 
-/* Goes nowhere. */
-struct at_output fuzz_output(enum at_format format);
+/* An empty report of the branch view, and its text, which goes nowhere. */
+struct at_stats *fuzz_create_stats(unsigned keys);
+struct at_error *fuzz_write_stats(struct at_stats *stats);
 
 /* Reads a capture, and writes its stats and one other report. `config` may be NULL. */
 void fuzz_capture(const char *path, enum at_input_type type, const struct at_config *config,

@@ -1,16 +1,11 @@
 /* A saved JSON report, or a configuration, which is then used on a small buffer. */
 #include "fuzz.h"
-#include "report/stats.h"
 
 static void load_report(struct at_span bytes)
 {
-    struct at_selection selection = {.top = 5};
-    at_keys_add(&selection.keys, AT_WORD_BRANCH);
-    AT_AUTO(at_stats_deinit) struct at_stats stats;
-    at_stats_init(&stats, &selection.keys, 0, AT_PREDICTOR_NONE);
-    struct at_output output = fuzz_output(AT_FORMAT_TEXT);
-    if (fuzz_succeeds(at_stats_load(&stats, "report", bytes, &(struct at_filter){0})))
-        fuzz_succeeds(at_stats_write(&stats, &selection, &output));
+    AT_AUTO(at_stats_destroyp) struct at_stats *stats = fuzz_create_stats(AT_BY_BRANCH);
+    if (fuzz_succeeds(at_stats_load(stats, "report", bytes, &(struct at_filter){0})))
+        fuzz_succeeds(fuzz_write_stats(stats));
 }
 
 static void load_config(struct at_span bytes)

@@ -8,5 +8,12 @@
  * is left in `health`.
  */
 AT_MUST_USE struct at_error *at_annotate(struct at_session *session,
-                                         enum at_predictor_type predictor,
-                                         const struct at_output *output, struct at_health *health);
+                                         enum at_predictor_type predictor, struct at_writer *writer,
+                                         struct at_health *health);
+
+/*
+ * Gives a page the code of a report's worst functions, for its rows to link to. `only` is NULL, or
+ * has the at_hash_bytes of each name to choose from.
+ */
+AT_MUST_USE struct at_error *at_annotate_for_page(struct at_stats *stats, const struct at_map *only,
+                                                  struct at_writer *writer);

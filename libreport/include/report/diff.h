@@ -1,7 +1,6 @@
-/* Two sets of runs compared, row by row: what changed by more than noise. */
+/* Two sets of runs compared, row by row and in any view: what changed by more than noise. */
 #pragma once
 
-#include "report/identity.h"
 #include "report/stats.h"
 
 enum at_side {
@@ -39,10 +38,10 @@ enum at_pairing {
     AT_PAIRINGS,
 };
 
-struct at_diff_row {
-    struct at_key key;
-    struct at_measure sides[AT_SIDES]; /* unused where a side has no samples */
-    struct at_trials *runs;            /* the old ones, then the new */
+/* The counters of a comparison's row. */
+struct at_change {
+    const struct at_view *view;
+    struct at_trials *runs; /* the old ones, then the new; NULL for a sum of folded rows */
     enum at_pairing pairing;
     enum at_absence absence; /* from the binary of the side without samples */
 
@@ -50,55 +49,60 @@ struct at_diff_row {
     double q_value;
     double cost;      /* misses in the new runs beyond those at the old rate */
     double mix, rate; /* its parts of the change in the total */
+    double weight;    /* what ranks it: its cost, or without a rate the change in its counts */
     enum at_verdict verdict;
 };
 
-/* A zeroed one is empty. */
+/* The view's counters of each side follow it directly. */
+struct at_diff_row {
+    struct at_key key;
+    struct at_change change;
+};
+
+/* The counters are unused where the side has no samples. */
+static inline struct at_sampling *at_change_side(const struct at_change *change, enum at_side side)
+{
+    return (void *)((char *)(change + 1) + side * change->view->counters.size);
+}
+
+/* A zeroed one is empty. It must not move. */
 struct at_diff_table {
     struct at_keys keys;
-    AT_VECTOR(struct at_diff_row *) rows; /* the costliest first */
-    struct at_diff_row total;
+    struct at_columns key_columns;
+    struct at_counters_type counters;
+    struct at_map rows;           /* of struct at_diff_row */
+    struct at_rollup ranked;      /* all of them, the costliest first */
+    struct at_change *total;      /* of a row without a key */
     size_t verdicts[AT_VERDICTS]; /* how many rows have each */
-    struct at_map storage;
     struct at_arena arena;
 };
 
-void at_diff_table_deinit(struct at_diff_table *table);
-
-/* A zeroed one is empty. */
+/* The caller sets the first three members, and zeroes the others. */
 struct at_diff {
-    AT_VECTOR(struct at_stats *) runs[AT_SIDES];
+    struct at_stats_request request;
     double min_change; /* a fraction */
+    bool needs_finest; /* with the usual keys, a second table judges the view's finest rows */
+    AT_VECTOR(struct at_stats *) runs[AT_SIDES];
     struct at_health health[AT_SIDES];
     struct at_warnings warnings; /* about the comparison itself */
     struct at_matching *matching;
+    struct at_diff_table tables[2]; /* people are shown each of them, and scripts the first */
+    size_t table_count;
 };
 
 void at_diff_deinit(struct at_diff *diff);
 
-/* Adds a run, to be filled with at_stats_add or at_stats_load. `keys` is what rows will be by. */
+/* Adds a run, to be filled with at_stats_add or at_stats_load. */
 AT_MUST_USE struct at_error *at_diff_add_run(struct at_diff *diff, enum at_side side,
-                                             const struct at_keys *keys, uint64_t interval,
-                                             enum at_predictor_type predictor,
                                              struct at_stats **ret);
 
-/* Pairs the branches of all runs. Their binaries' set must still exist. */
-AT_MUST_USE struct at_error *at_diff_match(struct at_diff *diff);
+/* Pairs the code of all runs, and judges each row. Their binaries' set must still exist. */
+AT_MUST_USE struct at_error *at_diff_compare(struct at_diff *diff);
 
-AT_MUST_USE struct at_error *at_diff_table_init(struct at_diff_table *table,
-                                                const struct at_diff *diff,
-                                                const struct at_keys *keys);
+/* Whether the total or any row has this verdict. */
+bool at_diff_found(const struct at_diff *diff, enum at_verdict verdict);
 
 /* Why a regression could have gone unseen, or NULL if it could not. */
-const char *at_diff_blindness(const struct at_diff *diff, const struct at_diff_table *table);
+const char *at_diff_blindness(const struct at_diff *diff);
 
-/* Text shows every table, and CSV and JSON the first. */
-struct at_diff_report {
-    const struct at_diff *diff;
-    const struct at_diff_table *tables;
-    size_t table_count;
-    const struct at_selection *selection; /* its keys are not used */
-};
-
-AT_MUST_USE struct at_error *at_diff_write(const struct at_diff_report *report,
-                                           const struct at_output *output);
+AT_MUST_USE struct at_error *at_diff_write(const struct at_diff *diff, struct at_writer *writer);

@@ -17,4 +17,4 @@ const struct at_health *at_divergence_health(const struct at_divergence *diverge
                                              enum at_side side);
 
 AT_MUST_USE struct at_error *at_divergence_write(const struct at_divergence *divergence,
-                                                 const struct at_output *output);
+                                                 struct at_writer *writer);

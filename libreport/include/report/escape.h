@@ -5,6 +5,7 @@
 #pragma once
 
 #include "support/buffer.h"
+#include "support/strings.h"
 
 /* Control characters and invalid UTF-8 become \xNN. */
 void at_escape_terminal(struct at_buffer *out, const char *text, size_t length);
@@ -14,3 +15,9 @@ void at_escape_csv(struct at_buffer *out, const char *text, size_t length);
 
 /* With its quotes. Invalid UTF-8 becomes U+FFFD. */
 void at_escape_json(struct at_buffer *out, const char *text, size_t length);
+
+/*
+ * Interns a name, which may be NULL, as a JSON report holds it. The kernel cuts a thread's name
+ * wherever its room ends, even inside a character. False without memory.
+ */
+bool at_intern_as_saved(struct at_strings *strings, const char **text);

@@ -1,7 +1,7 @@
 /* Whether a report can be trusted: what became of the trace, and what is wrong with the capture. */
 #pragma once
 
-#include "report/json.h"
+#include "report/writer.h"
 #include "sample/session.h"
 
 /* A zeroed one is empty. The three kinds of bytes add up to `bytes`. */
@@ -30,7 +30,13 @@ AT_MUST_USE struct at_error *at_health_add(struct at_health *health, struct at_s
 /* For captures that were added up. */
 void at_warn_unequal_intervals(struct at_health *health);
 
-void at_health_append_json(struct at_json *json, const char *name, const struct at_health *health);
+/* The section `health`, of one report or of a comparison's two sides. */
+void at_health_write(struct at_writer *writer, const struct at_health *health);
+void at_health_write_pair(struct at_writer *writer, const struct at_health *old,
+                          const struct at_health *new);
+
+/* Of a struct at_warning. */
+extern const struct at_column at_warning_columns[];
 
 /* Whether the event's filters keep an unfair share of missed branches. NULL is not biased. */
 bool at_event_is_biased(const struct at_spe_event *event);

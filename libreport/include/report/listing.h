@@ -1,7 +1,7 @@
 /* Reports that are as long as the trace. They are formatted on all threads and written in order. */
 #pragma once
 
-#include "report/value.h"
+#include "report/format.h"
 #include "sample/stream.h"
 
 /* Lists the packets. Of the session's filters, it applies those on CPUs and trace ids. */

@@ -3,18 +3,10 @@
 
 #include "support/buffer.h"
 
-enum at_format {
-    AT_FORMAT_TEXT,
-    AT_FORMAT_CSV,
-    AT_FORMAT_JSON,
-    AT_FORMAT_JSONL,
-    AT_FORMAT_HTML,
-};
-
 struct at_output {
     int fd;
     const char *name; /* for messages */
-    enum at_format format;
+    const struct at_format *format;
     unsigned width; /* of the terminal; 0 for no limit */
     bool colour;
 };

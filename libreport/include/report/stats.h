@@ -1,120 +1,94 @@
-/* Branch counts of one or more captures, and the rows that they fold into. */
+/* The counts of one or more captures in some view, and the tables that they roll up into. */
 #pragma once
 
-#include "report/health.h"
-#include "report/keys.h"
-#include "report/statistics.h"
+#include "report/builds.h"
+#include "report/view.h"
+#include "sample/predictor.h"
 
-/* Where counts come from. */
-enum at_basis {
-    AT_BASIS_SAMPLED,
-    AT_BASIS_TRACED,   /* exact, and without misses */
-    AT_BASIS_MODELLED, /* exact, with a model's misses */
-};
-
-/* Counts, with what qualifies them. A zeroed one is empty. */
-struct at_measure {
-    struct at_counts counts;
-    uint64_t sampling_interval; /* 0 when unknown or unequal */
-    enum at_basis basis;
-    bool biased;
-    bool used;
-};
-
-void at_measure_add(struct at_measure *sum, const struct at_measure *part);
-
-/* A rate is shown in red when even the low end of its interval is this bad. */
-#define AT_ALARMING_RATE 0.1
-
-/* Unknown when there are no branches, or a filter biased them. A model's has no spread. */
-struct at_estimate at_measure_rate(const struct at_measure *measure);
-
-/* The counts and rates of a row, for CSV and JSON. */
-void at_measure_add_to_row(struct at_row *row, const struct at_measure *measure);
-
-struct at_stats_row {
-    struct at_key key;
-    struct at_measure measure;
-};
-
-struct at_stats {
-    struct at_keys keys; /* the finest that rows can be by */
-    uint64_t interval;
+struct at_stats_request {
+    const struct at_view *view;
+    struct at_keys keys;
+    bool usual_keys;   /* the user named none, so people may be shown several tables */
+    uint64_t interval; /* nanoseconds, for the time column */
+    struct at_selection selection;
     enum at_predictor_type predictor;
+    bool with_charts;      /* also count what a page draws and links to */
     bool each_instruction; /* has a cell, and not only each branch */
     bool placeless;        /* its keys need no code, and nor do any warnings */
-    bool for_page;
-    bool filtered;           /* the totals count only what passed a filter */
-    struct at_stats *series; /* for a page: the counts by CPU and time */
-    struct at_measure totals;
-    struct at_map cells; /* of struct at_stats_row */
-    struct at_map binaries, identities;
+};
+
+/* Reads the word of --sort, which may be one of the request's key columns. */
+AT_MUST_USE struct at_error *at_stats_parse_order(struct at_stats_request *request,
+                                                  const char *word);
+
+/* The counts of one key. The strings are interned, so that equal keys have equal bytes. */
+struct at_stats_row {
+    struct at_key key;
+    struct at_sampling counters; /* the start of the view's */
+};
+
+/* Declares `cell`, a pointer to each of a report's cells. */
+#define at_stats_for_each(cell, stats)                                                             \
+    at_map_for_each_sized (struct at_stats_row, cell, &(stats)->cells)
+
+struct at_stats {
+    struct at_stats_request request;
+    unsigned cell_keys;         /* the finest that rows can be by */
+    struct at_map cells;        /* of struct at_stats_row */
+    struct at_sampling *totals; /* the start of the view's counters */
+    void *own;                  /* the view's */
+    bool filtered;              /* the totals count only what passed a filter */
+    bool saved;                 /* it was read back from a report */
+    struct at_builds builds;
     const char *models, *filters; /* of the recording, for a comparison; NULL when unknown */
     struct at_strings strings;
     struct at_health health;
-    AT_VECTOR(const char *) sources; /* a line about each capture */
+    AT_VECTOR(const char *) captures; /* a line about each */
 };
 
-/* `interval` is in nanoseconds, for the time column. */
-void at_stats_init(struct at_stats *stats, const struct at_keys *keys, uint64_t interval,
-                   enum at_predictor_type predictor);
-void at_stats_deinit(struct at_stats *stats);
+AT_MUST_USE struct at_error *at_stats_create(const struct at_stats_request *request,
+                                             struct at_stats **ret);
+void at_stats_destroy(struct at_stats *stats);
+AT_DEFINE_AUTO(struct at_stats, at_stats_destroy)
 
-/* Before any capture is added: also collects what the HTML form draws and links to. */
-void at_stats_prepare_page(struct at_stats *stats);
-
-/* Decodes a capture and adds it. Of the session, only its set of images is needed afterwards. */
+/*
+ * Decodes a capture and adds it. Of the session, only its set of images is needed afterwards.
+ * `named` starts each warning with the capture's name.
+ */
 AT_MUST_USE struct at_error *at_stats_add(struct at_stats *stats, struct at_session *session,
                                           bool named);
+
+/* Adds counters to a cell and to the totals. The key is projected and interned already. */
+AT_MUST_USE struct at_error *at_stats_count(struct at_stats *stats, const struct at_key *key,
+                                            const void *counters);
+
+/* What qualifies the counts of one SPE event, or of none. */
+struct at_sampling at_stats_sampling(const struct at_stats *stats,
+                                     const struct at_spe_event *event);
 
 /* Whether a file looks like a JSON report. */
 bool at_stats_is_saved(struct at_span bytes);
 
-/* Fills an empty report, which is by branch, from one that was saved as JSON. */
+/* Fills an empty report, whose keys include the view's finest, from one that was saved as JSON. */
 AT_MUST_USE struct at_error *at_stats_load(struct at_stats *stats, const char *name,
                                            struct at_span bytes, const struct at_filter *filter);
 
-enum at_order {
-    AT_ORDER_DEFAULT, /* misses, then branches */
-    AT_ORDER_BRANCHES,
-    AT_ORDER_TAKEN,
-    AT_ORDER_RATE,
-    AT_ORDER_INSTRUCTIONS,
-    AT_ORDER_COLUMN,
+/* Rows to show, and their columns. A zeroed one is empty. It must not move. */
+struct at_stats_table {
+    struct at_columns keys, columns;
+    struct at_rollup rollup;
 };
 
-/* Which rows to show. */
-struct at_selection {
-    struct at_keys keys;
-    enum at_order order;
-    enum at_column column; /* for AT_ORDER_COLUMN */
-    uint64_t top;          /* 0 for all */
-    uint64_t min_samples;
-};
+/* Rolls the cells up by some of their keys. */
+AT_MUST_USE struct at_error *at_stats_table_init(struct at_stats_table *table,
+                                                 struct at_stats *stats, struct at_keys keys,
+                                                 struct at_selection selection);
+void at_stats_table_deinit(struct at_stats_table *table);
 
-/* Reads the word of --sort, which may be one of the selection's key columns. */
-AT_MUST_USE struct at_error *at_selection_parse_order(struct at_selection *selection,
-                                                      const char *word);
+/* Makes such a table and writes it. Of `section`, only the name, title and audience are used. */
+AT_MUST_USE struct at_error *at_stats_write_table(struct at_stats *stats, struct at_writer *writer,
+                                                  struct at_section section, struct at_keys keys,
+                                                  struct at_selection selection);
 
-/* A zeroed one is empty. The rows and the rest add up to the totals. */
-struct at_rows {
-    AT_VECTOR(const struct at_stats_row *) shown;
-    struct at_measure rest;
-    uint64_t folded; /* the number of rows in the rest */
-    struct at_map storage;
-};
-
-AT_MUST_USE struct at_error *at_rows_init(struct at_rows *rows, const struct at_stats *stats,
-                                          const struct at_selection *selection);
-void at_rows_deinit(struct at_rows *rows);
-
-/* One table, in any format. */
-AT_MUST_USE struct at_error *at_stats_write(struct at_stats *stats,
-                                            const struct at_selection *selection,
-                                            const struct at_output *output);
-
-/* Text or HTML: the totals, the kinds, the worst functions and the worst branches. Needs
- * AT_WORD_BRANCH. */
-AT_MUST_USE struct at_error *at_stats_write_summary(struct at_stats *stats,
-                                                    const struct at_selection *selection,
-                                                    const struct at_output *output);
+/* The whole report, as its request says. */
+AT_MUST_USE struct at_error *at_stats_write(struct at_stats *stats, struct at_writer *writer);

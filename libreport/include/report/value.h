@@ -1,7 +1,7 @@
-/* Typed values in named columns: all that the CSV and JSON writers know of a report. */
+/* Typed values: all that a writer knows of what is in a report's cells. */
 #pragma once
 
-#include "report/output.h"
+#include "support/base.h"
 
 enum at_type {
     AT_TYPE_UNKNOWN, /* empty in CSV, null in JSON */
@@ -12,14 +12,18 @@ enum at_type {
     AT_TYPE_TIME, /* nanoseconds; seconds in text */
     AT_TYPE_REAL,
     AT_TYPE_BOOL,
+    AT_TYPE_OBJECT, /* a row of its own, which the column's members describe */
+    AT_TYPE_LIST,   /* an array of such rows */
 };
 
 struct at_value {
     enum at_type type;
+    uint32_t length; /* of a list */
     union {
         uint64_t number;
         double real;
         const char *text;
+        const void *rows;
     };
 };
 
@@ -41,16 +45,21 @@ static inline struct at_value at_count(uint64_t count)
     return at_number_if(true, AT_TYPE_COUNT, count);
 }
 
+static inline struct at_value at_count_if(bool known, uint64_t count)
+{
+    return at_number_if(known, AT_TYPE_COUNT, count);
+}
+
 /* For a value that is unknown when it is 0, such as a line. */
 static inline struct at_value at_nonzero(uint64_t count)
 {
-    return at_number_if(count != 0, AT_TYPE_COUNT, count);
+    return at_count_if(count != 0, count);
 }
 
 /* A CPU, process, thread or exception level; a negative one is unknown. */
 static inline struct at_value at_id(int32_t id)
 {
-    return at_number_if(id >= 0, AT_TYPE_COUNT, (uint32_t)id);
+    return at_count_if(id >= 0, (uint32_t)id);
 }
 
 static inline struct at_value at_address(uint64_t address)
@@ -70,39 +79,27 @@ static inline struct at_value at_real(double real)
                              .real = real};
 }
 
-/* Appends one value as a format spells it. In text, unknown is "-". */
-void at_value_append(struct at_buffer *out, enum at_format format, struct at_value value);
-
-/* A line of CSV or JSON Lines, one field at a time, from index 0. */
-void at_line_add(struct at_buffer *out, enum at_format format, size_t index, const char *name,
-                 struct at_value value);
-void at_line_end(struct at_buffer *out, enum at_format format);
-
-/* The same, all at once. */
-void at_line_append(struct at_buffer *out, enum at_format format, const char *const *names,
-                    const struct at_value *values, size_t count);
-
-enum {
-    AT_ROW_FIELDS = 64
-};
-
-/* Named values in order. The names are literals that need no escaping. */
-struct at_row {
-    const char *names[AT_ROW_FIELDS];
-    struct at_value values[AT_ROW_FIELDS];
-    size_t count;
-};
-
-static inline void at_row_add(struct at_row *row, const char *name, struct at_value value)
+/* Unknown if there is no whole. */
+static inline struct at_value at_share(uint64_t part, uint64_t whole)
 {
-    if (row->count < AT_ROW_FIELDS) {
-        row->names[row->count] = name;
-        row->values[row->count++] = value;
-    }
+    return whole ? at_real((double)part / (double)whole) : AT_UNKNOWN;
 }
 
-/* The line of names that opens CSV. */
-void at_row_append_header(struct at_buffer *out, const struct at_row *row);
+/* NULL is unknown. */
+static inline struct at_value at_object(const void *row)
+{
+    return (struct at_value){row ? AT_TYPE_OBJECT : AT_TYPE_UNKNOWN, .rows = row};
+}
 
-/* A whole line of CSV or JSON Lines. */
-void at_row_append(struct at_buffer *out, enum at_format format, const struct at_row *row);
+static inline struct at_value at_list(const void *rows, size_t count)
+{
+    return (struct at_value){AT_TYPE_LIST, (uint32_t)count, .rows = rows};
+}
+
+/* A count or a real as a real; NaN if it is unknown. */
+static inline double at_value_as_real(struct at_value value)
+{
+    if (value.type == AT_TYPE_UNKNOWN)
+        return __builtin_nan("");
+    return value.type == AT_TYPE_REAL ? value.real : (double)value.number;
+}

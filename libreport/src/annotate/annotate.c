@@ -1,226 +1,270 @@
-/* `annotate`, in each of its formats. */
+/* Annotated functions as sections, and the `annotate` command's report. */
 #include "report/annotate.h"
 
 #include <inttypes.h>
 #include <math.h>
 
 #include "annotate/annotation.h"
-#include "report/escape.h"
-#include "stats/page.h"
+#include "report/numbers.h"
 #include "support/text.h"
 
 enum {
-    TEXT_COLUMNS = 7,
+    PAGE_FUNCTIONS = 30
 };
 
-struct listing {
-    struct at_stats stats;
-    struct at_annotations annotations;
-    const struct at_output *output;
-    struct at_buffer out;
-};
-
-static void append_counts(struct at_buffer *out, const struct at_measure *measure)
+static bool is_branch(const void *row)
 {
-    struct at_estimate rate = at_measure_rate(measure);
-    uint64_t branches = measure->counts.branches, misses = measure->counts.misses;
-    at_buffer_printf(out, ": %s branch%s", at_format_count(branches).text,
+    return ((const struct at_instruction *)row)->key.kind;
+}
+
+static bool has_branches(const void *row)
+{
+    return ((const struct at_instruction *)row)->counters.counts.branches;
+}
+
+static bool was_executed(const void *row)
+{
+    return ((const struct at_instruction *)row)->counters.counts.instructions;
+}
+
+static struct at_value get_loads(const struct at_cell_ref *cell)
+{
+    return at_nonzero(((const struct at_latencies *)cell->item)->count);
+}
+
+static struct at_value get_line(const struct at_cell_ref *cell)
+{
+    return at_nonzero(((const struct at_key *)cell->row)->line);
+}
+
+static struct at_value get_kind(const struct at_cell_ref *cell)
+{
+    return at_text(at_kind_name(((const struct at_key *)cell->row)->kind));
+}
+
+/* In text, a row without an address stands for the line of source that the next rows are of. */
+static bool is_source(const struct at_instruction *instruction)
+{
+    return instruction->key.address == AT_NO_ADDRESS;
+}
+
+static struct at_value get_place(const struct at_cell_ref *cell)
+{
+    const struct at_key *key = cell->row;
+    if (!is_source(cell->row))
+        return at_address(key->address);
+    at_buffer_printf(cell->scratch, "%s:%" PRIu32, at_basename(key->file), key->line);
+    return at_text(at_buffer_string(cell->scratch));
+}
+
+static struct at_value get_code(const struct at_cell_ref *cell)
+{
+    const struct at_instruction *row = cell->row;
+    if (is_source(row))
+        return at_text(row->source ? row->source + strspn(row->source, " ") : NULL);
+    at_buffer_printf(cell->scratch, "  %s%s%s", row->text ?: "(no code)",
+                     row->targets_text ? "  -> " : "", row->targets_text ?: "");
+    return at_text(at_buffer_string(cell->scratch));
+}
+
+static enum at_style style_of_code(const struct at_cell_ref *cell)
+{
+    return is_source(cell->row) ? AT_STYLE_BOLD : AT_STYLE_PLAIN;
+}
+
+#define MEMBER(type, member) AT_MEMBER(type, struct at_instruction, member)
+#define LATENCIES .offset = offsetof(struct at_instruction, latencies), .argument = 50
+
+static const struct at_column code_columns[] = {
+    {"address", MEMBER(ADDRESS, key.address), .only = AT_FOR_SCRIPTS | AT_FOR_PAGES},
+    {"instruction", MEMBER(TEXT, text), .only = AT_FOR_SCRIPTS | AT_FOR_PAGES},
+    {"file", MEMBER(TEXT, key.file), .only = AT_FOR_SCRIPTS | AT_FOR_PAGES},
+    {"line", .get = get_line, .only = AT_FOR_SCRIPTS | AT_FOR_PAGES},
+    {"source", MEMBER(TEXT, source)},
+    {"kind", .get = get_kind},
+    {0},
+};
+
+static const struct at_column target_columns[] = {
+    {"dso", AT_MEMBER(TEXT, struct at_target, dso)},
+    {"symbol", AT_MEMBER(TEXT, struct at_target, symbol)},
+    {"address", AT_MEMBER(ADDRESS, struct at_target, address)},
+    {"count", AT_MEMBER(COUNT, struct at_target, count)},
+    {0},
+};
+
+static const struct at_column detail_columns[] = {
+    {"loads", "loads", AT_LOOK_COUNT, get_loads, LATENCIES, .rank = 10},
+    {"latency_p50", "latency", AT_LOOK_COUNT, at_get_percentile, LATENCIES, .rank = 10,
+     .partner = "latency_saturated"},
+    {"latency_total", .get = at_get_total_latency, LATENCIES},
+    {"latency_saturated", .get = at_get_percentile_is_bound, LATENCIES},
+    {"targets", MEMBER(TEXT, targets_text), .only = AT_FOR_SCRIPTS | AT_FOR_PAGES},
+    {"target_counts", .get = at_get_vector, .offset = offsetof(struct at_instruction, targets),
+     .members = target_columns, .stride = sizeof(struct at_target)},
+    {"place", "address", AT_LOOK_ID, get_place, .only = AT_FOR_TEXT, .style = AT_STYLE_DIM},
+    {"code", "code", AT_LOOK_NAME, get_code, .only = AT_FOR_TEXT, .style_of = style_of_code},
+    {0},
+};
+
+static const struct at_column source_columns[] = {
+    {"file", AT_MEMBER(TEXT, struct at_source_line, file)},
+    {"line", AT_MEMBER(COUNT, struct at_source_line, line)},
+    {"text", AT_MEMBER(TEXT, struct at_source_line, text)},
+    {0},
+};
+
+/* Scripts get a zero for each branch that never ran, and people an empty cell. */
+static void add_columns(struct at_columns *list, const struct at_stats *stats, bool for_people)
+{
+    struct at_column executed = {"executed", "executed", AT_LOOK_COUNT,
+                                 MEMBER(COUNT, counters.counts.instructions),
+                                 .applies = for_people ? was_executed : NULL};
+    if (stats->totals->basis == AT_BASIS_SAMPLED || !stats->request.each_instruction)
+        executed = AT_DATUM("executed", AT_UNKNOWN);
+    at_columns_bind(list, code_columns, (struct at_binding){0});
+    at_columns_add(list, executed);
+    at_columns_bind(list, at_branch_columns,
+                    (struct at_binding){offsetof(struct at_instruction, counters), stats,
+                                        at_basis_traits(stats->totals->basis),
+                                        for_people ? has_branches : is_branch});
+    at_columns_bind(list, detail_columns, (struct at_binding){0});
+}
+
+static void write_for_page(struct at_writer *writer, const struct at_stats *stats,
+                           const struct at_annotation *annotation)
+{
+    struct at_columns columns = {0};
+    add_columns(&columns, stats, true);
+    const struct at_column *about =
+        AT_COLUMNS(AT_DATUM("dso", at_text(annotation->names.dso)),
+                   AT_DATUM("symbol", at_text(annotation->names.symbol)),
+                   AT_DATUM("start", at_address(annotation->function->address)),
+                   AT_DATUM("size", at_count(annotation->function->size)),
+                   {"source", .value = at_list(annotation->source.items, annotation->source.count),
+                    .members = source_columns, .stride = sizeof(struct at_source_line)});
+    at_write(writer, &(struct at_section){AT_SHAPE_CODE, .columns = columns.items,
+                                          AT_ROWS(&annotation->code),
+                                          .folded = annotation->left_out, .about = about});
+}
+
+struct at_error *at_annotate_for_page(struct at_stats *stats, const struct at_map *only,
+                                      struct at_writer *writer)
+{
+    if (!at_output_serves(writer->output, AT_FOR_PAGES) || stats->request.view != &at_branch_view ||
+        !(stats->cell_keys & AT_DIM(ADDRESS)))
+        return NULL;
+    AT_AUTO(at_annotations_deinit) struct at_annotations annotations = {0};
+    AT_TRY(at_annotations_init(&annotations, stats,
+                               &(struct at_annotation_request){PAGE_FUNCTIONS, true, only}));
+    at_vector_for_each (annotation, &annotations.list)
+        write_for_page(writer, stats, annotation);
+    return NULL;
+}
+
+/* "NAME: 1,570 branches, 777 misses (49.5%)" */
+static void write_summary(struct at_writer *writer, enum at_role role, const char *name,
+                          const struct at_branch_counters *counters)
+{
+    enum at_basis basis = counters->sampling.basis;
+    uint64_t branches = counters->counts.branches, misses = counters->counts.misses;
+    double rate = at_branches_rate(counters).value;
+    AT_AUTO(at_buffer_deinit) struct at_buffer text = {0};
+    at_buffer_printf(&text, "%s branch%s", at_format_count(branches).text,
                      branches == 1 ? "" : "es");
-    if (measure->basis != AT_BASIS_SAMPLED)
-        at_buffer_printf(out, " in %s instructions",
-                         at_format_count(measure->counts.instructions).text);
-    if (measure->basis != AT_BASIS_TRACED)
-        at_buffer_printf(out, ", %s %smiss%s", at_format_count(misses).text,
-                         measure->basis == AT_BASIS_MODELLED ? "modelled " : "",
-                         misses == 1 ? "" : "es");
-    if (!isnan(rate.value))
-        at_buffer_printf(out, " (%s)", at_format_percent(rate.value).text);
+    if (basis != AT_BASIS_SAMPLED)
+        at_buffer_printf(&text, " in %s instructions",
+                         at_format_count(counters->counts.instructions).text);
+    if (basis != AT_BASIS_TRACED)
+        at_buffer_printf(&text, ", %s %smiss%s", at_format_count(misses).text,
+                         basis == AT_BASIS_MODELLED ? "modelled " : "", misses == 1 ? "" : "es");
+    if (!isnan(rate))
+        at_buffer_printf(&text, " (%s)", at_format_percent(rate).text);
+    writer->out.failed |= text.failed;
+    at_write_prose(writer, role, "%s: %s", name, at_buffer_string(&text));
 }
 
-static void append_summary(struct at_buffer *out, const struct at_annotation *annotation)
+static struct at_error *write_listing(struct at_writer *writer, const struct at_stats *stats,
+                                      const struct at_annotation *annotation)
 {
-    at_buffer_printf(out, "%s in %s", annotation->names.symbol, at_basename(annotation->names.dso));
-    append_counts(out, &annotation->measure);
-}
-
-/* NULL where a basis has no such column. */
-static const char *const titles[][TEXT_COLUMNS] = {
-    [AT_BASIS_SAMPLED] = {NULL, "branches", "taken", "miss rate", "95% interval", "loads",
-                          "latency"},
-    [AT_BASIS_TRACED] = {"executed", NULL, "taken"},
-    [AT_BASIS_MODELLED] = {"executed", NULL, "taken", "modelled rate"},
-};
-
-static void add_counts(struct at_table *table, enum at_basis basis,
-                       const struct at_instruction *instruction)
-{
-    const struct at_counts *counts = &instruction->measure.counts;
-    struct at_estimate rate = at_measure_rate(&instruction->measure);
-    struct at_short_text cells[TEXT_COLUMNS] = {0};
-    if (counts->instructions)
-        cells[0] = at_format_count(counts->instructions);
-    if (counts->branches) {
-        cells[1] = at_format_count(counts->branches);
-        cells[2] = at_format_percent((double)counts->taken / (double)counts->branches);
-        cells[3] = at_format_percent(rate.value);
-        cells[4] = at_format_interval(rate.low, rate.high);
-    }
-    struct at_percentile median = at_latencies_percentile(&instruction->latencies, 50);
-    if (median.known) {
-        cells[5] = at_format_count(instruction->latencies.count);
-        stpcpy(stpcpy(cells[6].text, median.at_least ? ">=" : ""),
-               at_format_count(median.cycles).text);
-    }
-    for (size_t i = 0; i < TEXT_COLUMNS; i++) {
-        if (titles[basis][i])
-            at_table_cell(table,
-                          i == 3 && rate.low >= AT_ALARMING_RATE ? AT_STYLE_BAD
-                          : i == 4                               ? AT_STYLE_DIM
-                                                                 : AT_STYLE_PLAIN,
-                          cells[i].text);
-    }
-}
-
-static void add_code(struct at_table *table, const struct at_annotation *annotation)
-{
-    static const struct at_instruction nothing;
-    enum at_basis basis = annotation->measure.basis;
-    const struct at_instruction *before = &nothing;
+    static const char *const sampled[] = {"branches",      "taken", "miss_rate",
+                                          "miss_rate_low", "loads", "latency_p50",
+                                          "place",         "code",  NULL};
+    static const char *const exact[] = {"executed", "taken", "modelled_miss_rate",
+                                        "place",    "code",  NULL};
+    struct at_columns all = {0}, shown = {0};
+    add_columns(&all, stats, true);
+    at_columns_pick(&shown, all.items, stats->totals->basis == AT_BASIS_SAMPLED ? sampled : exact);
+    for (struct at_column *column = shown.items; column->name; column++)
+        column->title = column->long_title ?: column->title;
+    AT_AUTO(at_vector_deinit) AT_VECTOR(struct at_instruction) rows = {0};
+    const struct at_key *before = &(struct at_key){0};
     at_vector_for_each (instruction, &annotation->code) {
-        if (instruction->file && (instruction->line != before->line ||
-                                  at_compare_strings(instruction->file, before->file))) {
-            const char *text =
-                at_annotation_line(annotation, instruction->file, instruction->line) ?: "";
-            add_counts(table, basis, &nothing);
-            at_table_printf(table, AT_STYLE_DIM, "%s:%" PRIu32, at_basename(instruction->file),
-                            instruction->line);
-            at_table_cell(table, AT_STYLE_BOLD, text + strspn(text, " "));
-        }
-        add_counts(table, basis, instruction);
-        at_table_printf(table, AT_STYLE_DIM, "0x%" PRIx64, instruction->address);
-        at_table_printf(table, AT_STYLE_PLAIN, "  %s%s%s", instruction->text ?: "(no code)",
-                        instruction->targets_text ? "  -> " : "", instruction->targets_text ?: "");
-        before = instruction;
+        struct at_instruction source = {instruction->key, .source = instruction->source};
+        source.key.address = AT_NO_ADDRESS;
+        if (source.key.file &&
+            (source.key.line != before->line || at_compare_strings(source.key.file, before->file)))
+            AT_TRY_ALLOC(at_vector_push(&rows, source));
+        AT_TRY_ALLOC(at_vector_push(&rows, *instruction));
+        before = &instruction->key;
     }
+    at_write(writer, &(struct at_section){AT_SHAPE_LISTING, .only = AT_FOR_TEXT,
+                                          .columns = shown.items, AT_ROWS(&rows)});
+    return NULL;
 }
 
-static void append_text(struct listing *listing, const struct at_annotation *annotation)
+static struct at_error *write_rows(struct at_writer *writer, const struct at_stats *stats,
+                                   const struct at_annotations *annotations,
+                                   const struct at_branch_counters *sum)
 {
-    struct at_buffer *out = &listing->out;
-    AT_AUTO(at_buffer_deinit) struct at_buffer summary = {0};
-    append_summary(&summary, annotation);
-    at_buffer_text(out, annotation > listing->annotations.list.items ? "\n" : "");
-    at_style_append(out, listing->output, AT_STYLE_BOLD);
-    at_escape_terminal(out, summary.data, summary.size);
-    at_style_append(out, listing->output, AT_STYLE_PLAIN);
-    at_buffer_text(out, "\n\n");
-    AT_AUTO(at_table_deinit) struct at_table table = {0};
-    for (size_t i = 0; i < TEXT_COLUMNS; i++) {
-        if (titles[annotation->measure.basis][i])
-            at_table_column(&table, titles[annotation->measure.basis][i], AT_ALIGN_RIGHT);
+    bool exact = sum->sampling.basis != AT_BASIS_SAMPLED;
+    struct at_columns totals = {0}, columns = {0};
+    at_columns_bind(&totals, at_branch_columns,
+                    (struct at_binding){.traits = at_basis_traits(sum->sampling.basis)});
+    at_columns_add(&totals, AT_DATUM("instructions", at_count_if(exact, sum->counts.instructions)));
+    at_write_row(writer, AT_SHAPE_RECORD, "totals", totals.items, sum);
+    AT_AUTO(at_vector_deinit) AT_VECTOR(const struct at_instruction *) rows = {0};
+    at_vector_for_each (annotation, &annotations->list) {
+        at_vector_for_each (instruction, &annotation->code)
+            AT_TRY_ALLOC(at_vector_push(&rows, instruction));
     }
-    at_table_column(&table, "address", AT_ALIGN_RIGHT);
-    at_table_column(&table, "code", AT_ALIGN_NAME);
-    add_code(&table, annotation);
-    at_table_append(out, listing->output, &table);
+    at_keys_add_columns(&columns, at_keys_of(AT_BY_FUNCTION), 0);
+    add_columns(&columns, stats, false);
+    at_write(writer, &(struct at_section){.name = "rows",
+                                          .only = AT_FOR_SCRIPTS,
+                                          .columns = columns.items,
+                                          .rows = rows.items,
+                                          .count = rows.count});
+    return NULL;
 }
 
-static void append_targets(struct at_json *json, const struct at_instruction *instruction)
+static struct at_error *write_report(struct at_writer *writer, struct at_stats *stats,
+                                     const struct at_annotations *annotations)
 {
-    at_json_open(json, "target_counts", '[');
-    at_vector_for_each (target, &instruction->targets)
-        at_json_row(json, NULL,
-                    &(struct at_row){{"dso", "symbol", "address", "count"},
-                                     {at_text(target->dso), at_text(target->symbol),
-                                      at_address(target->address), at_count(target->count)},
-                                     4});
-    at_json_close(json, ']');
-}
-
-static void append_rows(struct listing *listing, struct at_json *json,
-                        const struct at_annotation *annotation)
-{
-    struct at_keys keys = at_keys_of(AT_WORD_FUNCTION);
-    at_vector_for_each (instruction, &annotation->code) {
-        struct at_row row = {0};
-        at_key_add_to_row(&row, &annotation->names, &keys);
-        at_instruction_add_to_row(&row, annotation, instruction, false);
-        if (listing->output->format == AT_FORMAT_JSON) {
-            at_json_open_flat(json, NULL, '{');
-            at_json_members(json, &row);
-            append_targets(json, instruction);
-            at_json_close(json, '}');
-            continue;
-        }
-        if (!listing->out.size)
-            at_row_append_header(&listing->out, &row);
-        at_row_append(&listing->out, AT_FORMAT_CSV, &row);
+    struct at_branch_counters sum = {0};
+    at_vector_for_each (annotation, &annotations->list)
+        at_branches_merge(&sum, &annotation->counters);
+    if (annotations->list.count > 1) {
+        write_summary(writer, AT_ROLE_TITLE,
+                      at_format_short("%zu functions", annotations->list.count).text, &sum);
+        AT_TRY(at_stats_write_table(stats, writer,
+                                    (struct at_section){.title = "Functions", .only = AT_FOR_PAGES},
+                                    at_keys_of(AT_BY_FUNCTION), (struct at_selection){0}));
     }
-}
-
-static struct at_measure sum_of(const struct listing *listing)
-{
-    struct at_measure sum = {0};
-    at_vector_for_each (annotation, &listing->annotations.list)
-        at_measure_add(&sum, &annotation->measure);
-    return sum;
-}
-
-static void append_json(struct listing *listing)
-{
-    struct at_json json = {.out = &listing->out};
-    struct at_measure sum = sum_of(listing);
-    struct at_row totals = {0};
-    at_measure_add_to_row(&totals, &sum);
-    at_row_add(&totals, "instructions",
-               at_number_if(sum.basis != AT_BASIS_SAMPLED, AT_TYPE_COUNT, sum.counts.instructions));
-    at_json_open(&json, NULL, '{');
-    at_json_value(&json, "schema", at_count(AT_SCHEMA));
-    at_json_row(&json, "totals", &totals);
-    at_json_open(&json, "rows", '[');
-    at_vector_for_each (annotation, &listing->annotations.list)
-        append_rows(listing, &json, annotation);
-    at_json_close(&json, ']');
-    at_health_append_json(&json, "health", &listing->stats.health);
-    at_json_close(&json, '}');
-}
-
-static struct at_error *write_page(struct listing *listing)
-{
-    AT_AUTO(at_page_deinit) struct at_page page = {0};
-    struct at_measure sum = sum_of(listing);
-    if (listing->annotations.list.count > 1) {
-        at_buffer_printf(&listing->out, "%zu functions", listing->annotations.list.count);
-        append_counts(&listing->out, &sum);
-    } else {
-        append_summary(&listing->out, listing->annotations.list.items);
+    at_branches_write_figures(writer, &sum);
+    if (at_output_serves(writer->output, AT_FOR_PAGES))
+        at_write_prose(writer, AT_ROLE_NOTE, "%s", stats->captures.items[0]);
+    at_vector_for_each (annotation, &annotations->list) {
+        const struct at_key *names = &annotation->names;
+        write_summary(writer, AT_ROLE_VERDICT,
+                      at_writer_printf(writer, "%s in %s", names->symbol, at_basename(names->dso)),
+                      &annotation->counters);
+        AT_TRY(write_listing(writer, stats, annotation));
+        write_for_page(writer, stats, annotation);
     }
-    at_page_open(&page, "annotate", at_buffer_string(&listing->out), AT_TONE_PLAIN);
-    at_page_add_totals(&page, &sum);
-    at_page_note(&page, listing->stats.sources.items[0]);
-    if (listing->annotations.list.count > 1)
-        AT_TRY(at_page_add_table(&page, &listing->stats, AT_SECTION_TABLE, "Functions",
-                                 &(struct at_selection){.keys = at_keys_of(AT_WORD_FUNCTION)}));
-    at_vector_for_each (annotation, &listing->annotations.list)
-        at_page_function(&page, annotation);
-    at_page_health(&page, NULL, &listing->stats.health);
-    return at_page_write(&page, listing->output);
-}
-
-static struct at_error *write_listing(struct listing *listing)
-{
-    enum at_format format = listing->output->format;
-    if (format == AT_FORMAT_HTML)
-        return write_page(listing);
-    if (format == AT_FORMAT_JSON)
-        append_json(listing);
-    at_vector_for_each (annotation, &listing->annotations.list) {
-        if (format == AT_FORMAT_TEXT)
-            append_text(listing, annotation);
-        else if (format == AT_FORMAT_CSV)
-            append_rows(listing, NULL, annotation);
-    }
-    return at_output_write(listing->output, &listing->out);
+    AT_TRY(write_rows(writer, stats, annotations, &sum));
+    at_health_write(writer, &stats->health);
+    return NULL;
 }
 
 static struct at_error *nothing_to_show(const struct at_session *session)
@@ -243,58 +287,48 @@ static struct at_error *nothing_to_show(const struct at_session *session)
     return at_error_with_hint(error, "`armtrace stats --by function` lists those that ran");
 }
 
-/* The first file that lacks a line which the code comes from. It may be an inlined header. */
-static const char *missing_source(const struct at_annotations *annotations)
+static void warn_of_gaps(struct at_warnings *warnings, const struct at_annotations *annotations)
 {
-    at_vector_for_each (annotation, &annotations->list) {
-        at_vector_for_each (instruction, &annotation->code) {
-            if (instruction->file &&
-                !at_annotation_line(annotation, instruction->file, instruction->line))
-                return instruction->file;
-        }
-    }
-    return NULL;
-}
-
-static void warn_of_gaps(struct listing *listing)
-{
-    struct at_warnings *warnings = &listing->stats.health.warnings;
-    if (!listing->annotations.disassembled)
+    if (!annotations->disassembled)
         at_warn(warnings, "no-disassembler",
                 "install Capstone (libcapstone-dev on Debian), and build armtrace with it",
                 "Capstone is not at hand, so instructions are shown as words");
-    const char *missing = missing_source(&listing->annotations);
-    if (missing)
-        at_warn(warnings, "missing-source", "say where it is with --source-dir DIR",
-                "%s was not found, or is too short for this binary", missing);
+    at_vector_for_each (annotation, &annotations->list) {
+        at_vector_for_each (instruction, &annotation->code) {
+            if (!instruction->key.file || instruction->source)
+                continue;
+            at_warn(warnings, "missing-source", "say where it is with --source-dir DIR",
+                    "%s was not found, or is too short for this binary", instruction->key.file);
+            return;
+        }
+    }
 }
 
-static struct at_error *annotate(struct listing *listing, struct at_session *session)
+static struct at_error *annotate(struct at_stats *stats, struct at_session *session,
+                                 struct at_writer *writer)
 {
-    AT_TRY(at_stats_add(&listing->stats, session, false));
+    AT_TRY(at_stats_add(stats, session, false));
     /* One name can mean many functions: overloads, or statics of several files. */
     bool named = at_filter_has(session->options.filter, AT_DIM_SYMBOL);
-    AT_TRY(at_annotations_init(&listing->annotations, &listing->stats,
+    AT_AUTO(at_annotations_deinit) struct at_annotations annotations = {0};
+    AT_TRY(at_annotations_init(&annotations, stats,
                                &(struct at_annotation_request){.functions = named ? SIZE_MAX : 1}));
-    if (!listing->annotations.list.count)
+    if (!annotations.list.count)
         return nothing_to_show(session);
-    AT_TRY(at_annotations_add_details(&listing->annotations, session));
-    warn_of_gaps(listing);
-    return write_listing(listing);
+    AT_TRY(at_annotations_add_details(&annotations, session));
+    warn_of_gaps(&stats->health.warnings, &annotations);
+    return write_report(writer, stats, &annotations);
 }
 
 struct at_error *at_annotate(struct at_session *session, enum at_predictor_type predictor,
-                             const struct at_output *output, struct at_health *health)
+                             struct at_writer *writer, struct at_health *health)
 {
-    struct listing listing = {.output = output};
-    struct at_keys keys = at_keys_of(AT_WORD_BRANCH);
-    at_stats_init(&listing.stats, &keys, 0, predictor);
-    listing.stats.each_instruction = true;
-    struct at_error *error = annotate(&listing, session);
-    *health = listing.stats.health;
-    listing.stats.health = (struct at_health){0};
-    at_buffer_deinit(&listing.out);
-    at_annotations_deinit(&listing.annotations);
-    at_stats_deinit(&listing.stats);
+    struct at_stats_request request = {&at_branch_view, at_keys_of(AT_BY_BRANCH),
+                                       .predictor = predictor, .each_instruction = true};
+    AT_AUTO(at_stats_destroyp) struct at_stats *stats = NULL;
+    AT_TRY(at_stats_create(&request, &stats));
+    struct at_error *error = annotate(stats, session, writer);
+    *health = stats->health;
+    stats->health = (struct at_health){0};
     return error;
 }

@@ -2,7 +2,6 @@
 
 #include "annotate/disassembler.h"
 #include "annotate/source.h"
-#include "stats/binaries.h"
 #include "support/text.h"
 
 enum {
@@ -10,21 +9,20 @@ enum {
     LONGEST_WHOLE = 400,        /* that a brief listing shows all of */
     LONGEST_BRIEF = 600,
     CONTEXT = 4,
-    PAGE_FUNCTIONS = 30,
 };
 
 struct candidate {
     const struct at_symbol *function;
     struct at_image *image;
     struct at_key names;
-    struct at_measure measure;
+    struct at_branch_counters counters;
     size_t rank; /* from 1 if it was chosen */
 };
 
 static const struct at_symbol *function_of(struct at_stats *stats, const struct at_key *key,
                                            struct at_image **ret_image)
 {
-    *ret_image = key->symbol ? at_stats_binary(stats, key)->outlines.image : NULL;
+    *ret_image = key->symbol ? at_builds_find(&stats->builds, key)->outlines.image : NULL;
     return *ret_image ? at_image_function(*ret_image, key->address) : NULL;
 }
 
@@ -32,27 +30,33 @@ static int compare_candidates(const void *left, const void *right)
 {
     const struct candidate *a = *(struct candidate *const *)left,
                            *b = *(struct candidate *const *)right;
-    const struct at_counts *x = &a->measure.counts, *y = &b->measure.counts;
+    const struct at_counts *x = &a->counters.counts, *y = &b->counters.counts;
     int order = AT_COMPARE(y->misses, x->misses) ?: AT_COMPARE(y->branches, x->branches)
                 ?: AT_COMPARE(y->instructions + y->other_records, x->instructions + x->other_records);
     return order ?: at_compare_strings(a->names.dso, b->names.dso) ?: AT_COMPARE(a->function->address, b->function->address);
+}
+
+static bool is_wanted(const struct at_annotation_request *request, const char *name)
+{
+    uint64_t hash = request->only ? at_hash_bytes(name, strlen(name)) : 0;
+    return !request->only || at_map_find(request->only, &hash);
 }
 
 static struct at_error *choose(struct at_annotations *annotations, struct at_stats *stats,
                                const struct at_annotation_request *request,
                                struct at_map *candidates)
 {
-    struct at_keys by_function = at_keys_of(AT_WORD_FUNCTION);
-    at_map_for_each (const struct at_stats_row, cell, &stats->cells) {
+    at_map_for_each (const struct at_branch_row, cell, &stats->cells) {
         struct at_image *image;
         const struct at_symbol *function = function_of(stats, &cell->key, &image);
-        if (!function || (request->only && !at_map_find(request->only, &cell->key.symbol)))
+        if (!function || !is_wanted(request, cell->key.symbol))
             continue;
         struct candidate *candidate = at_map_get(candidates, &function);
         AT_TRY_ALLOC(candidate);
         candidate->image = image;
-        candidate->names = at_keys_project(&cell->key, &by_function);
-        at_measure_add(&candidate->measure, &cell->measure);
+        candidate->names = cell->key;
+        at_key_project(&candidate->names, AT_BY_FUNCTION);
+        at_branches_merge(&candidate->counters, &cell->counters);
     }
     AT_AUTO(at_vector_deinit) AT_VECTOR(struct candidate *) order = {0};
     at_map_for_each (struct candidate, candidate, candidates)
@@ -62,8 +66,7 @@ static struct at_error *choose(struct at_annotations *annotations, struct at_sta
         struct candidate *candidate = order.items[i];
         candidate->rank = i + 1;
         struct at_annotation annotation = {candidate->names, candidate->image, candidate->function,
-                                           candidate->measure,
-                                           .counts_all = stats->each_instruction};
+                                           .counters = candidate->counters};
         AT_TRY_ALLOC(at_vector_push(&annotations->list, annotation));
     }
     return NULL;
@@ -73,17 +76,19 @@ static struct at_error *lay_out(struct at_annotation *annotation)
 {
     size_t count = AT_MIN((annotation->function->size + 3) / 4, LONGEST_FUNCTION);
     AT_TRY_ALLOC(at_vector_reserve(&annotation->code, count));
-    for (; annotation->code.count < count; annotation->code.count++)
-        annotation->code.items[annotation->code.count] = (struct at_instruction){
-            .address = annotation->function->address + 4 * annotation->code.count,
-            .measure.basis = annotation->measure.basis};
+    struct at_instruction instruction = {.key = annotation->names};
+    instruction.counters.sampling.basis = annotation->counters.sampling.basis;
+    for (size_t i = 0; i < count; i++) {
+        instruction.key.address = annotation->function->address + 4 * i;
+        annotation->code.items[annotation->code.count++] = instruction;
+    }
     return NULL;
 }
 
 static int compare_address(const void *address, const void *instruction)
 {
     uint64_t wanted = *(const uint64_t *)address,
-             start = ((const struct at_instruction *)instruction)->address;
+             start = ((const struct at_instruction *)instruction)->key.address;
     return wanted < start ? -1 : wanted - start >= 4;
 }
 
@@ -98,7 +103,7 @@ struct at_instruction *at_annotation_find(const struct at_annotation *annotation
 static void add_counts(struct at_annotations *annotations, struct at_stats *stats,
                        const struct at_map *candidates)
 {
-    at_map_for_each (const struct at_stats_row, cell, &stats->cells) {
+    at_map_for_each (const struct at_branch_row, cell, &stats->cells) {
         struct at_image *image;
         const struct at_symbol *function = function_of(stats, &cell->key, &image);
         const struct candidate *candidate = function ? at_map_find(candidates, &function) : NULL;
@@ -108,15 +113,15 @@ static void add_counts(struct at_annotations *annotations, struct at_stats *stat
                                      cell->key.address)
                 : NULL;
         if (instruction) {
-            at_measure_add(&instruction->measure, &cell->measure);
-            instruction->kind = AT_MAX(instruction->kind, cell->key.kind);
+            at_branches_merge(&instruction->counters, &cell->counters);
+            instruction->key.kind = AT_MAX(instruction->key.kind, cell->key.kind);
         }
     }
 }
 
 static uint64_t weight_of(const struct at_instruction *instruction)
 {
-    const struct at_counts *counts = &instruction->measure.counts;
+    const struct at_counts *counts = &instruction->counters.counts;
     return counts->misses << 20 | AT_MIN(counts->branches, at_low_bits(20));
 }
 
@@ -156,22 +161,23 @@ static struct at_error *describe(struct at_arena *arena, struct at_disassembler 
                                  struct at_instruction *instruction)
 {
     struct at_frame frame;
-    if (at_image_line(annotation->image, instruction->address, &frame) && frame.line) {
-        instruction->file = frame.file;
-        instruction->line = frame.line;
+    if (at_image_line(annotation->image, instruction->key.address, &frame) && frame.line) {
+        instruction->key.file = frame.file;
+        instruction->key.line = frame.line;
     }
     uint64_t offset;
     struct at_span code = {0};
-    if (at_image_offset(annotation->image, instruction->address, &offset))
+    if (at_image_offset(annotation->image, instruction->key.address, &offset))
         code = at_image_code(annotation->image, offset);
     if (code.size < 4)
         return NULL;
     AT_AUTO(at_buffer_deinit) struct at_buffer text = {0};
     bool a64 = at_image_is_64_bit(annotation->image);
-    at_disassemble(a64 ? disassembler : NULL, &text, at_load32(code.data), instruction->address);
+    at_disassemble(a64 ? disassembler : NULL, &text, at_load32(code.data),
+                   instruction->key.address);
     struct at_a64_instruction decoded = at_a64_classify(a64 ? at_load32(code.data) : 0);
-    instruction->kind = at_kind_of_a64(decoded.type) ?: instruction->kind;
-    uint64_t target = instruction->address + (uint64_t)(int64_t)decoded.displacement;
+    instruction->key.kind = at_kind_of_a64(decoded.type) ?: instruction->key.kind;
+    uint64_t target = instruction->key.address + (uint64_t)(int64_t)decoded.displacement;
     const struct at_symbol *callee =
         at_a64_is_direct(decoded.type) ? at_image_function(annotation->image, target) : NULL;
     if (callee && callee != annotation->function)
@@ -216,48 +222,4 @@ void at_annotations_deinit(struct at_annotations *annotations)
     }
     at_vector_deinit(&annotations->list);
     at_arena_deinit(&annotations->arena);
-}
-
-void at_instruction_add_to_row(struct at_row *row, const struct at_annotation *annotation,
-                               const struct at_instruction *instruction, bool brief)
-{
-    const struct at_measure *measure = &instruction->measure;
-    bool traced = annotation->measure.basis != AT_BASIS_SAMPLED;
-    at_row_add(row, "address", at_address(instruction->address));
-    at_row_add(row, "instruction", at_text(instruction->text));
-    at_row_add(row, "file", at_text(instruction->file));
-    at_row_add(row, "line", at_nonzero(instruction->line));
-    if (!brief) {
-        at_row_add(row, "source",
-                   at_text(at_annotation_line(annotation, instruction->file, instruction->line)));
-        at_row_add(row, "kind", at_text(at_kind_name(instruction->kind)));
-    }
-    at_row_add(row, "executed",
-               at_number_if(traced && annotation->counts_all && (!brief || measure->used),
-                            AT_TYPE_COUNT, measure->counts.instructions));
-    size_t first = row->count;
-    at_measure_add_to_row(row, measure);
-    for (size_t i = first;
-         i < row->count && !(brief ? measure->counts.branches : instruction->kind); i++)
-        row->values[i] = AT_UNKNOWN;
-    const struct at_latencies *latencies = &instruction->latencies;
-    struct at_percentile median = at_latencies_percentile(latencies, 50);
-    at_row_add(row, "loads", at_nonzero(latencies->count));
-    at_row_add(row, "latency_p50", at_number_if(median.known, AT_TYPE_COUNT, median.cycles));
-    at_row_add(row, "latency_total", at_number_if(median.known, AT_TYPE_COUNT, latencies->total));
-    at_row_add(row, "latency_saturated", at_number_if(median.known, AT_TYPE_BOOL, median.at_least));
-    at_row_add(row, "targets", at_text(instruction->targets_text));
-}
-
-struct at_error *at_page_add_functions(struct at_page *page, struct at_stats *stats,
-                                       const struct at_map *only)
-{
-    if (!at_keys_have(&stats->keys, AT_COLUMN_ADDRESS))
-        return NULL;
-    AT_AUTO(at_annotations_deinit) struct at_annotations annotations = {0};
-    AT_TRY(at_annotations_init(&annotations, stats,
-                               &(struct at_annotation_request){PAGE_FUNCTIONS, true, only}));
-    at_vector_for_each (annotation, &annotations.list)
-        at_page_function(page, annotation);
-    return NULL;
 }

@@ -2,7 +2,7 @@
 #include <inttypes.h>
 
 #include "annotate/annotation.h"
-#include "record/record.h"
+#include "report/numbers.h"
 #include "sample/stream.h"
 #include "support/text.h"
 
@@ -54,10 +54,7 @@ static struct at_error *observe(void *context, unsigned worker, const struct at_
     struct observation *entry = at_map_get(&observer->seen[worker], &key);
     AT_TRY_ALLOC(entry);
     entry->count++;
-    const struct at_cpu_model *model = sample->stream->model;
-    AT_TRY_ALLOC(!timed ||
-                 at_latencies_add(&entry->latencies, (uint32_t)record->values[AT_REC_LATENCY],
-                                  model ? model->counter_bits : 0));
+    AT_TRY_ALLOC(!timed || at_latencies_add(&entry->latencies, record, sample->stream->model));
     return NULL;
 }
 
@@ -67,34 +64,28 @@ static struct at_error *nothing_to_flush(void *context, unsigned worker)
     return NULL;
 }
 
-static int compare_observations(const void *left, const void *right)
-{
-    const struct observation_key *a = left, *b = right;
-    return AT_COMPARE(a->instruction, b->instruction) ?: AT_COMPARE(a->target, b->target);
-}
+/* Where a target is in its instruction's list, since several workers may have seen it. */
+struct position {
+    struct observation_key key;
+    size_t index;
+};
 
-static struct at_error *add_target(const struct observation *seen, const struct observation *before)
+static struct at_error *add_observation(const struct observation *seen, struct at_map *positions)
 {
     struct at_instruction *instruction = seen->key.instruction;
     const struct at_site *site = seen->key.target;
-    if (!before || compare_observations(before, seen))
-        AT_TRY_ALLOC(at_vector_push(&instruction->targets,
-                                    (struct at_target){site->dso,
-                                                       site->function ? site->function->name : NULL,
-                                                       site->address, 0}));
-    at_vector_last(&instruction->targets)->count += seen->count;
-    return NULL;
-}
-
-/* `list` is sorted, so what several workers saw of one target lies together. */
-static struct at_error *summarise(const struct observation *list, size_t count)
-{
-    for (const struct observation *seen = list; seen < list + count; seen++) {
-        if (seen->key.target)
-            AT_TRY(add_target(seen, seen > list ? seen - 1 : NULL));
-        else
-            AT_TRY_ALLOC(at_latencies_merge(&seen->key.instruction->latencies, &seen->latencies));
+    if (!site)
+        return at_latencies_merge(&instruction->latencies, &seen->latencies) ? NULL
+                                                                             : at_error_no_memory();
+    struct position *position = at_map_find(positions, &seen->key);
+    if (!position) {
+        struct at_target target = {site->dso, site->function ? site->function->name : NULL,
+                                   site->address, 0};
+        AT_TRY_ALLOC((position = at_map_add(positions, &seen->key)) &&
+                     at_vector_push(&instruction->targets, target));
+        position->index = instruction->targets.count - 1;
     }
+    instruction->targets.items[position->index].count += seen->count;
     return NULL;
 }
 
@@ -104,7 +95,7 @@ static int compare_targets(const void *left, const void *right)
     return AT_COMPARE(b->count, a->count) ?: at_compare_strings(a->dso, b->dso) ?: AT_COMPARE(a->address, b->address);
 }
 
-static struct at_error *word_targets(struct at_arena *arena, struct at_instruction *instruction)
+static struct at_error *describe_targets(struct at_arena *arena, struct at_instruction *instruction)
 {
     at_vector_sort(&instruction->targets, compare_targets);
     uint64_t total = 0;
@@ -115,7 +106,7 @@ static struct at_error *word_targets(struct at_arena *arena, struct at_instructi
         const struct at_target *target = &instruction->targets.items[i];
         at_buffer_printf(&text, "%s%s%s0x%" PRIx64 " %s", i ? ", " : "", target->symbol ?: "",
                          target->symbol ? " at " : "", target->address,
-                         at_format_percent((double)target->count / (double)total).text);
+                         at_format_share(target->count, total).text);
     }
     if (instruction->targets.count > LISTED_TARGETS)
         at_buffer_printf(&text, " and %zu more", instruction->targets.count - LISTED_TARGETS);
@@ -149,17 +140,15 @@ struct at_error *at_annotations_add_details(struct at_annotations *annotations,
                              &(struct at_sample_sink){observe, nothing_to_flush, &observer, NULL},
                              NULL));
 
-    AT_AUTO(at_vector_deinit) AT_VECTOR(struct observation) all = {0};
+    AT_AUTO(at_map_deinit)
+    struct at_map positions = AT_MAP_INIT(struct observation_key, struct position);
     for (unsigned i = 0; i < workers; i++) {
         at_map_for_each (const struct observation, seen, &observer.seen[i])
-            AT_TRY_ALLOC(at_vector_push(&all, *seen));
+            AT_TRY(add_observation(seen, &positions));
     }
-    at_vector_sort(&all, compare_observations);
-    if (all.count)
-        AT_TRY(summarise(all.items, all.count));
     at_vector_for_each (annotation, &annotations->list) {
         at_vector_for_each (instruction, &annotation->code)
-            AT_TRY(word_targets(&annotations->arena, instruction));
+            AT_TRY(describe_targets(&annotations->arena, instruction));
     }
     return NULL;
 }

@@ -12,17 +12,6 @@ static int compare_lines(const void *left, const void *right)
     return strcmp(a->file, b->file) ?: AT_COMPARE(a->line, b->line);
 }
 
-const char *at_annotation_line(const struct at_annotation *annotation, const char *file,
-                               uint32_t line)
-{
-    if (!file || !annotation->source.count)
-        return NULL;
-    const struct at_source_line *found =
-        bsearch(&(struct at_source_line){file, NULL, line}, annotation->source.items,
-                annotation->source.count, sizeof(*found), compare_lines);
-    return found ? found->text : NULL;
-}
-
 /* Tabs become spaces, since any other control character is shown escaped. */
 static const char *copy_line(struct at_arena *arena, const uint8_t *bytes, size_t length)
 {
@@ -64,15 +53,24 @@ struct at_error *at_annotation_read_source(struct at_annotation *annotation, str
 {
     AT_AUTO(at_vector_deinit) AT_VECTOR(struct at_source_line) wanted = {0};
     at_vector_for_each (instruction, &annotation->code) {
-        if (instruction->file)
-            AT_TRY_ALLOC(at_vector_push(
-                &wanted, (struct at_source_line){instruction->file, NULL, instruction->line}));
+        if (instruction->key.file)
+            AT_TRY_ALLOC(
+                at_vector_push(&wanted, (struct at_source_line){instruction->key.file, NULL,
+                                                                instruction->key.line}));
     }
     at_vector_sort(&wanted, compare_lines);
     for (size_t first = 0, end = 0; first < wanted.count; first = end) {
         while (end < wanted.count && strcmp(wanted.items[end].file, wanted.items[first].file) == 0)
             end++;
         AT_TRY(read_file(annotation, arena, wanted.items + first, wanted.items + end));
+    }
+    at_vector_for_each (instruction, &annotation->code) {
+        struct at_source_line own = {instruction->key.file, NULL, instruction->key.line};
+        const struct at_source_line *found = NULL;
+        if (own.file && annotation->source.count)
+            found = bsearch(&own, annotation->source.items, annotation->source.count, sizeof(own),
+                            compare_lines);
+        instruction->source = found ? found->text : NULL;
     }
     return NULL;
 }

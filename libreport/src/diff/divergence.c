@@ -1,6 +1,6 @@
 /* Finding where two paths part, and saying so. */
 #include "diff/path.h"
-#include "report/escape.h"
+#include "report/numbers.h"
 
 enum {
     LISTED_CALLS = 32
@@ -59,140 +59,102 @@ static const struct at_key *next_branch(const struct parting *parting, enum at_s
     return at < path->steps.count ? names_of(parting->divergence, path->steps.items[at]) : NULL;
 }
 
-static void append_json_site(struct at_json *json, const char *name, const struct at_key *key)
-{
-    struct at_keys keys = at_keys_of(AT_WORD_BRANCH);
-    struct at_row row = {0};
-    if (key) {
-        at_key_add_to_row(&row, key, &keys);
-        at_json_row(json, name, &row);
-    } else {
-        at_json_value(json, name, AT_UNKNOWN);
-    }
-}
+/* A branch, and what it is to the parting. */
+struct site_row {
+    struct at_key key;
+    const char *role;
+};
 
-static void append_json_parting(struct at_json *json, const struct parting *parting)
+static const struct at_key *parting_branch(const struct parting *parting)
 {
     const struct at_divergence *divergence = parting->divergence;
-    bool shared = parting->how != FROM_START;
-    at_json_open(json, "divergence", '{');
-    at_json_value(json, "branches_before", at_count(parting->step));
-    append_json_site(
-        json, "branch",
-        shared ? names_of(divergence, divergence->paths[AT_OLD].steps.items[parting->step]) : NULL);
-    for (enum at_side side = 0; side < AT_SIDES; side++) {
-        const struct at_path *path = &divergence->paths[side];
-        at_json_open(json, side == AT_OLD ? "old" : "new", '{');
-        at_json_value(json, "tid", at_id(path->tid));
-        at_json_value(json, "taken",
-                      at_number_if(shared, AT_TYPE_BOOL, path->steps.items[parting->step] & 1));
-        append_json_site(json, "next_branch", next_branch(parting, side));
-        at_json_close(json, '}');
-    }
-    at_json_open(json, "calls", '[');
-    for (size_t i = parting->calls.count; i--;)
-        append_json_site(json, NULL, names_of(divergence, parting->calls.items[i]));
-    at_json_close(json, ']');
-    at_json_close(json, '}');
+    if (parting->how == FROM_START)
+        return NULL;
+    return names_of(divergence, divergence->paths[AT_OLD].steps.items[parting->step]);
 }
 
-static void append_json(struct at_buffer *out, const struct parting *parting)
+static bool was_taken(const struct parting *parting, enum at_side side)
 {
-    struct at_json json = {.out = out};
-    at_json_open(&json, NULL, '{');
-    at_json_value(&json, "schema", at_count(AT_SCHEMA));
-    if (parting->how == SAME)
-        at_json_value(&json, "divergence", AT_UNKNOWN);
-    else
-        append_json_parting(&json, parting);
-    at_json_open(&json, "health", '{');
-    at_health_append_json(&json, "old", &parting->divergence->paths[AT_OLD].health);
-    at_health_append_json(&json, "new", &parting->divergence->paths[AT_NEW].health);
-    at_json_close(&json, '}');
-    at_json_close(&json, '}');
+    return parting->divergence->paths[side].steps.items[parting->step] & 1;
 }
 
-static void add_site_row(struct at_table *table, const char *role, const struct at_key *key)
-{
-    struct at_keys keys = at_keys_of(AT_WORD_BRANCH);
-    at_table_cell(table, AT_STYLE_BOLD, role);
-    if (key)
-        at_key_add_cells(table, key, &keys);
-    else
-        at_table_cell(table, AT_STYLE_DIM, "(the trace ends)");
-    at_table_end_row(table);
-}
-
-static void append_sites(struct at_buffer *out, const struct at_output *output,
-                         const struct parting *parting)
+static struct at_error *write_sites(struct at_writer *writer, const struct parting *parting)
 {
     static const char *const roles[AT_SIDES][3] = {
         {"old: not taken, then", "old: taken, then", "old: starts at"},
         {"new: not taken, then", "new: taken, then", "new: starts at"},
     };
-    const struct at_divergence *divergence = parting->divergence;
-    struct at_keys keys = at_keys_of(AT_WORD_BRANCH);
-    AT_AUTO(at_table_deinit) struct at_table table = {0};
-    at_table_column(&table, "", AT_ALIGN_LEFT);
-    at_keys_add_columns(&table, &keys);
-    if (parting->how != FROM_START)
-        add_site_row(&table, "the branch",
-                     names_of(divergence, divergence->paths[AT_OLD].steps.items[parting->step]));
+    const struct at_key *branch = parting_branch(parting);
+    struct at_key end = AT_UNKNOWN_KEY;
+    end.symbol = "(the trace ends)";
+    AT_AUTO(at_vector_deinit) AT_VECTOR(struct site_row) rows = {0};
+    AT_TRY_ALLOC(!branch || at_vector_push(&rows, (struct site_row){*branch, "the branch"}));
+    struct at_columns site = {0}, sides[AT_SIDES] = {0};
+    at_keys_add_columns(&site, at_keys_of(AT_BY_BRANCH), 0);
     for (enum at_side side = 0; side < AT_SIDES; side++) {
-        uint32_t taken = divergence->paths[side].steps.items[parting->step] & 1;
-        add_site_row(&table, roles[side][parting->how == FROM_START ? 2 : taken],
-                     next_branch(parting, side));
+        const struct at_key *next = next_branch(parting, side);
+        bool taken = was_taken(parting, side);
+        AT_TRY_ALLOC(at_vector_push(
+            &rows, (struct site_row){next ? *next : end, roles[side][branch ? taken : 2]}));
+        at_columns_bind(
+            &sides[side],
+            AT_COLUMNS(AT_DATUM("tid", at_id(parting->divergence->paths[side].tid)),
+                       AT_DATUM("taken", at_number_if(branch, AT_TYPE_BOOL, taken)),
+                       {"next_branch", .value = at_object(next), .members = site.items}),
+            (struct at_binding){0});
     }
-    for (size_t i = 1; i <= AT_MIN(parting->calls.count, LISTED_CALLS); i++)
-        add_site_row(&table, "called from",
-                     names_of(divergence, parting->calls.items[parting->calls.count - i]));
-    at_buffer_char(out, '\n');
-    at_table_append(out, output, &table);
+    size_t first_call = rows.count;
+    for (size_t i = parting->calls.count; i--;)
+        AT_TRY_ALLOC(at_vector_push(
+            &rows, (struct site_row){*names_of(parting->divergence, parting->calls.items[i]),
+                                     "called from"}));
+    const struct at_column *members =
+        AT_COLUMNS(AT_DATUM("branches_before", at_count(parting->step)),
+                   {"branch", .value = at_object(branch), .members = site.items},
+                   {"old", .value = at_object(parting), .members = sides[AT_OLD].items},
+                   {"new", .value = at_object(parting), .members = sides[AT_NEW].items},
+                   {"calls", .value = at_list(rows.items + first_call, parting->calls.count),
+                    .members = site.items, .stride = sizeof(struct site_row)});
+    at_write_row(writer, AT_SHAPE_FACTS, "divergence", members, NULL);
+    at_columns_add(&site, (struct at_column){"role", "", AT_MEMBER(TEXT, struct site_row, role),
+                                             .style = AT_STYLE_BOLD});
+    rows.count = AT_MIN(rows.count, first_call + LISTED_CALLS);
+    at_write(writer, &(struct at_section){.columns = site.items, AT_ROWS(&rows)});
+    return NULL;
 }
 
-static void append_text(struct at_buffer *out, const struct at_output *output,
-                        const struct parting *parting)
+struct at_error *at_divergence_write(const struct at_divergence *divergence,
+                                     struct at_writer *writer)
 {
     static const char *const verdicts[] = {
         [SAME] = "The paths are the same, for all",
         [ONE_ENDS] = "The paths are the same until one ends, after",
         [AT_BRANCH] = "The paths part after",
     };
-    at_style_append(out, output, AT_STYLE_BOLD);
-    if (parting->how == FROM_START)
-        at_buffer_text(out, "The paths differ from the start: trace one build from one point.");
-    else
-        at_buffer_printf(out, "%s %s branches.", verdicts[parting->how],
-                         at_format_count(parting->step + (parting->how != AT_BRANCH)).text);
-    at_style_append(out, output, AT_STYLE_PLAIN);
-    at_buffer_char(out, '\n');
-    if (parting->how != SAME)
-        append_sites(out, output, parting);
-    const struct at_path *paths = parting->divergence->paths;
-    if (parting->how != SAME && (paths[AT_OLD].health.lossy || paths[AT_NEW].health.lossy))
-        at_buffer_text(out, "\nTrace was lost, so this may be a gap and not a parting.\n");
-    for (enum at_side side = 0; side < AT_SIDES; side++) {
-        const struct at_path *path = &parting->divergence->paths[side];
-        at_buffer_text(out, side == AT_OLD ? "\nOld  " : "New  ");
-        at_value_append(out, AT_FORMAT_TEXT, at_text(path->capture));
-        at_buffer_printf(out, ": %s branches", at_format_count(path->steps.count).text);
-        if (path->tid != AT_NONE)
-            at_buffer_printf(out, " of thread %d ", path->tid);
-        if (path->comm)
-            at_escape_terminal(out, path->comm, strlen(path->comm));
-        at_buffer_char(out, '\n');
-    }
-}
-
-struct at_error *at_divergence_write(const struct at_divergence *divergence,
-                                     const struct at_output *output)
-{
     AT_AUTO(parting_deinit) struct parting parting = {.divergence = divergence};
     AT_TRY(find_parting(&parting));
-    AT_AUTO(at_buffer_deinit) struct at_buffer out = {0};
-    if (output->format == AT_FORMAT_JSON)
-        append_json(&out, &parting);
+    if (parting.how == FROM_START)
+        at_write_prose(writer, AT_ROLE_VERDICT,
+                       "The paths differ from the start: trace one build from one point.");
     else
-        append_text(&out, output, &parting);
-    return at_output_write(output, &out);
+        at_write_prose(
+            writer, AT_ROLE_VERDICT, "%s %s branches.", verdicts[parting.how],
+            at_format_count(parting.how == AT_BRANCH ? parting.step : parting.step + 1).text);
+    if (parting.how == SAME)
+        at_write_row(writer, AT_SHAPE_RECORD, NULL, AT_COLUMNS(AT_DATUM("divergence", AT_UNKNOWN)),
+                     NULL);
+    else
+        AT_TRY(write_sites(writer, &parting));
+    const struct at_path *paths = divergence->paths;
+    if (parting.how != SAME && (paths[AT_OLD].health.lossy || paths[AT_NEW].health.lossy))
+        at_write_prose(writer, AT_ROLE_NOTE,
+                       "Trace was lost, so this may be a gap and not a parting.");
+    for (const struct at_path *path = paths; path < paths + AT_SIDES; path++)
+        at_write_prose(
+            writer, AT_ROLE_NOTE, "%s  %s: %s branches%s%s", path == paths ? "Old" : "New",
+            path->capture, at_format_count(path->steps.count).text,
+            path->tid == AT_NONE ? "" : at_format_short(" of thread %d ", path->tid).text,
+            path->comm ?: "");
+    at_health_write_pair(writer, &paths[AT_OLD].health, &paths[AT_NEW].health);
+    return NULL;
 }

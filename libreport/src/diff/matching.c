@@ -1,12 +1,14 @@
 /* Pairing branches across builds, as finely as the evidence allows and no finer. */
 #include "diff/matching.h"
 
+#include "report/escape.h"
+
 enum {
     BOTH_SIDES = 1U << AT_OLD | 1U << AT_NEW
 };
 
 struct pair_key {
-    uint64_t family, function, namesake, first, second;
+    uint64_t group, function, namesake, first, second;
 };
 
 /* What all runs say of one function, place or branch. */
@@ -32,13 +34,15 @@ static void matcher_deinit(struct matcher *matcher)
     at_map_deinit(&matcher->lines);
 }
 
-static struct at_member *family_of(const struct at_matching *matching, const struct at_item *item)
+static struct at_member *group_of(const struct at_matching *matching, const struct at_item *item)
 {
-    return &matching->members.items[matching->members.items[item->member].family];
+    return &matching->members.items[matching->members.items[item->member].group];
 }
 
 static struct at_error *intern(struct at_matching *matching, const char **text)
 {
+    if (matching->any_saved)
+        return at_intern_as_saved(&matching->strings, text) ? NULL : at_error_no_memory();
     if (!*text)
         return NULL;
     *text = at_strings_copy(&matching->strings, &matching->copies, *text);
@@ -49,8 +53,8 @@ static struct at_error *intern(struct at_matching *matching, const char **text)
 static uint64_t first_time(const struct at_stats *stats)
 {
     uint64_t first = UINT64_MAX;
-    at_map_for_each (const struct at_stats_row, cell, &stats->cells)
-        first = cell->key.time == AT_TIME_UNKNOWN ? first : AT_MIN(first, cell->key.time);
+    at_stats_for_each (cell, stats)
+        first = AT_MIN(first, cell->key.time);
     return first;
 }
 
@@ -59,25 +63,28 @@ static struct at_error *add_run(struct at_matching *matching, struct at_stats *s
 {
     size_t first = matching->members.count;
     uint64_t start = first_time(stats);
-    at_map_for_each (struct at_stats_binary, binary, &stats->binaries) {
-        struct at_key key = {.dso = binary->name.dso, .build_id = binary->name.build_id};
-        struct at_member member = {stats, at_stats_binary(stats, &key), side,
+    at_map_for_each (struct at_build, build, &stats->builds.list) {
+        struct at_key key = {.dso = build->name.dso, .build_id = build->name.build_id};
+        struct at_member member = {stats, at_builds_find(&stats->builds, &key), side,
                                    .runs = (unsigned __int128)1 << run};
         AT_TRY_ALLOC(at_vector_push(&matching->members, member));
     }
     AT_TRY_ALLOC(at_vector_reserve(&matching->items, matching->items.count + stats->cells.count));
-    at_map_for_each (const struct at_stats_row, cell, &stats->cells) {
-        if (!cell->measure.counts.branches)
+    at_stats_for_each (cell, stats) {
+        uint64_t samples = stats->request.view->counters.samples(&cell->counters);
+        if (!samples)
             continue;
         struct at_item *item = &matching->items.items[matching->items.count++];
         *item = (struct at_item){
             .cell = cell,
-            .member = first + at_map_index(&stats->binaries, at_stats_binary(stats, &cell->key)),
+            .samples = samples,
+            .member = first +
+                      at_map_index(&stats->builds.list, at_builds_find(&stats->builds, &cell->key)),
             .run = run,
             .side = side,
             .branch = cell->key,
         };
-        item->naming = matching->members.items[item->member].binary->naming;
+        item->naming = matching->members.items[item->member].build->naming;
         const char **texts[] = {&item->branch.dso, &item->branch.build_id, &item->branch.symbol,
                                 &item->branch.file, &item->branch.comm};
         for (size_t i = 0; i < AT_COUNT(texts); i++)
@@ -125,7 +132,7 @@ static struct accord *enter(struct at_map *map, struct pair_key key, const struc
 static struct pair_key key_of(const struct matcher *matcher, const struct at_item *item,
                               uint64_t first, uint64_t second)
 {
-    return (struct pair_key){matcher->matching->members.items[item->member].family,
+    return (struct pair_key){matcher->matching->members.items[item->member].group,
                              item->identity.function, item->namesake, first, second};
 }
 
@@ -138,11 +145,11 @@ static struct pair_key name_key(const struct matcher *matcher, const struct at_i
 
 static struct at_error *identify(struct matcher *matcher, struct at_item *item)
 {
-    if (family_of(matcher->matching, item)->one_build)
+    if (group_of(matcher->matching, item)->one_build)
         return NULL;
     item->pairing = AT_PAIRED_AS_FUNCTION; /* until more is known */
-    AT_TRY(at_stats_identify(matcher->matching->members.items[item->member].stats, &item->cell->key,
-                             &item->identity));
+    AT_TRY(at_builds_identify(&matcher->matching->members.items[item->member].stats->builds,
+                              &item->cell->key, &item->identity));
     AT_TRY_ALLOC(enter(&matcher->names, name_key(matcher, item), item));
     return NULL;
 }
@@ -150,13 +157,13 @@ static struct at_error *identify(struct matcher *matcher, struct at_item *item)
 /* A function that the other side's binary, being stripped or missing, cannot name has no name. */
 static struct at_error *forget_name(const struct at_matching *matching, struct at_item *item)
 {
-    size_t family = matching->members.items[item->member].family;
+    size_t group = matching->members.items[item->member].group;
     at_vector_for_each (other, &matching->members) {
-        if (other->family != family || other->side == item->side ||
-            other->binary->naming >= item->naming)
+        if (other->group != group || other->side == item->side ||
+            other->build->naming >= item->naming)
             continue;
         bool named;
-        AT_TRY(at_outlines_name(&other->binary->outlines, item->identity.function, &named));
+        AT_TRY(at_outlines_name(&other->build->outlines, item->identity.function, &named));
         if (!named)
             item->identity = (struct at_identity){0};
     }
@@ -165,7 +172,7 @@ static struct at_error *forget_name(const struct at_matching *matching, struct a
 
 static struct at_error *survey(struct matcher *matcher, struct at_item *item)
 {
-    if (family_of(matcher->matching, item)->one_build)
+    if (group_of(matcher->matching, item)->one_build)
         return NULL;
     struct pair_key key = name_key(matcher, item);
     const struct accord *name = at_map_find(&matcher->names, &key);
@@ -191,11 +198,11 @@ static struct pair_key choose_pairing(const struct matcher *matcher, struct at_i
                     line = key_of(matcher, item, identity->place, 0);
     const struct accord *function = at_map_find(&matcher->functions, &whole);
     item->pairing = AT_PAIRED_BY_ADDRESS;
-    const struct at_member *family = family_of(matcher->matching, item);
+    const struct at_member *group = group_of(matcher->matching, item);
     struct at_stats *stats = matcher->matching->members.items[item->member].stats;
-    if (family->one_build && family->lacks_binary)
-        return key_of(matcher, item, at_stats_offset(stats, &item->cell->key), 0);
-    if (family->one_build)
+    if (group->one_build && group->lacks_binary)
+        return key_of(matcher, item, at_builds_offset(&stats->builds, &item->cell->key), 0);
+    if (group->one_build)
         return key_of(matcher, item, item->branch.address, 0);
     item->pairing = identity->function ? AT_PAIRED_AS_FUNCTION : AT_PAIRED_AS_BINARY;
     if (!item->namesake)
@@ -215,14 +222,14 @@ static struct pair_key choose_pairing(const struct matcher *matcher, struct at_i
 /* Being sampled on one side alone is common. Only the other side's binaries can tell more. */
 static struct at_error *find_absence(const struct at_matching *matching, struct at_item *item)
 {
-    const struct at_member *family = family_of(matching, item);
+    const struct at_member *group = group_of(matching, item);
     bool first = true;
-    for (size_t i = (size_t)(family - matching->members.items); i < matching->members.count; i++) {
+    for (size_t i = (size_t)(group - matching->members.items); i < matching->members.count; i++) {
         struct at_member *other = &matching->members.items[i];
-        if (other->family != family->family || other->side == item->side)
+        if (other->group != group->group || other->side == item->side)
             continue;
         enum at_absence absence;
-        AT_TRY(at_outlines_absence(&other->binary->outlines, &item->identity, &absence));
+        AT_TRY(at_outlines_absence(&other->build->outlines, &item->identity, &absence));
         item->absence = first ? absence : AT_MIN(absence, item->absence);
         first = false;
     }
@@ -267,14 +274,14 @@ static struct at_error *note_move(struct matcher *matcher, const struct at_key *
 static struct at_error *name_coarsely(struct matcher *matcher, struct at_item *item)
 {
     struct at_matching *matching = matcher->matching;
-    const struct at_member *family = family_of(matching, item);
-    struct at_binary_name name = matching->members.items[family->newest].binary->name;
+    const struct at_member *group = group_of(matching, item);
+    struct at_build_name name = matching->members.items[group->newest].build->name;
     struct at_key *key = &item->coarse;
     key->dso = name.dso;
     key->build_id = name.build_id;
     AT_TRY(intern(matching, &key->dso));
     AT_TRY(intern(matching, &key->build_id));
-    if (family->one_build)
+    if (group->one_build)
         return NULL;
     struct pair_key whole = key_of(matcher, item, 0, 0);
     key->symbol = ((struct accord *)at_map_find(&matcher->functions, &whole))->label->branch.symbol;
@@ -342,12 +349,16 @@ struct at_error *at_matching_create(const struct at_diff *diff, struct at_matchi
     struct at_matching *matching = *ret = calloc(1, sizeof(*matching));
     AT_TRY_ALLOC(matching);
     matching->copies = AT_COPIES_INIT;
+    for (enum at_side side = 0; side < AT_SIDES; side++) {
+        at_vector_for_each (stats, &diff->runs[side])
+            matching->any_saved |= (*stats)->saved;
+    }
     size_t run = 0;
     for (enum at_side side = 0; side < AT_SIDES; side++) {
         at_vector_for_each (stats, &diff->runs[side])
             AT_TRY(add_run(matching, *stats, side, run++));
     }
-    AT_TRY(at_find_families(&matching->members));
+    AT_TRY(at_group_builds(&matching->members));
     return match(matching);
 }
 

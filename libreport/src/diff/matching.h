@@ -2,28 +2,28 @@
 #pragma once
 
 #include "report/diff.h"
-#include "stats/binaries.h"
 
 /* One binary of one run. */
 struct at_member {
     struct at_stats *stats;
-    struct at_stats_binary *binary;
+    struct at_build *build;
     enum at_side side;
-    size_t family;          /* the index of a member that stands for all builds of the binary */
-    unsigned __int128 runs; /* of a family: a bit for each run that it has a member in */
-    unsigned sides;         /* of a family: likewise for each side */
-    bool one_build;         /* of a family */
-    bool lacks_binary;      /* of a family: some member's file was not found */
-    size_t newest;          /* of a family: a member of the new side, if it has one */
+    size_t group;           /* the index of a member that stands for all builds of the binary */
+    unsigned __int128 runs; /* of a group: a bit for each run that it has a member in */
+    unsigned sides;         /* of a group: likewise for each side */
+    bool one_build;         /* of a group */
+    bool lacks_binary;      /* of a group: some member's file was not found */
+    size_t newest;          /* of a group: a member of the new side, if it has one */
 };
 
 typedef AT_VECTOR(struct at_member) at_members;
 
 /* Finds which members are builds of one binary. `runs` must have the bit of each one's own run. */
-AT_MUST_USE struct at_error *at_find_families(at_members *members);
+AT_MUST_USE struct at_error *at_group_builds(at_members *members);
 
 struct at_item {
     const struct at_stats_row *cell;
+    uint64_t samples;
     size_t member, run;
     enum at_side side;
     enum at_naming naming;
@@ -37,6 +37,7 @@ struct at_item {
 };
 
 struct at_matching {
+    bool any_saved; /* so names are compared as a saved report holds them */
     at_members members;
     AT_VECTOR(struct at_item) items;
     size_t pair_count;

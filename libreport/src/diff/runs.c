@@ -1,36 +1,33 @@
 /* The runs of a comparison, and whether they can be compared. */
 #include "diff/matching.h"
-#include "report/table.h"
+#include "diff/table.h"
+#include "report/numbers.h"
 #include "support/text.h"
 
-struct at_error *at_diff_add_run(struct at_diff *diff, enum at_side side,
-                                 const struct at_keys *keys, uint64_t interval,
-                                 enum at_predictor_type predictor, struct at_stats **ret)
+struct at_error *at_diff_add_run(struct at_diff *diff, enum at_side side, struct at_stats **ret)
 {
     if (diff->runs[side].count == AT_MOST_RUNS)
         return at_error_with_hint(at_error_create("more than %d runs on a side", AT_MOST_RUNS),
                                   "add some up with `stats --by branch --format json`");
     AT_TRY_ALLOC(at_vector_reserve(&diff->runs[side], diff->runs[side].count + 1));
-    *ret = malloc(sizeof(**ret));
-    AT_TRY_ALLOC(*ret);
-    /* Every row is made of paired branches. */
-    struct at_keys finest = *keys;
-    at_keys_add(&finest, AT_WORD_BRANCH);
-    at_stats_init(*ret, &finest, interval, predictor);
+    /* Every row is made of paired code. */
+    struct at_stats_request request = diff->request;
+    at_keys_add(&request.keys, request.view->finest_keys);
+    AT_TRY(at_stats_create(&request, ret));
     diff->runs[side].items[diff->runs[side].count++] = *ret;
     return NULL;
 }
 
 void at_diff_deinit(struct at_diff *diff)
 {
+    for (size_t i = 0; i < diff->table_count; i++)
+        at_diff_table_deinit(&diff->tables[i]);
     at_matching_destroy(diff->matching);
     at_warnings_deinit(&diff->warnings);
     for (enum at_side side = 0; side < AT_SIDES; side++) {
         at_health_deinit(&diff->health[side]);
-        at_vector_for_each (stats, &diff->runs[side]) {
-            at_stats_deinit(*stats);
-            free(*stats);
-        }
+        at_vector_for_each (stats, &diff->runs[side])
+            at_stats_destroy(*stats);
         at_vector_deinit(&diff->runs[side]);
     }
 }
@@ -38,13 +35,13 @@ void at_diff_deinit(struct at_diff *diff)
 static struct at_error *check_run(struct at_diff *diff, const struct at_stats *run)
 {
     const struct at_stats *first = diff->runs[AT_OLD].items[0];
-    if ((run->totals.basis == AT_BASIS_SAMPLED) != (first->totals.basis == AT_BASIS_SAMPLED))
+    if ((run->totals->basis == AT_BASIS_SAMPLED) != (first->totals->basis == AT_BASIS_SAMPLED))
         return at_error_with_hint(
             at_error_create("SPE cannot be compared with ETM: one samples the core's real "
                             "predictions, and the other counts every branch and has none (%s; %s)",
-                            first->sources.items[0], run->sources.items[0]),
+                            first->captures.items[0], run->captures.items[0]),
             "record both sides in the same way");
-    if (run->predictor != first->predictor)
+    if (run->request.predictor != first->request.predictor)
         return at_error_with_hint(
             at_error_create("the runs were replayed through different predictors"),
             "give the --predictor that the report was saved with");
@@ -74,8 +71,8 @@ static void check_pairing(struct at_diff *diff)
 {
     uint64_t all = 0, coarse = 0;
     at_vector_for_each (item, &diff->matching->items) {
-        all += item->cell->measure.counts.branches;
-        coarse += item->pairing >= AT_PAIRED_AS_FUNCTION ? item->cell->measure.counts.branches : 0;
+        all += item->samples;
+        coarse += item->pairing >= AT_PAIRED_AS_FUNCTION ? item->samples : 0;
     }
     /* Nearly every program has a few branches of start-up code without a name. */
     if (coarse > all / 1000)
@@ -83,18 +80,18 @@ static void check_pairing(struct at_diff *diff)
                 "build with -g, and give each side its binaries with --old-symfs and --new-symfs",
                 "%s of the branches are in code that may have been rebuilt and lacks lines or "
                 "symbols, and are compared as a whole function or binary",
-                at_format_percent((double)coarse / (double)all).text);
+                at_format_share(coarse, all).text);
 }
 
 /* Much code on each side that the other never ran is likely to be one program under two names. */
-static void check_families(struct at_diff *diff)
+static void check_binaries(struct at_diff *diff)
 {
     const struct at_member *members = diff->matching->members.items;
     uint64_t all[AT_SIDES] = {0}, alone[AT_SIDES] = {0};
     at_vector_for_each (item, &diff->matching->items) {
-        uint64_t branches = item->cell->measure.counts.branches;
+        uint64_t branches = item->samples;
         all[item->side] += branches;
-        if (members[members[item->member].family].sides == 1U << item->side)
+        if (members[members[item->member].group].sides == 1U << item->side)
             alone[item->side] += branches;
     }
     if (alone[AT_OLD] > all[AT_OLD] / 10 && alone[AT_NEW] > all[AT_NEW] / 10)
@@ -102,11 +99,11 @@ static void check_families(struct at_diff *diff)
                 "give two builds of a program one file name, in different folders",
                 "%s of the old branches and %s of the new are in binaries that the other side did "
                 "not run, and count only in the total",
-                at_format_percent((double)alone[AT_OLD] / (double)all[AT_OLD]).text,
-                at_format_percent((double)alone[AT_NEW] / (double)all[AT_NEW]).text);
+                at_format_share(alone[AT_OLD], all[AT_OLD]).text,
+                at_format_share(alone[AT_NEW], all[AT_NEW]).text);
 }
 
-struct at_error *at_diff_match(struct at_diff *diff)
+struct at_error *at_diff_compare(struct at_diff *diff)
 {
     for (enum at_side side = 0; side < AT_SIDES; side++) {
         at_vector_for_each (stats, &diff->runs[side]) {
@@ -116,8 +113,16 @@ struct at_error *at_diff_match(struct at_diff *diff)
     }
     AT_TRY(at_matching_create(diff, &diff->matching));
     check_pairing(diff);
-    check_families(diff);
+    check_binaries(diff);
     at_warnings_append(&diff->health[AT_NEW].warnings, &diff->warnings, NULL);
     AT_TRY_ALLOC(!diff->health[AT_OLD].warnings.failed && !diff->health[AT_NEW].warnings.failed);
+    if (!diff->request.usual_keys)
+        return at_diff_table_init(&diff->tables[diff->table_count++], diff, diff->request.keys);
+    const unsigned usual[] = {AT_BY_FUNCTION, diff->request.view->finest_keys};
+    for (size_t i = 0; i < (diff->needs_finest ? 2 : 1); i++) {
+        struct at_keys keys = at_keys_of(usual[i]);
+        at_keys_add(&keys, diff->request.keys.set & AT_DIM(TIME));
+        AT_TRY(at_diff_table_init(&diff->tables[diff->table_count++], diff, keys));
+    }
     return NULL;
 }

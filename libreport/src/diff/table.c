@@ -1,10 +1,20 @@
-/* Rows of paired branches, and the verdict on each. */
+/* Rows of paired code, and the verdict on each. */
+#include "diff/table.h"
+
 #include <math.h>
 
 #include "diff/matching.h"
-#include "diff/rows.h"
 
+/* The share of the flagged rows that may be false. */
 static const double false_discovery_rate = 0.05;
+
+/* What it takes to learn from many rows how much runs usually scatter. */
+static const unsigned least_misses_per_run = 3;
+static const double least_freedom = 30;
+
+/* No row counts for more than this many times the usual dispersion, which is found in steps. */
+static const double widest_dispersion = 12;
+static const int dispersion_steps = 4;
 
 const char *at_verdict_name(enum at_verdict verdict)
 {
@@ -13,74 +23,86 @@ const char *at_verdict_name(enum at_verdict verdict)
     return names[verdict];
 }
 
-static size_t run_count(const struct at_diff *diff)
+struct at_trials at_change_counts(const struct at_change *change, enum at_side side)
 {
-    return diff->runs[AT_OLD].count + diff->runs[AT_NEW].count;
+    return change->view->metric->count(at_change_side(change, side));
 }
 
-static struct at_error *add_measure(struct at_diff_table *table, const struct at_diff *diff,
-                                    struct at_diff_row *row, size_t run,
-                                    const struct at_measure *measure)
+double at_change_rate(const struct at_change *change, enum at_side side)
 {
-    row->runs = row->runs ?: at_arena_alloc(&table->arena, run_count(diff) * sizeof(*row->runs));
-    AT_TRY_ALLOC(row->runs);
-    row->runs[run].events += measure->counts.misses;
-    row->runs[run].trials += measure->counts.branches;
-    at_measure_add(&row->sides[run < diff->runs[AT_OLD].count ? AT_OLD : AT_NEW], measure);
+    return at_sampling_rate(at_change_side(change, side), at_change_counts(change, side)).value;
+}
+
+double at_change_growth(const struct at_change *change, const struct at_column *column)
+{
+    return at_value_as_real(at_column_sort_value(column, at_change_side(change, AT_NEW))) -
+           at_value_as_real(at_column_sort_value(column, at_change_side(change, AT_OLD)));
+}
+
+static struct at_error *add_counters(struct at_diff_table *table, const struct at_diff *diff,
+                                     struct at_change *change, size_t run, const void *counters)
+{
+    size_t old_runs = diff->runs[AT_OLD].count, runs = old_runs + diff->runs[AT_NEW].count;
+    change->view = diff->request.view;
+    change->runs = change->runs ?: at_arena_alloc(&table->arena, runs * sizeof(*change->runs));
+    AT_TRY_ALLOC(change->runs);
+    struct at_trials counts = change->view->metric->count(counters);
+    change->runs[run].events += counts.events;
+    change->runs[run].trials += counts.trials;
+    enum at_side side = run < old_runs ? AT_OLD : AT_NEW;
+    AT_TRY_ALLOC(change->view->counters.merge(at_change_side(change, side), counters));
     return NULL;
 }
 
 static struct at_error *gather(struct at_diff_table *table, const struct at_diff *diff)
 {
-    bool by_branch = at_keys_have(&table->keys, AT_COLUMN_ADDRESS);
+    bool finest = table->keys.set & AT_DIM(ADDRESS);
     /* Rows are large, and copying them as the map grew cost more than filling it. */
-    AT_TRY_ALLOC(!by_branch || at_map_reserve(&table->storage, diff->matching->pair_count));
+    AT_TRY_ALLOC(!finest || at_map_reserve(&table->rows, diff->matching->pair_count));
     at_vector_for_each (item, &diff->matching->items) {
-        struct at_key key =
-            at_keys_project(by_branch ? &item->branch : &item->coarse, &table->keys);
-        struct at_diff_row *row = at_map_get(&table->storage, &key);
+        struct at_key key = finest ? item->branch : item->coarse;
+        at_key_project(&key, table->keys.set);
+        struct at_diff_row *row = at_map_get(&table->rows, &key);
         AT_TRY_ALLOC(row);
-        row->absence = row->runs ? AT_MIN(row->absence, item->absence) : item->absence;
-        row->pairing = AT_MAX(row->pairing, item->pairing);
-        AT_TRY(add_measure(table, diff, row, item->run, &item->cell->measure));
+        struct at_change *change = &row->change;
+        change->absence = change->runs ? AT_MIN(change->absence, item->absence) : item->absence;
+        change->pairing = AT_MAX(change->pairing, item->pairing);
+        AT_TRY(add_counters(table, diff, change, item->run, &item->cell->counters));
     }
     size_t run = 0;
     for (enum at_side side = 0; side < AT_SIDES; side++) {
         at_vector_for_each (stats, &diff->runs[side]) {
-            struct at_measure totals = (*stats)->totals;
-            totals.used = true;
-            AT_TRY(add_measure(table, diff, &table->total, run++, &totals));
+            (*stats)->totals->used = true;
+            AT_TRY(add_counters(table, diff, table->total, run++, (*stats)->totals));
         }
     }
-    at_map_for_each (struct at_diff_row, row, &table->storage)
-        AT_TRY_ALLOC(at_vector_push(&table->rows, row));
     return NULL;
 }
 
-static bool has_rates(const struct at_diff_table *table)
+static bool has_rates(const struct at_change *total)
 {
-    const struct at_measure *sides = table->total.sides;
-    return !sides[AT_OLD].biased && !sides[AT_NEW].biased && sides[AT_OLD].basis != AT_BASIS_TRACED;
+    const struct at_sampling *old = at_change_side(total, AT_OLD);
+    return !old->biased && !at_change_side(total, AT_NEW)->biased && old->basis != AT_BASIS_TRACED;
 }
 
-static struct at_series series_of(const struct at_diff_row *row, const struct at_diff *diff,
+static struct at_series series_of(const struct at_change *change, const struct at_diff *diff,
                                   enum at_side side)
 {
-    return (struct at_series){row->runs + (side == AT_NEW ? diff->runs[AT_OLD].count : 0),
-                              diff->runs[side].count};
+    size_t first = side == AT_NEW ? diff->runs[AT_OLD].count : 0;
+    return (struct at_series){change->runs + first, diff->runs[side].count};
 }
 
 /* Of all well-sampled rows, with none counting for a dispersion above `widest`. */
 static struct at_scatter scatter_of(const struct at_diff_table *table, const struct at_diff *diff,
                                     double widest)
 {
-    const unsigned least_misses = 3; /* for each run */
     struct at_scatter all = {0};
-    at_vector_for_each (row, &table->rows) {
+    at_diff_table_for_each (row, table) {
         for (enum at_side side = 0; side < AT_SIDES; side++) {
+            struct at_series series = series_of(&row->change, diff, side);
             struct at_scatter own = {0};
-            if ((*row)->sides[side].counts.misses >= least_misses * diff->runs[side].count)
-                at_scatter_add(&own, series_of(*row, diff, side));
+            if (at_change_counts(&row->change, side).events >= least_misses_per_run * series.count)
+                at_scatter_add(&own, series);
             /* Rounded, they add up to the same in any order of rows. */
             all.sum += round(1024 * fmin(own.sum, widest * own.freedom)) / 1024;
             all.freedom += own.freedom;
@@ -92,11 +114,10 @@ static struct at_scatter scatter_of(const struct at_diff_table *table, const str
 /* A few runs say little about one row's spread, but many rows show how much is usual. */
 static double usual_dispersion(const struct at_diff_table *table, const struct at_diff *diff)
 {
-    const double least_freedom = 30;
     double usual = 1;
     /* A few wild rows must not speak for all, so the cap on each rises only with the mean. */
-    for (int pass = 0; pass < 4; pass++) {
-        struct at_scatter all = scatter_of(table, diff, 12 * usual);
+    for (int step = 0; step < dispersion_steps; step++) {
+        struct at_scatter all = scatter_of(table, diff, widest_dispersion * usual);
         if (all.freedom < least_freedom)
             return 0;
         if (at_scatter_is_chance(all))
@@ -106,34 +127,33 @@ static double usual_dispersion(const struct at_diff_table *table, const struct a
     return usual;
 }
 
-static void compare(struct at_diff_row *row, const struct at_diff *diff, bool rated, double usual)
+static void compare(struct at_change *change, const struct at_diff *diff, bool rated, double usual)
 {
-    struct at_series old = rated ? series_of(row, diff, AT_OLD) : (struct at_series){0};
-    row->comparison = at_compare_rates(old, series_of(row, diff, AT_NEW), usual);
-    row->q_value = row->comparison.p_value;
-    row->cost = row->comparison.change.value * (double)row->sides[AT_NEW].counts.branches;
+    struct at_series old = rated ? series_of(change, diff, AT_OLD) : (struct at_series){0};
+    change->comparison = at_compare_rates(old, series_of(change, diff, AT_NEW), usual);
+    change->q_value = change->comparison.p_value;
+    change->cost =
+        change->comparison.change.value * (double)at_change_counts(change, AT_NEW).trials;
 }
 
-static bool is_absent(const struct at_diff_row *row, const struct at_keys *keys)
+static bool is_absent(const struct at_change *change, unsigned keys)
 {
-    if (row->sides[AT_OLD].used && row->sides[AT_NEW].used)
+    if (at_change_side(change, AT_OLD)->used && at_change_side(change, AT_NEW)->used)
         return false;
-    if (at_keys_have(keys, AT_COLUMN_ADDRESS))
-        return row->absence >= AT_ABSENT_BRANCH;
-    return row->absence == AT_ABSENT_FUNCTION &&
-           (at_keys_have(keys, AT_COLUMN_SYMBOL) || at_keys_have(keys, AT_COLUMN_LINE));
+    if (keys & AT_DIM(ADDRESS))
+        return change->absence >= AT_ABSENT_BRANCH;
+    return change->absence == AT_ABSENT_FUNCTION && keys & (AT_DIM(SYMBOL) | AT_DIM(LINE));
 }
 
-static enum at_verdict verdict_of(const struct at_diff_row *row, const struct at_keys *keys,
-                                  double min_change)
+static enum at_verdict verdict_of(const struct at_change *change, unsigned keys, double min_change)
 {
-    const struct at_estimate *change = &row->comparison.change;
-    if (is_absent(row, keys))
-        return row->sides[AT_NEW].used ? AT_VERDICT_ADDED : AT_VERDICT_REMOVED;
-    if (row->q_value <= false_discovery_rate && fabs(change->value) >= min_change)
-        return change->value > 0 ? AT_VERDICT_REGRESSED : AT_VERDICT_IMPROVED;
-    return change->low >= -min_change && change->high <= min_change ? AT_VERDICT_UNCHANGED
-                                                                    : AT_VERDICT_TOO_FEW;
+    const struct at_estimate *estimate = &change->comparison.change;
+    if (is_absent(change, keys))
+        return at_change_side(change, AT_NEW)->used ? AT_VERDICT_ADDED : AT_VERDICT_REMOVED;
+    if (change->q_value <= false_discovery_rate && fabs(estimate->value) >= min_change)
+        return estimate->value > 0 ? AT_VERDICT_REGRESSED : AT_VERDICT_IMPROVED;
+    bool within = estimate->low >= -min_change && estimate->high <= min_change;
+    return within ? AT_VERDICT_UNCHANGED : AT_VERDICT_TOO_FEW;
 }
 
 /*
@@ -141,117 +161,141 @@ static enum at_verdict verdict_of(const struct at_diff_row *row, const struct at
  * that of rates at the mean shares. A row with samples on one side alone has only a share to
  * change.
  */
-static void split_change(struct at_diff_row *row, const struct at_diff_row *total)
+static void split_change(struct at_change *change, const struct at_change *total)
 {
     double shares[AT_SIDES], rates[AT_SIDES], overall = 0;
     for (enum at_side side = 0; side < AT_SIDES; side++) {
-        shares[side] =
-            (double)row->sides[side].counts.branches / (double)total->sides[side].counts.branches;
-        rates[side] = at_measure_rate(&row->sides[row->sides[side].used ? side : !side]).value;
-        overall += at_measure_rate(&total->sides[side]).value / 2;
+        shares[side] = (double)at_change_counts(change, side).trials /
+                       (double)at_change_counts(total, side).trials;
+        rates[side] = at_change_rate(change, at_change_side(change, side)->used ? side : !side);
+        overall += at_change_rate(total, side) / 2;
     }
-    row->mix = (shares[AT_NEW] - shares[AT_OLD]) * ((rates[AT_OLD] + rates[AT_NEW]) / 2 - overall);
-    row->rate = (shares[AT_NEW] + shares[AT_OLD]) / 2 * (rates[AT_NEW] - rates[AT_OLD]);
+    double mean_rate = (rates[AT_OLD] + rates[AT_NEW]) / 2;
+    change->mix = (shares[AT_NEW] - shares[AT_OLD]) * (mean_rate - overall);
+    change->rate = (shares[AT_NEW] + shares[AT_OLD]) / 2 * (rates[AT_NEW] - rates[AT_OLD]);
     /* Code that came or went costs all its misses, counted as in a run of the new side's length. */
-    if (row->verdict == AT_VERDICT_ADDED || row->verdict == AT_VERDICT_REMOVED)
-        row->cost = (shares[AT_NEW] * rates[AT_NEW] - shares[AT_OLD] * rates[AT_OLD]) *
-                    (double)total->sides[AT_NEW].counts.branches;
+    if (change->verdict == AT_VERDICT_ADDED || change->verdict == AT_VERDICT_REMOVED)
+        change->cost = (shares[AT_NEW] * rates[AT_NEW] - shares[AT_OLD] * rates[AT_OLD]) *
+                       (double)at_change_counts(total, AT_NEW).trials;
 }
 
-double at_diff_row_weight(const struct at_diff_row *row)
+static double weight_of(const struct at_change *change, enum at_basis basis)
 {
-    const struct at_measure *old = &row->sides[AT_OLD], *new = &row->sides[AT_NEW];
-    if ((old->used ? old : new)->basis != AT_BASIS_TRACED)
-        return isnan(row->cost) ? 0 : row->cost;
-    double executed = (double)new->counts.branches - (double)old->counts.branches;
-    double taken = (double)new->counts.taken - (double)old->counts.taken;
-    return fabs(taken) > fabs(executed) ? taken : executed;
-}
-
-static int compare_rows(const void *left, const void *right, void *keys)
-{
-    const struct at_diff_row *a = *(struct at_diff_row *const *)left;
-    const struct at_diff_row *b = *(struct at_diff_row *const *)right;
-    int order = AT_COMPARE(at_diff_row_weight(b), at_diff_row_weight(a));
-    return order ? order : at_key_compare(&a->key, &b->key, keys);
+    if (basis != AT_BASIS_TRACED)
+        return isnan(change->cost) ? 0 : change->cost;
+    double largest = 0;
+    for (const char *const *name = change->view->exact_counts; *name; name++) {
+        double growth = at_change_growth(change, at_columns_find(change->view->columns, *name));
+        largest = fabs(growth) > fabs(largest) ? growth : largest;
+    }
+    return largest;
 }
 
 static struct at_error *judge(struct at_diff_table *table, const struct at_diff *diff)
 {
-    bool rated = has_rates(table);
+    struct at_change *total = table->total;
+    bool rated = has_rates(total);
     double usual = usual_dispersion(table, diff);
     AT_AUTO(at_vector_deinit) AT_VECTOR(double *) tested = {0};
-    at_vector_for_each (row, &table->rows) {
-        compare(*row, diff, rated, usual);
-        AT_TRY_ALLOC(isnan((*row)->q_value) || at_vector_push(&tested, &(*row)->q_value));
+    at_diff_table_for_each (row, table) {
+        compare(&row->change, diff, rated, usual);
+        AT_TRY_ALLOC(isnan(row->change.q_value) || at_vector_push(&tested, &row->change.q_value));
     }
     at_adjust_p_values(tested.items, tested.count);
-    at_vector_for_each (row, &table->rows) {
-        (*row)->verdict =
-            rated ? verdict_of(*row, &table->keys, diff->min_change) : AT_VERDICT_NONE;
-        table->verdicts[(*row)->verdict]++;
-        split_change(*row, &table->total);
+    compare(total, diff, rated, 0);
+    total->verdict = rated ? verdict_of(total, table->keys.set, diff->min_change) : AT_VERDICT_NONE;
+    at_diff_table_for_each (row, table) {
+        struct at_change *change = &row->change;
+        if (rated)
+            change->verdict = verdict_of(change, table->keys.set, diff->min_change);
+        table->verdicts[change->verdict]++;
+        split_change(change, total);
+        change->weight = weight_of(change, at_diff_basis(diff));
     }
-    compare(&table->total, diff, rated, 0);
-    table->total.verdict =
-        rated ? verdict_of(&table->total, &table->keys, diff->min_change) : AT_VERDICT_NONE;
     return NULL;
 }
 
-struct at_error *at_diff_table_init(struct at_diff_table *table, const struct at_diff *diff,
-                                    const struct at_keys *keys)
+static bool merge(void *to, const void *from)
 {
-    *table = (struct at_diff_table){.keys = *keys,
-                                    .storage = AT_MAP_INIT(struct at_key, struct at_diff_row)};
+    struct at_change *sum = to;
+    const struct at_change *part = from;
+    sum->view = part->view;
+    sum->mix += part->mix;
+    sum->rate += part->rate;
+    bool (*merge_side)(void *, const void *) = part->view->counters.merge;
+    return merge_side(at_change_side(sum, AT_OLD), at_change_side(part, AT_OLD)) &&
+           merge_side(at_change_side(sum, AT_NEW), at_change_side(part, AT_NEW));
+}
+
+static uint64_t count_samples(const void *change)
+{
+    return AT_MAX(at_change_counts(change, AT_OLD).trials, at_change_counts(change, AT_NEW).trials);
+}
+
+static int rank(const void *left, const void *right)
+{
+    const struct at_change *a = left, *b = right;
+    return AT_COMPARE(b->weight, a->weight);
+}
+
+struct at_error *at_diff_table_init(struct at_diff_table *table, const struct at_diff *diff,
+                                    struct at_keys keys)
+{
+    size_t size = sizeof(struct at_change) + AT_SIDES * diff->request.view->counters.size;
+    *table = (struct at_diff_table){
+        .keys = keys,
+        .rows = {.key_size = sizeof(struct at_key), .entry_size = sizeof(struct at_key) + size}};
+    struct at_diff_row *total_row = at_arena_alloc(&table->arena, table->rows.entry_size);
+    AT_TRY_ALLOC(total_row);
+    table->total = &total_row->change;
     AT_TRY(gather(table, diff));
     AT_TRY(judge(table, diff));
-    if (table->rows.count)
-        qsort_r(table->rows.items, table->rows.count, sizeof(struct at_diff_row *), compare_rows,
-                &table->keys);
+    at_keys_add_columns(&table->key_columns, keys, 0);
+    table->counters = (struct at_counters_type){size, merge, at_change_deinit, count_samples, rank};
+    struct at_row_type type = {sizeof(struct at_key), &AT_UNKNOWN_KEY, &table->counters, NULL};
+    AT_TRY(
+        at_rollup_init(&table->ranked, type, table->key_columns.items, (struct at_selection){0}));
+    at_diff_table_for_each (row, table)
+        AT_TRY(at_rollup_offer(&table->ranked, row));
+    AT_TRY(at_rollup_finish(&table->ranked));
     /* In the rows' order, so that rounding does not depend on the threads. */
-    struct at_diff_row *total = &table->total;
-    total->rate = total->comparison.change.value * 0;
-    at_vector_for_each (row, &table->rows)
-        total->rate += (*row)->rate;
+    struct at_change *total = table->total;
+    total->rate = isnan(total->comparison.change.value) ? NAN : 0;
+    at_vector_for_each (row, &table->ranked.rows)
+        total->rate += ((const struct at_diff_row *)*row)->change.rate;
     total->mix = total->comparison.change.value - total->rate;
     return NULL;
 }
 
 void at_diff_table_deinit(struct at_diff_table *table)
 {
-    at_vector_deinit(&table->rows);
-    at_map_deinit(&table->storage);
+    at_rollup_deinit(&table->ranked);
+    at_diff_table_for_each (row, table)
+        at_change_deinit(&row->change);
+    if (table->total)
+        at_change_deinit(table->total);
+    at_map_deinit(&table->rows);
     at_arena_deinit(&table->arena);
 }
 
-double at_diff_reach(const struct at_diff_row *row)
+void at_change_deinit(void *counters)
 {
-    const struct at_estimate *change = &row->comparison.change;
-    return fmax(change->high - change->value, change->value - change->low);
+    const struct at_change *change = counters;
+    for (enum at_side side = 0; change->view && change->view->counters.deinit && side < AT_SIDES;
+         side++)
+        change->view->counters.deinit(at_change_side(change, side));
 }
 
-const char *at_diff_blindness(const struct at_diff *diff, const struct at_diff_table *table)
+double at_change_samples_needed(const struct at_change *change, double min_change)
 {
-    const struct at_measure *sides = table->total.sides;
-    if (sides[AT_OLD].biased || sides[AT_NEW].biased)
-        return "a recording filter biased the samples, so there is no rate";
-    if (sides[AT_OLD].basis == AT_BASIS_TRACED)
-        return "ETM records no predictions, so there is no rate without --predictor";
-    if (!sides[AT_OLD].counts.branches || !sides[AT_NEW].counts.branches)
-        return "a side has no branches, so there is no rate";
-    if (at_diff_reach(&table->total) > diff->min_change)
-        return "the total's interval reaches further than the least change that counts";
-    return NULL;
-}
-
-double at_diff_samples_needed(const struct at_diff *diff, const struct at_diff_row *row)
-{
-    double size = fmax(fabs(row->comparison.change.value), diff->min_change);
-    if (row->verdict != AT_VERDICT_TOO_FEW || isnan(row->comparison.change.value) || size <= 0)
+    const double most = 1e18;
+    double observed = change->comparison.change.value, size = fmax(fabs(observed), min_change);
+    if (change->verdict != AT_VERDICT_TOO_FEW || isnan(observed) || size <= 0)
         return NAN;
-    double needed = at_trials_needed(at_measure_rate(&row->sides[AT_OLD]).value,
-                                     at_measure_rate(&row->sides[AT_NEW]).value, size);
+    double needed =
+        at_trials_needed(at_change_rate(change, AT_OLD), at_change_rate(change, AT_NEW), size);
     /* That was not enough if it is here already: the row is one of many, and the bar is higher. */
-    uint64_t have = AT_MIN(row->sides[AT_OLD].counts.branches, row->sides[AT_NEW].counts.branches);
-    return fmin(fmax(ceil(needed * row->comparison.dispersion), 2 * (double)have), 1e18);
+    uint64_t have =
+        AT_MIN(at_change_counts(change, AT_OLD).trials, at_change_counts(change, AT_NEW).trials);
+    return fmin(fmax(ceil(needed * change->comparison.dispersion), 2 * (double)have), most);
 }

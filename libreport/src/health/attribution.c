@@ -1,7 +1,7 @@
 /* Samples whose thread, time, mapping or binary is unknown. */
 #include "health/checks.h"
 #include "health/describe.h"
-#include "report/table.h"
+#include "report/numbers.h"
 #include "support/text.h"
 
 /* A few samples always fall between a thread's records, which is not worth a warning. */

@@ -3,7 +3,7 @@
 
 #include "health/checks.h"
 #include "health/describe.h"
-#include "report/table.h"
+#include "report/numbers.h"
 
 static void check_undecoded(const struct at_checker *checker)
 {

@@ -1,6 +1,6 @@
 #include "health/describe.h"
 
-#include "report/table.h"
+#include "report/numbers.h"
 #include "sample/source.h"
 
 enum {

@@ -37,23 +37,3 @@ struct at_error *at_health_add(struct at_health *health, struct at_session *sess
     AT_TRY_ALLOC(!health->warnings.failed);
     return at_image_set_check(session->options.images);
 }
-
-void at_health_append_json(struct at_json *json, const char *name, const struct at_health *health)
-{
-    at_json_open(json, name, '{');
-    at_json_value(json, "bytes", at_count(health->bytes));
-    at_json_value(json, "decoded_bytes", at_count(health->decoded_bytes));
-    at_json_value(json, "padding_bytes", at_count(health->padding_bytes));
-    at_json_value(json, "skipped_bytes", at_count(health->skipped_bytes));
-    at_json_value(json, "lossy", at_bool(health->lossy));
-    at_json_open(json, "warnings", '[');
-    at_vector_for_each (warning, &health->warnings.list) {
-        at_json_open_flat(json, NULL, '{');
-        at_json_value(json, "code", at_text(warning->code));
-        at_json_value(json, "message", at_text(warning->message));
-        at_json_value(json, "hint", at_text(warning->hint));
-        at_json_close(json, '}');
-    }
-    at_json_close(json, ']');
-    at_json_close(json, '}');
-}

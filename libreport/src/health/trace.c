@@ -3,7 +3,7 @@
 
 #include "health/checks.h"
 #include "health/describe.h"
-#include "report/table.h"
+#include "report/numbers.h"
 
 static bool check_damage(const struct at_checker *checker)
 {

@@ -1,6 +1,6 @@
 /* A capture's hardware and code as YAML, so that its bare buffers can be read in the same way. */
 #include "capture/topology.h"
-#include "info/census.h"
+#include "info/totals.h"
 #include "report/escape.h"
 #include "report/info.h"
 
@@ -117,13 +117,13 @@ static void append_omission(struct at_buffer *out, const char *path, const char 
 }
 
 static struct at_error *append_coresight(struct at_buffer *out, const struct at_session *session,
-                                         const struct at_census *census)
+                                         const struct at_info_totals *totals)
 {
     size_t modules = at_history_module_count(session->capture->history);
     AT_AUTO_FREE struct spot *spots = calloc(modules + 1, sizeof(*spots));
     AT_TRY_ALLOC(spots);
-    struct survey survey = {session, &census->account, spots, modules, 0};
-    at_vector_for_each (process, &census->processes) {
+    struct survey survey = {session, &totals->account, spots, modules, 0};
+    at_vector_for_each (process, &totals->processes) {
         if (process->samples)
             survey_process(&survey, (int32_t)process->pid);
     }
@@ -179,7 +179,7 @@ struct at_error *at_info_append_config(struct at_buffer *out, struct at_session 
         append_spe(out, session->capture);
         return NULL;
     }
-    AT_AUTO(at_census_deinit) struct at_census census = {0};
-    AT_TRY(at_census_init(&census, session, health));
-    return append_coresight(out, session, &census);
+    AT_AUTO(at_info_totals_deinit) struct at_info_totals totals = {0};
+    AT_TRY(at_info_totals_init(&totals, session, health));
+    return append_coresight(out, session, &totals);
 }

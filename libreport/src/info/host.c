@@ -97,27 +97,28 @@ static void check_host(struct at_warnings *found, const struct at_host *host)
     check_rights(found, host);
 }
 
-static const char *record_line(struct at_sheet *sheet, const struct at_host *host,
+static const char *record_line(struct at_writer *writer, const struct at_host *host,
                                const char *event, const char *options)
 {
     bool refused = forbids(host, PARANOID_USER_CODE);
-    return at_sheet_printf(sheet, "%sperf record -e %s%s%s -- ./app", refused ? "sudo " : "", event,
-                           !refused && forbids(host, PARANOID_KERNEL_CODE) ? "u" : "", options);
+    return at_writer_printf(writer, "%sperf record -e %s%s%s -- ./app", refused ? "sudo " : "",
+                            event, !refused && forbids(host, PARANOID_KERNEL_CODE) ? "u" : "",
+                            options);
 }
 
-static const char *spe_line(struct at_sheet *sheet, const struct at_host *host)
+static const char *spe_line(struct at_writer *writer, const struct at_host *host)
 {
     uint64_t period = USUAL_PERIOD;
     at_vector_for_each (pmu, &host->spe)
         period = AT_MAX(period, pmu->min_interval);
-    return record_line(sheet, host, "arm_spe/branch_filter=1,jitter=1/",
-                       at_sheet_printf(sheet, " -c %" PRIu64, period));
+    return record_line(writer, host, "arm_spe/branch_filter=1,jitter=1/",
+                       at_writer_printf(writer, " -c %" PRIu64, period));
 }
 
 /* With no sink named, the kernel picks the best one for each CPU. */
-static const char *coresight_line(struct at_sheet *sheet, const struct at_host *host)
+static const char *coresight_line(struct at_writer *writer, const struct at_host *host)
 {
-    return record_line(sheet, host, "cs_etm//",
+    return record_line(writer, host, "cs_etm//",
                        forbids(host, PARANOID_KERNEL_CODE) ? "" : " --kcore");
 }
 
@@ -126,96 +127,88 @@ static struct at_value sysctl_value(struct at_sysctl sysctl)
     return sysctl.known ? at_real((double)sysctl.value) : AT_UNKNOWN;
 }
 
-static void add_machine(struct at_sheet *sheet, const struct at_host *host)
+static void add_machine(struct at_writer *writer, const struct at_host *host)
 {
-    at_sheet_section(
-        sheet, "machine", "Machine",
-        AT_FACTS({"architecture", "Architecture", AT_LOOK_WORD, at_text(host->architecture)},
-                 {"os_release", "Kernel", AT_LOOK_WORD, at_text(host->os_release)},
-                 {"model", "First CPU", AT_LOOK_WORD,
-                  at_text(host->model ? host->model->description : NULL)},
-                 {"revision", "Revision", AT_LOOK_WORD, at_info_revision(sheet, host->midr)},
-                 {"hypervisor", "Virtual machine", AT_LOOK_WORD, at_text(host->hypervisor)},
-                 {"spe", "SPE", AT_LOOK_WORD, at_bool(host->spe.count)},
-                 {"coresight", "CoreSight", AT_LOOK_WORD, at_bool(has_coresight(host))},
-                 {"perf_event_paranoid", "perf_event_paranoid", AT_LOOK_ID,
-                  sysctl_value(host->paranoid)},
-                 {"kptr_restrict", "kptr_restrict", AT_LOOK_ID, sysctl_value(host->kptr_restrict)},
-                 {"privileged", "Privileged user", AT_LOOK_WORD, at_bool(host->may_monitor)}));
+    at_info_write_facts(
+        writer, "machine", "Machine",
+        AT_COLUMNS(
+            AT_FACT("architecture", "Architecture", WORD, at_text(host->architecture)),
+            AT_FACT("os_release", "Kernel", WORD, at_text(host->os_release)),
+            AT_FACT("model", "First CPU", WORD,
+                    at_text(host->model ? host->model->description : NULL)),
+            AT_FACT("revision", "Revision", WORD, at_info_revision(writer, host->midr)),
+            AT_FACT("hypervisor", "Virtual machine", WORD, at_text(host->hypervisor)),
+            AT_FACT("spe", "SPE", WORD, at_bool(host->spe.count)),
+            AT_FACT("coresight", "CoreSight", WORD, at_bool(has_coresight(host))),
+            AT_FACT("perf_event_paranoid", "perf_event_paranoid", ID, sysctl_value(host->paranoid)),
+            AT_FACT("kptr_restrict", "kptr_restrict", ID, sysctl_value(host->kptr_restrict)),
+            AT_FACT("privileged", "Privileged user", WORD, at_bool(host->may_monitor))));
 }
 
-static void add_names(struct at_sheet *sheet, const char *name, const char *title,
+static void add_names(struct at_writer *writer, const char *name, const char *title,
                       const at_host_names *names)
 {
-    at_sheet_open_list(sheet, name, title);
+    struct at_info_list list = {writer, name, .title = title};
     at_vector_for_each (each, names)
-        at_sheet_row(sheet, false, AT_FACTS({"name", "", AT_LOOK_NAME, at_text(*each)}));
-    at_sheet_close_list(sheet);
+        at_info_list_add(&list, false, AT_COLUMNS(AT_FACT("name", "", NAME, at_text(*each))));
+    at_info_list_finish(&list);
 }
 
-static void add_devices(struct at_sheet *sheet, const struct at_host *host)
+static void add_devices(struct at_writer *writer, const struct at_host *host)
 {
-    at_sheet_open_list(sheet, "spe_units", "SPE units");
+    struct at_info_list list = {writer, "spe_units", .title = "SPE units"};
     at_vector_for_each (pmu, &host->spe)
-        at_sheet_row(sheet, false,
-                     AT_FACTS({"name", "Name", AT_LOOK_NAME, at_text(pmu->name)},
-                              {"cpus", "CPUs", AT_LOOK_NAME, at_text(pmu->cpus)},
-                              {"min_interval", "Least interval", AT_LOOK_COUNT,
-                               at_nonzero(pmu->min_interval)}));
-    at_sheet_close_list(sheet);
-    add_names(sheet, "trace_units", "CoreSight trace units", &host->sources);
-    add_names(sheet, "sinks", "CoreSight sinks", &host->sinks);
+        at_info_list_add(&list, false,
+                         AT_COLUMNS(AT_FACT("name", "Name", NAME, at_text(pmu->name)),
+                                    AT_FACT("cpus", "CPUs", NAME, at_text(pmu->cpus)),
+                                    AT_FACT("min_interval", "Least interval", COUNT,
+                                            at_nonzero(pmu->min_interval))));
+    at_info_list_finish(&list);
+    add_names(writer, "trace_units", "CoreSight trace units", &host->sources);
+    add_names(writer, "sinks", "CoreSight sinks", &host->sinks);
 }
 
-static void add_problems(struct at_sheet *sheet, const struct at_host *host)
+static void add_problems(struct at_writer *writer, const struct at_host *host)
 {
     AT_AUTO(at_warnings_deinit) struct at_warnings found = {0};
     check_host(&found, host);
-    sheet->out->failed |= found.failed;
-    if (!at_sheet_is_json(sheet)) {
-        at_sheet_problems(sheet, &found);
-        return;
-    }
-    at_sheet_open_list(sheet, "problems", NULL);
-    at_vector_for_each (problem, &found.list)
-        at_sheet_row(sheet, false,
-                     AT_FACTS({"code", NULL, AT_LOOK_WORD, at_text(problem->code)},
-                              {"message", NULL, AT_LOOK_WORD, at_text(problem->message)},
-                              {"hint", NULL, AT_LOOK_WORD, at_text(problem->hint)}));
-    at_sheet_close_list(sheet);
+    writer->out.failed |= found.failed;
+    at_info_write_problems(writer, &found);
+    at_write(writer, &(struct at_section){.name = "problems",
+                                          .only = AT_FOR_SCRIPTS,
+                                          .columns = at_warning_columns,
+                                          AT_ROWS(&found.list)});
 }
 
-static void open_sheet(struct at_sheet *sheet, struct at_buffer *out,
-                       const struct at_output *output, const struct at_host *host)
+static void write_verdict(struct at_writer *writer, const struct at_host *host)
 {
     if (host->arm == AT_ANSWER_UNKNOWN)
-        at_sheet_init(sheet, out, output, "unknown", AT_STYLE_BOLD,
-                      "There is no telling whether this machine can record.");
+        at_info_write_verdict(writer, "unknown", AT_TONE_UNSURE,
+                              "There is no telling whether this machine can record.");
     else if (!has_hardware(host))
-        at_sheet_init(sheet, out, output, "unavailable", AT_STYLE_BAD,
-                      "This machine cannot record SPE or CoreSight trace as it is.");
+        at_info_write_verdict(writer, "unavailable", AT_TONE_BAD,
+                              "This machine cannot record SPE or CoreSight trace as it is.");
     else if (forbids(host, PARANOID_USER_CODE))
-        at_sheet_init(sheet, out, output, "forbidden", AT_STYLE_BOLD,
-                      "This machine can record, but this user may not.");
+        at_info_write_verdict(writer, "forbidden", AT_TONE_UNSURE,
+                              "This machine can record, but this user may not.");
     else
-        at_sheet_init(sheet, out, output, "ready", AT_STYLE_GOOD,
-                      !host->spe.count      ? "This machine can record CoreSight trace."
-                      : has_coresight(host) ? "This machine can record SPE and CoreSight trace."
-                                            : "This machine can record SPE.");
+        at_info_write_verdict(writer, "ready", AT_TONE_GOOD,
+                              !host->spe.count ? "This machine can record CoreSight trace."
+                              : has_coresight(host)
+                                  ? "This machine can record SPE and CoreSight trace."
+                                  : "This machine can record SPE.");
 }
 
-void at_info_append_host(struct at_buffer *out, const struct at_output *output,
-                         const struct at_host *host)
+void at_info_write_host(struct at_writer *writer, const struct at_host *host)
 {
-    AT_AUTO(at_sheet_deinit) struct at_sheet sheet;
-    open_sheet(&sheet, out, output, host);
-    add_problems(&sheet, host);
-    const char *spe = host->spe.count ? spe_line(&sheet, host) : NULL;
-    const char *coresight = has_coresight(host) ? coresight_line(&sheet, host) : NULL;
-    at_sheet_section(
-        &sheet, "record", "To record",
-        AT_FACTS({"spe", "Miss rates (SPE)", AT_LOOK_COMMAND, at_text(spe)},
-                 {"coresight", "The path (CoreSight)", AT_LOOK_COMMAND, at_text(coresight)}));
-    add_machine(&sheet, host);
-    add_devices(&sheet, host);
+    write_verdict(writer, host);
+    add_problems(writer, host);
+    const char *spe = host->spe.count ? spe_line(writer, host) : NULL;
+    const char *coresight = has_coresight(host) ? coresight_line(writer, host) : NULL;
+    at_info_write_facts(
+        writer, "record", "To record",
+        AT_COLUMNS(AT_FACT("spe", "Miss rates (SPE)", COMMAND, at_text(spe)),
+                   AT_FACT("coresight", "The path (CoreSight)", COMMAND, at_text(coresight))));
+    add_machine(writer, host);
+    add_devices(writer, host);
 }

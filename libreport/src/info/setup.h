@@ -2,9 +2,9 @@
 #pragma once
 
 #include "capture/capture.h"
-#include "info/sheet.h"
+#include "info/sections.h"
 
-void at_info_add_setup(struct at_sheet *sheet, const struct at_capture *capture);
+void at_info_add_setup(struct at_writer *writer, const struct at_capture *capture);
 
 /* "r3p1", or unknown for a MIDR of 0. */
-struct at_value at_info_revision(struct at_sheet *sheet, uint32_t midr);
+struct at_value at_info_revision(struct at_writer *writer, uint32_t midr);

@@ -4,7 +4,6 @@
 
 struct decoder {
     struct at_line_layout layout;
-    struct at_lines lines;
     struct at_tail tail;
 };
 
@@ -12,36 +11,25 @@ static struct at_error *note_site(void *context, unsigned worker, const struct a
                                   const void **ret)
 {
     const struct decoder *decoder = context;
-    return at_layout_note_site(&decoder->layout, &decoder->lines.workers[worker], sample, ret);
+    return at_layout_note_site(&decoder->layout, &decoder->layout.lines.workers[worker], sample,
+                               ret);
 }
 
 static struct at_error *add_sample(void *context, unsigned worker, const struct at_sample *sample)
 {
     const struct decoder *decoder = context;
-    at_layout_append(&decoder->layout, &decoder->lines.workers[worker], sample);
+    at_layout_append(&decoder->layout, &decoder->layout.lines.workers[worker], sample);
     if (decoder->tail.length)
-        at_tail_mark(&decoder->lines.workers[worker], sample);
+        at_tail_mark(&decoder->layout.lines.workers[worker], sample);
     return NULL;
 }
 
 static struct at_error *flush(void *context, unsigned worker)
 {
     struct decoder *decoder = context;
-    return decoder->tail.length ? at_tail_take(&decoder->tail, &decoder->lines.workers[worker])
-                                : at_lines_flush(&decoder->lines, worker);
-}
-
-/* Titles help on a terminal. In a pipe they would be in the way of `wc -l` and `sort`. */
-static struct at_error *write_header(struct decoder *decoder)
-{
-    const struct at_output *output = decoder->lines.output;
-    struct at_buffer *out = &decoder->lines.workers[0].text;
-    if (output->format == AT_FORMAT_TEXT && output->width)
-        at_layout_append_titles(&decoder->layout, out);
-    const char *names[AT_ROW_FIELDS];
-    for (size_t i = 0; i < decoder->layout.fields.count; i++)
-        names[i] = decoder->layout.fields.items[i]->name;
-    return at_lines_write_header(&decoder->lines, names, decoder->layout.fields.count);
+    return decoder->tail.length
+               ? at_tail_take(&decoder->tail, &decoder->layout.lines.workers[worker])
+               : at_lines_flush(&decoder->layout.lines, worker);
 }
 
 static const char *usual_details(const struct at_session *session, bool text)
@@ -91,7 +79,7 @@ struct at_error *at_decode_check_fields(const char *fields)
 
 static void decoder_deinit(struct decoder *decoder)
 {
-    at_lines_deinit(&decoder->lines);
+    at_lines_deinit(&decoder->layout.lines);
     at_tail_deinit(&decoder->tail);
 }
 
@@ -107,23 +95,24 @@ struct at_error *at_decode_write(struct at_session *session,
                             session->source->title),
             "leave out --ranges, or record with `perf record -e cs_etm//`");
     AT_AUTO(decoder_deinit)
-    struct decoder decoder = {.layout = {.session = session, .format = output->format}};
+    struct decoder decoder = {.layout = {.session = session}};
     at_tail_init(&decoder.tail, request->last);
     AT_AUTO(at_buffer_deinit) struct at_buffer usual = {0};
-    append_usual_fields(&usual, session, request, output->format == AT_FORMAT_TEXT);
+    append_usual_fields(&usual, session, request, at_output_serves(output, AT_FOR_PEOPLE));
     AT_TRY(at_buffer_check(&usual));
     AT_TRY(at_fields_parse(request->fields, at_buffer_string(&usual), &decoder.layout.fields));
     if (!decoder.layout.fields.count)
         return at_error_with_hint(at_error_create("no field is left to show"), "name one with -F");
-    at_layout_plan(&decoder.layout);
 
     struct at_stream_request wanted = {.itrace = request->itrace, .ranges = request->ranges};
     for (size_t i = 0; i < decoder.layout.fields.count; i++) {
         wanted.detail = AT_MAX(wanted.detail, decoder.layout.fields.items[i]->detail);
-        wanted.target_sites |= strcmp(decoder.layout.fields.items[i]->name, "target_symbol") == 0;
+        wanted.target_sites |=
+            strcmp(decoder.layout.fields.items[i]->column.name, "target_symbol") == 0;
     }
-    AT_TRY(at_lines_init(&decoder.lines, output, session->options.threads));
-    AT_TRY(write_header(&decoder));
+    AT_TRY(at_lines_init(&decoder.layout.lines, output, session->options.threads));
+    at_layout_plan(&decoder.layout);
+    AT_TRY(at_lines_write_header(&decoder.layout.lines));
     AT_TRY(at_session_stream(session, &wanted,
                              &(struct at_sample_sink){add_sample, flush, &decoder, note_site},
                              ret_account));

@@ -3,7 +3,6 @@
 
 #include "health/describe.h"
 #include "listing/dump.h"
-#include "listing/lines.h"
 #include "report/escape.h"
 #include "sample/packets.h"
 
@@ -14,7 +13,7 @@ static struct at_error *begin(void *context, const struct at_packet_source *sour
 {
     struct at_lines *lines = context;
     struct at_worker_lines *out = lines->workers;
-    if (lines->output->format != AT_FORMAT_TEXT)
+    if (at_output_serves(lines->output, AT_FOR_SCRIPTS))
         return NULL;
     out->scratch.size = 0;
     at_describe_unit(&out->scratch, source->unit);
@@ -43,7 +42,7 @@ static void append_row(struct at_lines *lines, const struct at_packet_source *so
         at_text(packet->name),
         at_text(packet->text),
     };
-    at_line_append(&out->text, lines->output->format, columns, values, AT_COUNT(columns));
+    at_lines_append(lines, &out->text, values);
 }
 
 static struct at_error *add(void *context, const struct at_packet_source *source,
@@ -51,7 +50,7 @@ static struct at_error *add(void *context, const struct at_packet_source *source
 {
     struct at_lines *lines = context;
     for (size_t i = 0; i < count; i++) {
-        if (lines->output->format == AT_FORMAT_TEXT)
+        if (at_output_serves(lines->output, AT_FOR_PEOPLE))
             at_buffer_printf(&lines->workers->text, "\tIdx:%" PRIu64 "; ID:%x;\t%s\n",
                              packets[i].offset, source->unit->trace_id, packets[i].text);
         else
@@ -65,7 +64,7 @@ struct at_error *at_dump_etm(struct at_session *session, const struct at_output 
 {
     AT_AUTO(at_lines_deinit) struct at_lines lines;
     AT_TRY(at_lines_init(&lines, output, 1));
-    AT_TRY(at_lines_write_header(&lines, columns, AT_COUNT(columns)));
+    AT_TRY(at_dump_write_header(&lines, columns, AT_COUNT(columns)));
     return at_session_list_packets(session, &(struct at_packet_sink){begin, add, &lines},
                                    ret_account);
 }

@@ -1,6 +1,5 @@
 /* `dump` of SPE: each payload as the recorder stored it, in pieces on all threads. */
 #include "listing/dump.h"
-#include "listing/lines.h"
 #include "pkt/text.h"
 #include "record/decoder.h"
 #include "support/digits.h"
@@ -128,7 +127,6 @@ static void append_rows(const struct dump *dump, struct at_buffer *out, struct a
     const struct at_capture *capture = dump->session->capture;
     const struct at_stream *stream =
         &capture->streams.items[capture->payloads.items[piece->payload].stream];
-    enum at_format format = dump->lines.output->format;
     for (size_t at = piece->start, length; at < piece->end; at += length) {
         struct at_packet packet;
         char hex[TEXT_COLUMN + 1], text[AT_PKT_TEXT_ROOM];
@@ -144,7 +142,7 @@ static void append_rows(const struct dump *dump, struct at_buffer *out, struct a
             at_text(at_pkt_type_name(packet.type)),
             at_text(text),
         };
-        at_line_append(out, format, columns, values, AT_COUNT(columns));
+        at_lines_append(&dump->lines, out, values);
     }
 }
 
@@ -187,7 +185,7 @@ static struct at_error *work(void *context, unsigned worker)
     const struct at_cpu_model *model = dump->session->capture->streams.items[payload->stream].model;
     const char *const *names = model ? model->event_names : NULL;
     struct at_buffer *out = &dump->lines.workers[worker].text;
-    if (dump->lines.output->format != AT_FORMAT_TEXT) {
+    if (at_output_serves(dump->lines.output, AT_FOR_SCRIPTS)) {
         append_rows(dump, out, payload->bytes, piece, names);
         return NULL;
     }
@@ -212,7 +210,7 @@ struct at_error *at_dump_spe(struct at_session *session, const struct at_output 
     for (uint32_t byte = 0; byte < AT_COUNT(dump.byte_texts); byte++)
         dump.byte_texts[byte] = ' ' | (uint32_t)(at_hex_digits(byte) >> 48) << 8 | ' ' << 24;
     AT_TRY(at_lines_init(&dump.lines, output, threads));
-    struct at_error *error = at_lines_write_header(&dump.lines, columns, AT_COUNT(columns));
+    struct at_error *error = at_dump_write_header(&dump.lines, columns, AT_COUNT(columns));
     if (!error)
         error = at_pipeline_run(threads, &(struct at_pipeline){take, work, emit, &dump});
     at_lines_deinit(&dump.lines);

@@ -5,162 +5,99 @@
 #include "support/choice.h"
 #include "support/digits.h"
 
-typedef const struct at_field_source *source_of;
-
-static struct at_value read_time(source_of source)
+/* A field's row is the sample, or for a field of the site the site. Its context is the session. */
+static const struct at_sample *sample_of(const struct at_cell_ref *cell)
 {
-    return at_number_if(source->sample->time != AT_TIME_UNKNOWN, AT_TYPE_TIME,
-                        source->sample->time);
+    return cell->row;
 }
 
-static struct at_value read_ticks(source_of source)
+/* The argument is the offset of the flag that says whether the member is known. */
+static struct at_value read_optional(const struct at_cell_ref *cell)
 {
-    return at_number_if(source->sample->has_ticks, AT_TYPE_COUNT, source->sample->ticks);
+    bool known = ((const bool *)cell->row)[cell->column->argument];
+    return at_number_if(known, cell->column->type, at_load64(cell->item));
 }
 
-static struct at_value read_cpu(source_of source)
+static struct at_value read_event(const struct at_cell_ref *cell)
 {
-    return at_id(source->sample->who.cpu);
+    return at_text(at_event_name(sample_of(cell)->event,
+                                 ((const struct at_session *)cell->column->context)->source));
 }
 
-static struct at_value read_pid(source_of source)
+static struct at_value read_address(const struct at_cell_ref *cell)
 {
-    return at_id(source->sample->who.pid);
-}
-
-static struct at_value read_tid(source_of source)
-{
-    return at_id(source->sample->who.tid);
-}
-
-static struct at_value read_comm(source_of source)
-{
-    return at_text(source->sample->who.comm);
-}
-
-static struct at_value read_el(source_of source)
-{
-    return at_id(source->sample->who.el);
-}
-
-static struct at_value read_event(source_of source)
-{
-    return at_text(at_event_name(source->sample->event, source->session->source));
-}
-
-static struct at_value read_ip(source_of source)
-{
-    return at_number_if(source->sample->has_ip, AT_TYPE_ADDRESS, source->sample->ip);
-}
-
-static struct at_value read_dso(source_of source)
-{
-    return at_text(source->sample->site->dso);
-}
-
-static struct at_value read_address(source_of source)
-{
-    const struct at_site *site = source->sample->site;
+    const struct at_site *site = cell->row;
     return at_number_if(site->dso, AT_TYPE_ADDRESS, site->address);
 }
 
-static struct at_value read_symbol(source_of source)
+static struct at_value read_symbol(const struct at_cell_ref *cell)
 {
-    const struct at_symbol *function = source->sample->site->function;
+    const struct at_symbol *function = ((const struct at_site *)cell->row)->function;
     return at_text(function ? function->name : NULL);
 }
 
-static struct at_value read_offset(source_of source)
+static struct at_value read_offset(const struct at_cell_ref *cell)
 {
-    const struct at_site *site = source->sample->site;
+    const struct at_site *site = cell->row;
     return site->function ? at_address(site->address - site->function->address) : AT_UNKNOWN;
 }
 
-static struct at_value read_file(source_of source)
+static struct at_value read_line(const struct at_cell_ref *cell)
 {
-    return at_text(source->sample->site->file);
+    return at_nonzero(((const struct at_site *)cell->row)->line);
 }
 
-static struct at_value read_line(source_of source)
+static struct at_value read_op(const struct at_cell_ref *cell)
 {
-    return at_nonzero(source->sample->site->line);
-}
-
-static struct at_value read_inlined(source_of source)
-{
-    return at_text(source->sample->site->inlined);
-}
-
-static struct at_value read_op(source_of source)
-{
-    const struct at_record *record = source->sample->record;
+    const struct at_record *record = sample_of(cell)->record;
     if (!at_rec_has(record, AT_REC_OPERATION))
-        return at_text(source->sample->flags & AT_FLAG_BRANCH ? "branch" : NULL);
+        return at_text(sample_of(cell)->flags & AT_FLAG_BRANCH ? "branch" : NULL);
     if (at_rec_class(record) == AT_CLASS_MEMORY)
         return at_text(at_rec_operation(record) & AT_OP_STORE ? "store" : "load");
     return at_text(at_rec_class(record) == AT_CLASS_BRANCH ? "branch" : "other");
 }
 
-static struct at_value read_retired(source_of source)
+static struct at_value read_retired(const struct at_cell_ref *cell)
 {
-    const struct at_record *record = source->sample->record;
-    if (at_session_gives(source->session, AT_GIVES_PATH))
+    const struct at_record *record = sample_of(cell)->record;
+    if (at_session_gives(cell->column->context, AT_GIVES_PATH))
         return at_bool(true);
     return at_number_if(at_rec_has(record, AT_REC_EVENTS), AT_TYPE_BOOL,
                         at_rec_saw(record, AT_EV_RETIRED));
 }
 
-static struct at_value read_target(source_of source)
+static struct at_value read_virtual_address(const struct at_cell_ref *cell)
 {
-    return at_number_if(source->sample->has_target, AT_TYPE_ADDRESS, source->sample->target);
-}
-
-static struct at_value virtual_address(source_of source, enum at_field_id field)
-{
-    const struct at_record *record = source->sample->record;
+    enum at_field_id field = cell->column->argument;
+    const struct at_record *record = sample_of(cell)->record;
     return at_number_if(at_rec_has(record, field), AT_TYPE_ADDRESS, at_rec_address(record, field));
 }
 
-static struct at_value read_previous_target(source_of source)
+static struct at_value read_physical_address(const struct at_cell_ref *cell)
 {
-    return virtual_address(source, AT_REC_PREVIOUS_TARGET);
-}
-
-static struct at_value read_data_address(source_of source)
-{
-    return virtual_address(source, AT_REC_DATA_ADDRESS);
-}
-
-static struct at_value read_physical_address(source_of source)
-{
-    const struct at_record *record = source->sample->record;
+    const struct at_record *record = sample_of(cell)->record;
     return at_number_if(at_rec_has(record, AT_REC_PHYSICAL_ADDRESS), AT_TYPE_ADDRESS,
                         at_rec_physical_address(record));
 }
 
-/* The start of the scratch buffer, with this much room; NULL without memory. */
-static char *scratch(source_of source, size_t room)
+static struct at_value read_flags(const struct at_cell_ref *cell)
 {
-    source->scratch->size = 0;
-    return at_buffer_reserve(source->scratch, room);
+    char *text = sample_of(cell)->flags ? at_buffer_reserve(cell->scratch, AT_FLAGS_TEXT) : NULL;
+    return at_text(text ? at_flags_format(sample_of(cell)->flags, text) : NULL);
 }
 
-static struct at_value read_flags(source_of source)
+static struct at_value read_kind(const struct at_cell_ref *cell)
 {
-    char *text = source->sample->flags ? scratch(source, AT_FLAGS_TEXT) : NULL;
-    return at_text(text ? at_flags_format(source->sample->flags, text) : NULL);
+    return at_text(at_kind_name(sample_of(cell)->kind));
 }
 
-static struct at_value read_kind(source_of source)
+static struct at_value read_events(const struct at_cell_ref *cell)
 {
-    return at_text(at_kind_name(source->sample->kind));
-}
-
-static struct at_value read_events(source_of source)
-{
-    const struct at_record *record = source->sample->record;
-    const struct at_cpu_model *model = source->sample->stream->model;
-    char *text = at_rec_has(record, AT_REC_EVENTS) ? scratch(source, AT_PKT_TEXT_ROOM) : NULL;
+    const struct at_record *record = sample_of(cell)->record;
+    const struct at_cpu_model *model = sample_of(cell)->stream->model;
+    char *text = at_rec_has(record, AT_REC_EVENTS)
+                     ? at_buffer_reserve(cell->scratch, AT_PKT_TEXT_ROOM)
+                     : NULL;
     if (!text)
         return AT_UNKNOWN;
     at_pkt_format_events(record->values[AT_REC_EVENTS], model ? model->event_names : NULL, text,
@@ -168,54 +105,42 @@ static struct at_value read_events(source_of source)
     return (struct at_value){AT_TYPE_WORDS, .text = text};
 }
 
-static struct at_value counter(source_of source, enum at_field_id field)
+static struct at_value read_counter(const struct at_cell_ref *cell)
 {
-    const struct at_record *record = source->sample->record;
-    return at_number_if(at_rec_has(record, field), AT_TYPE_COUNT, record->values[field]);
+    enum at_field_id field = cell->column->argument;
+    const struct at_record *record = sample_of(cell)->record;
+    return at_count_if(at_rec_has(record, field), record->values[field]);
 }
 
-static struct at_value read_latency(source_of source)
+static struct at_value read_source(const struct at_cell_ref *cell)
 {
-    return counter(source, AT_REC_LATENCY);
-}
-
-static struct at_value read_issue_latency(source_of source)
-{
-    return counter(source, AT_REC_ISSUE_LATENCY);
-}
-
-static struct at_value read_translation_latency(source_of source)
-{
-    return counter(source, AT_REC_TRANSLATION_LATENCY);
-}
-
-static struct at_value read_source(source_of source)
-{
-    const struct at_record *record = source->sample->record;
+    const struct at_record *record = sample_of(cell)->record;
     if (!at_rec_has(record, AT_REC_SOURCE))
         return AT_UNKNOWN;
     uint64_t code = record->values[AT_REC_SOURCE];
-    const struct at_data_source *named = at_cpu_model_source(source->sample->stream->model, code);
+    const struct at_data_source *named = at_cpu_model_source(sample_of(cell)->stream->model, code);
     return named ? at_text(named->name) : at_address(code);
 }
 
 /* As perf's brstack: from, to, prediction, transaction, abort, cycles, type and speculation. */
 static char *put_branch(char *out, const struct at_branch_entry *entry)
 {
+    const char *prediction = entry->predicted ? "/P" : "/-";
     out = at_put_hex(stpcpy(out, "0x"), entry->from);
     out = at_put_hex(stpcpy(out, "/0x"), entry->to);
-    out = stpcpy(out, entry->flags & AT_FLAG_MISS ? "/M" : entry->predicted ? "/P" : "/-");
+    out = stpcpy(out, entry->flags & AT_FLAG_MISS ? "/M" : prediction);
     out = stpcpy(out, entry->flags & AT_FLAG_NOT_TAKEN ? "N" : "");
     out = stpcpy(out, entry->flags & AT_FLAG_IN_TRANSACTION ? "/X/-/" : "/-/-/");
     out = at_put_decimal(out, entry->cycles);
     return stpcpy(stpcpy(stpcpy(out, "/"), entry->type), "/- ");
 }
 
-static struct at_value read_branch_stack(source_of source)
+static struct at_value read_branch_stack(const struct at_cell_ref *cell)
 {
     const size_t entry_room = 96;
-    const struct at_sample *sample = source->sample;
-    char *text = scratch(source, (sample->branch_stack_size + 1) * entry_room), *out = text;
+    const struct at_sample *sample = cell->row;
+    char *text = at_buffer_reserve(cell->scratch, (sample->branch_stack_size + 1) * entry_room),
+         *out = text;
     if (!text || !sample->branch_stack_size)
         return AT_UNKNOWN;
     for (size_t i = 0; i < sample->branch_stack_size; i++)
@@ -224,18 +149,19 @@ static struct at_value read_branch_stack(source_of source)
     return (struct at_value){AT_TYPE_WORDS, .text = text};
 }
 
-static struct at_value read_target_symbol(source_of source)
+static struct at_value read_target_symbol(const struct at_cell_ref *cell)
 {
-    const struct at_site *site = source->sample->target_site;
+    const struct at_site *site = sample_of(cell)->target_site;
     return at_text(site && site->function ? site->function->name : NULL);
 }
 
 /* The sample's own address, then each return address, as in perf. */
-static struct at_value read_callchain(source_of source)
+static struct at_value read_callchain(const struct at_cell_ref *cell)
 {
-    const struct at_sample *sample = source->sample;
-    char *text = scratch(source, (sample->caller_count + 2) * AT_DIGITS_ROOM), *out = text;
-    if (!text || !at_session_gives(source->session, AT_GIVES_PATH) || !sample->has_ip)
+    const struct at_sample *sample = cell->row;
+    char *text = at_buffer_reserve(cell->scratch, (sample->caller_count + 2) * AT_DIGITS_ROOM),
+         *out = text;
+    if (!text || !at_session_gives(cell->column->context, AT_GIVES_PATH) || !sample->has_ip)
         return AT_UNKNOWN;
     out = at_put_hex(stpcpy(out, "0x"), sample->ip);
     for (size_t i = 0; i < sample->caller_count; i++)
@@ -244,108 +170,108 @@ static struct at_value read_callchain(source_of source)
     return (struct at_value){AT_TYPE_WORDS, .text = text};
 }
 
-static struct at_value read_callers(source_of source)
+static struct at_value read_callers(const struct at_cell_ref *cell)
 {
-    const struct at_sample *sample = source->sample;
-    source->scratch->size = 0;
+    const struct at_sample *sample = cell->row;
     for (size_t i = 0; i < sample->caller_count; i++) {
         const struct at_symbol *function = sample->callers[i].site->function;
-        at_buffer_text(source->scratch, i ? " < " : "");
-        at_buffer_text(source->scratch, function ? function->name : "?");
+        at_buffer_text(cell->scratch, i ? " < " : "");
+        at_buffer_text(cell->scratch, function ? function->name : "?");
     }
-    return at_text(sample->caller_count ? at_buffer_string(source->scratch) : NULL);
+    return at_text(sample->caller_count ? at_buffer_string(cell->scratch) : NULL);
 }
 
-static struct at_value read_buffer(source_of source)
+static struct at_value read_buffer(const struct at_cell_ref *cell)
 {
-    return at_text(source->sample->stream->name);
+    return at_text(sample_of(cell)->stream->name);
 }
 
-static struct at_value read_trace_id(source_of source)
+static struct at_value read_trace_id(const struct at_cell_ref *cell)
 {
-    return at_id(source->sample->unit ? source->sample->unit->trace_id : AT_NONE);
+    return at_id(sample_of(cell)->unit ? sample_of(cell)->unit->trace_id : AT_NONE);
 }
 
-static struct at_value read_start(source_of source)
+static struct at_value read_start(const struct at_cell_ref *cell)
 {
-    const struct at_range *range = &source->sample->range;
+    const struct at_range *range = &sample_of(cell)->range;
     return at_number_if(range->times, AT_TYPE_ADDRESS, range->start);
 }
 
-static struct at_value read_end(source_of source)
+static struct at_value read_end(const struct at_cell_ref *cell)
 {
-    const struct at_range *range = &source->sample->range;
+    const struct at_range *range = &sample_of(cell)->range;
     return at_number_if(range->times, AT_TYPE_ADDRESS, range->start + range->size);
 }
 
-static struct at_value read_instructions(source_of source)
+static struct at_value read_instructions(const struct at_cell_ref *cell)
 {
-    const struct at_range *range = &source->sample->range;
+    const struct at_range *range = &sample_of(cell)->range;
     return at_number_if(range->times, AT_TYPE_COUNT, range->instructions);
 }
 
-static struct at_value read_taken(source_of source)
+static struct at_value read_taken(const struct at_cell_ref *cell)
 {
-    const struct at_sample *sample = source->sample;
+    const struct at_sample *sample = cell->row;
     if (sample->range.times)
         return at_bool(sample->range.taken);
     return at_number_if(sample->kind, AT_TYPE_BOOL, !(sample->flags & AT_FLAG_NOT_TAKEN));
 }
 
-static struct at_value read_cycles(source_of source)
-{
-    return at_number_if(source->sample->has_cycles, AT_TYPE_COUNT, source->sample->cycles);
-}
-
-#define FIELD(name, detail, on, width)                                                             \
+#define SAMPLE(type, member) AT_MEMBER(type, struct at_sample, member)
+#define SITE(member) AT_MEMBER(TEXT, struct at_site, member)
+#define OPTIONAL(type, member)                                                                     \
+    .get = read_optional, SAMPLE(type, member), .argument = offsetof(struct at_sample, has_##member)
+#define COUNTER(field) .get = read_counter, .argument = AT_REC_##field
+#define ADDRESS(field) .get = read_virtual_address, .argument = AT_REC_##field
+#define FIELD(name, value, detail, on, width)                                                      \
     {                                                                                              \
-#name, read_##name, AT_DETAIL_##detail, AT_ON_##on, width                                  \
+        {name, value}, AT_DETAIL_##detail, AT_ON_##on, width                                       \
     }
 
 static const struct at_field fields[] = {
-    FIELD(time, NONE, SAMPLE, 16),
-    FIELD(ticks, NONE, SAMPLE, 14),
-    FIELD(cpu, NONE, THREAD, 3),
-    FIELD(pid, NONE, THREAD, 7),
-    FIELD(tid, NONE, THREAD, 7),
-    FIELD(comm, NONE, THREAD, -15),
-    FIELD(el, NONE, THREAD, 2),
-    FIELD(event, NONE, BITS, -13),
-    FIELD(ip, NONE, SAMPLE, 18),
-    FIELD(dso, FUNCTION, SITE, -24),
-    FIELD(address, FUNCTION, SITE, 10),
-    FIELD(symbol, FUNCTION, SITE, -24),
-    FIELD(offset, FUNCTION, SITE, 6),
-    FIELD(file, LINE, SITE, -24),
-    FIELD(line, LINE, SITE, 5),
-    FIELD(inlined, INLINED, SITE, -24),
-    FIELD(op, NONE, BITS, -6),
-    FIELD(retired, NONE, BITS, -7),
-    FIELD(target, NONE, SAMPLE, 18),
-    FIELD(previous_target, NONE, SAMPLE, 18),
-    FIELD(flags, NONE, BITS, -19),
-    FIELD(kind, FUNCTION, BITS, -16),
-    FIELD(events, NONE, BITS, -32),
-    FIELD(latency, NONE, SAMPLE, 7),
-    FIELD(issue_latency, NONE, SAMPLE, 5),
-    FIELD(translation_latency, NONE, SAMPLE, 5),
-    FIELD(data_address, NONE, SAMPLE, 18),
-    FIELD(physical_address, NONE, SAMPLE, 14),
-    FIELD(source, NONE, SAMPLE, -12),
-    FIELD(branch_stack, NONE, SAMPLE, 0),
-    FIELD(target_symbol, FUNCTION, SAMPLE, -24),
-    FIELD(callchain, NONE, SAMPLE, 0),
-    FIELD(callers, FUNCTION, SAMPLE, 0),
-    FIELD(buffer, NONE, SAMPLE, -8),
-    FIELD(trace_id, NONE, BITS, 8),
-    FIELD(start, NONE, SAMPLE, 18),
-    FIELD(end, NONE, SAMPLE, 18),
-    FIELD(instructions, NONE, SAMPLE, 12),
-    FIELD(taken, NONE, SAMPLE, -5),
-    FIELD(cycles, NONE, SAMPLE, 6),
+    FIELD("time", SAMPLE(TIME, time), NONE, SAMPLE, 16),
+    FIELD("ticks", OPTIONAL(COUNT, ticks), NONE, SAMPLE, 14),
+    FIELD("cpu", SAMPLE(COUNT, who.cpu), NONE, THREAD, 3),
+    FIELD("pid", SAMPLE(COUNT, who.pid), NONE, THREAD, 7),
+    FIELD("tid", SAMPLE(COUNT, who.tid), NONE, THREAD, 7),
+    FIELD("comm", SAMPLE(TEXT, who.comm), NONE, THREAD, -15),
+    FIELD("el", SAMPLE(COUNT, who.el), NONE, THREAD, 2),
+    FIELD("event", .get = read_event, NONE, BITS, -13),
+    FIELD("ip", OPTIONAL(ADDRESS, ip), NONE, SAMPLE, 18),
+    FIELD("dso", SITE(dso), FUNCTION, SITE, -24),
+    FIELD("address", .get = read_address, FUNCTION, SITE, 10),
+    FIELD("symbol", .get = read_symbol, FUNCTION, SITE, -24),
+    FIELD("offset", .get = read_offset, FUNCTION, SITE, 6),
+    FIELD("file", SITE(file), LINE, SITE, -24),
+    FIELD("line", .get = read_line, LINE, SITE, 5),
+    FIELD("inlined", SITE(inlined), INLINED, SITE, -24),
+    FIELD("op", .get = read_op, NONE, BITS, -6),
+    FIELD("retired", .get = read_retired, NONE, BITS, -7),
+    FIELD("target", OPTIONAL(ADDRESS, target), NONE, SAMPLE, 18),
+    FIELD("previous_target", ADDRESS(PREVIOUS_TARGET), NONE, SAMPLE, 18),
+    FIELD("flags", .get = read_flags, NONE, BITS, -19),
+    FIELD("kind", .get = read_kind, FUNCTION, BITS, -16),
+    FIELD("events", .get = read_events, NONE, BITS, -32),
+    FIELD("latency", COUNTER(LATENCY), NONE, SAMPLE, 7),
+    FIELD("issue_latency", COUNTER(ISSUE_LATENCY), NONE, SAMPLE, 5),
+    FIELD("translation_latency", COUNTER(TRANSLATION_LATENCY), NONE, SAMPLE, 5),
+    FIELD("data_address", ADDRESS(DATA_ADDRESS), NONE, SAMPLE, 18),
+    FIELD("physical_address", .get = read_physical_address, NONE, SAMPLE, 14),
+    FIELD("source", .get = read_source, NONE, SAMPLE, -12),
+    FIELD("branch_stack", .get = read_branch_stack, NONE, SAMPLE, 0),
+    FIELD("target_symbol", .get = read_target_symbol, FUNCTION, SAMPLE, -24),
+    FIELD("callchain", .get = read_callchain, NONE, SAMPLE, 0),
+    FIELD("callers", .get = read_callers, FUNCTION, SAMPLE, 0),
+    FIELD("buffer", .get = read_buffer, NONE, SAMPLE, -8),
+    FIELD("trace_id", .get = read_trace_id, NONE, BITS, 8),
+    FIELD("start", .get = read_start, NONE, SAMPLE, 18),
+    FIELD("end", .get = read_end, NONE, SAMPLE, 18),
+    FIELD("instructions", .get = read_instructions, NONE, SAMPLE, 12),
+    FIELD("taken", .get = read_taken, NONE, SAMPLE, -5),
+    FIELD("cycles", OPTIONAL(COUNT, cycles), NONE, SAMPLE, 6),
 };
 
-_Static_assert(AT_COUNT(fields) <= AT_ROW_FIELDS, "a row can hold every field");
+_Static_assert(AT_COUNT(fields) <= AT_MOST_COLUMNS, "a row can hold every field");
 
 static void apply(struct at_fields *list, const struct at_field *field, bool wanted)
 {

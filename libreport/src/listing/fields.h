@@ -3,12 +3,6 @@
 
 #include "report/listing.h"
 
-struct at_field_source {
-    const struct at_session *session;
-    const struct at_sample *sample;
-    struct at_buffer *scratch; /* holds a value's text until the next field is read */
-};
-
 /* All that a field's value depends on. */
 enum at_dependence {
     AT_ON_SAMPLE,
@@ -18,15 +12,14 @@ enum at_dependence {
 };
 
 struct at_field {
-    const char *name;
-    struct at_value (*read)(const struct at_field_source *source);
+    struct at_column column;
     enum at_detail detail;
     enum at_dependence dependence;
     int width; /* in text; negative to align left */
 };
 
 struct at_fields {
-    const struct at_field *items[AT_ROW_FIELDS];
+    const struct at_field *items[AT_MOST_COLUMNS];
     size_t count;
 };
 

@@ -1,12 +1,10 @@
 #include "listing/layout.h"
 
 #include "record/record.h"
-#include "write/number.h"
 
 enum {
     MEMOS = 1024,
     CHUNK = 32, /* text is copied in whole chunks, so it has that much slack after it */
-    NUMBER_ROOM = 4 * CHUNK,
 };
 
 struct at_memo {
@@ -22,7 +20,8 @@ static char joint_between(const struct at_field *first, const struct at_field *s
         char joint;
     } pairs[] = {{"symbol", "offset", '+'}, {"file", "line", ':'}};
     for (size_t i = 0; i < AT_COUNT(pairs); i++) {
-        if (strcmp(first->name, pairs[i].first) == 0 && strcmp(second->name, pairs[i].second) == 0)
+        if (strcmp(first->column.name, pairs[i].first) == 0 &&
+            strcmp(second->column.name, pairs[i].second) == 0)
             return pairs[i].joint;
     }
     return 0;
@@ -32,7 +31,8 @@ void at_layout_plan(struct at_line_layout *layout)
 {
     const struct at_field *const *fields = layout->fields.items;
     for (size_t i = 0; i < layout->fields.count; i++) {
-        struct at_layout_column *column = &layout->columns[i];
+        struct at_line_field *column = at_lines_add_field(&layout->lines, fields[i]->column.name);
+        at_columns_add(&layout->columns, fields[i]->column)->context = layout->session;
         column->width = fields[i]->width;
         if (i)
             column->joint = joint_between(fields[i - 1], fields[i]);
@@ -47,52 +47,14 @@ void at_layout_plan(struct at_line_layout *layout)
     }
 }
 
-/* Pads what was appended since `start`. */
-static void pad(struct at_buffer *out, size_t start, int width)
+/* `row` is the sample, or its site. */
+AT_INLINE void append_stretch(const struct at_line_layout *layout, struct at_worker_lines *lines,
+                              const struct at_stretch *stretch, const void *row)
 {
-    size_t length = out->size - start, room = (size_t)abs(width);
-    if (length >= room)
-        return;
-    at_buffer_fill(out, ' ', room - length);
-    if (width > 0 && !out->failed) {
-        memmove(out->data + start + room - length, out->data + start, length);
-        memset(out->data + start, ' ', room - length);
-    }
-}
-
-/* `*start` is where the field's column began. */
-static void append_text_field(const struct at_line_layout *layout, struct at_buffer *out,
-                              size_t index, struct at_value value, size_t *start)
-{
-    const struct at_layout_column *column = &layout->columns[index];
-    if (!column->joint) {
-        at_buffer_append(out, " ", index > 0);
-        *start = out->size;
-    }
-    if (column->joint && value.type != AT_TYPE_UNKNOWN)
-        at_buffer_char(out, column->joint);
-    if (!column->joint || value.type != AT_TYPE_UNKNOWN)
-        at_value_append(out, AT_FORMAT_TEXT, value);
-    if (index + 1 < layout->fields.count || column->width > 0)
-        pad(out, *start, column->width);
-}
-
-void at_layout_append_titles(const struct at_line_layout *layout, struct at_buffer *out)
-{
-    for (size_t i = 0, start = 0; i < layout->fields.count; i++)
-        append_text_field(layout, out, i, at_text(layout->fields.items[i]->name), &start);
-    at_buffer_char(out, '\n');
-}
-
-static void append_stretch(const struct at_line_layout *layout, struct at_buffer *out,
-                           const struct at_stretch *stretch, const struct at_field_source *source)
-{
+    const struct at_format *format = layout->lines.output->format;
     for (size_t i = stretch->first, start = 0; i < stretch->end; i++) {
-        const struct at_field *field = layout->fields.items[i];
-        if (layout->format == AT_FORMAT_TEXT)
-            append_text_field(layout, out, i, field->read(source), &start);
-        else
-            at_line_add(out, layout->format, i, field->name, field->read(source));
+        struct at_value value = at_column_value(&layout->columns.items[i], row, &lines->scratch);
+        format->field(&lines->text, &layout->lines.fields[i], value, &start);
     }
 }
 
@@ -109,8 +71,7 @@ struct at_error *at_layout_note_site(const struct at_line_layout *layout,
             continue;
         size_t at = out->size;
         at_buffer_fill(out, 0, sizeof(uint32_t));
-        append_stretch(layout, out, stretch,
-                       &(struct at_field_source){layout->session, sample, &lines->scratch});
+        append_stretch(layout, lines, stretch, sample->site);
         AT_TRY(at_buffer_check(out));
         memcpy(out->data + at, &(uint32_t){(uint32_t)(out->size - at - sizeof(uint32_t))},
                sizeof(uint32_t));
@@ -150,10 +111,10 @@ AT_INLINE void key_of(const struct at_sample *sample, enum at_dependence depende
 }
 
 static void append_remembered(const struct at_line_layout *layout, struct at_worker_lines *lines,
-                              size_t index, const struct at_field_source *source)
+                              size_t index, const struct at_sample *sample)
 {
     uint64_t key[3];
-    key_of(source->sample, layout->stretches[index].dependence, key);
+    key_of(sample, layout->stretches[index].dependence, key);
     size_t slot = at_hash_mix(key[0] + index, key[1] * 31 + key[2]) % MEMOS;
     struct at_memo *memo = &lines->memos[slot];
     struct at_buffer *out = &lines->text;
@@ -163,7 +124,7 @@ static void append_remembered(const struct at_line_layout *layout, struct at_wor
         return;
     }
     size_t start = out->size;
-    append_stretch(layout, out, &layout->stretches[index], source);
+    append_stretch(layout, lines, &layout->stretches[index], sample);
     size_t length = out->size - start;
     if (length && length <= sizeof(memo->text) / CHUNK * CHUNK && !out->failed) {
         *memo =
@@ -172,50 +133,23 @@ static void append_remembered(const struct at_line_layout *layout, struct at_wor
     }
 }
 
-/* Its length is known before its digits are, so it is written once, in its place. */
-static bool append_aligned_number(struct at_buffer *out, struct at_value value, int width,
-                                  bool first)
-{
-    size_t length = at_number_length(value);
-    char *at = length && width > 0 ? at_buffer_reserve(out, NUMBER_ROOM) : NULL;
-    if (!at)
-        return false;
-    memset(at, ' ', CHUNK);
-    at += !first + AT_MAX((size_t)width, length) - length;
-    at_buffer_commit(out, at_put_number(at, AT_FORMAT_TEXT, value));
-    return true;
-}
-
-static void append_own(const struct at_line_layout *layout, struct at_buffer *out, size_t index,
-                       const struct at_field_source *source)
-{
-    const struct at_field *field = layout->fields.items[index];
-    struct at_value value = field->read(source);
-    size_t start = 0;
-    if (layout->format != AT_FORMAT_TEXT)
-        at_line_add(out, layout->format, index, field->name, value);
-    else if (!append_aligned_number(out, value, field->width, !index))
-        append_text_field(layout, out, index, value, &start);
-}
-
 void at_layout_append(const struct at_line_layout *layout, struct at_worker_lines *lines,
                       const struct at_sample *sample)
 {
     struct at_buffer *out = &lines->text;
     lines->memos = lines->memos ?: calloc(MEMOS, sizeof(*lines->memos));
     out->failed |= !lines->memos;
-    struct at_field_source source = {layout->session, sample, &lines->scratch};
     const char *note = sample->note;
     for (size_t i = 0; i < layout->stretch_count && lines->memos; i++) {
         const struct at_stretch *stretch = &layout->stretches[i];
         if (stretch->dependence == AT_ON_SAMPLE) {
-            append_own(layout, out, stretch->first, &source);
+            append_stretch(layout, lines, stretch, sample);
         } else if (stretch->dependence == AT_ON_SITE) {
             append_chunks(out, note + sizeof(uint32_t), at_load32(note));
             note += sizeof(uint32_t) + at_load32(note);
         } else {
-            append_remembered(layout, lines, i, &source);
+            append_remembered(layout, lines, i, sample);
         }
     }
-    at_line_end(out, layout->format);
+    at_buffer_text(out, layout->lines.output->format->line_end);
 }

@@ -7,11 +7,6 @@
 #include "listing/fields.h"
 #include "listing/lines.h"
 
-struct at_layout_column {
-    char joint; /* to the field before, such as the + of symbol+offset; else 0 */
-    int width;  /* of this field together with those joined ahead of it; 0 if one follows */
-};
-
 /* Neighbouring fields that depend on the same thing. */
 struct at_stretch {
     size_t first, end;
@@ -20,17 +15,15 @@ struct at_stretch {
 
 struct at_line_layout {
     const struct at_session *session;
-    enum at_format format;
+    struct at_lines lines;
     struct at_fields fields;
-    struct at_layout_column columns[AT_ROW_FIELDS];
-    struct at_stretch stretches[AT_ROW_FIELDS];
+    struct at_columns columns; /* of the fields, bound to the session */
+    struct at_stretch stretches[AT_MOST_COLUMNS];
     size_t stretch_count;
 };
 
-/* Call it once the session, the format and the fields are set. */
+/* Call it once the session, the lines and the fields are set. */
 void at_layout_plan(struct at_line_layout *layout);
-
-void at_layout_append_titles(const struct at_line_layout *layout, struct at_buffer *out);
 
 /* The text of every stretch that depends on the sample's site. It lives as long as the lines. */
 AT_MUST_USE struct at_error *at_layout_note_site(const struct at_line_layout *layout,

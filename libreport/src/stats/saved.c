@@ -1,120 +1,123 @@
-/* Reading back what `stats --by branch --format json` wrote. */
-#include "stats/binaries.h"
-#include "stats/document.h"
+/* Reading back what `stats --format json` wrote. */
+#include "stats/saved.h"
+
+#include <iconv.h>
+#include <jansson.h>
+
+#include "report/escape.h"
+#include "report/stats.h"
 #include "support/text.h"
 
-static const uint64_t largest_count = 1ULL << 53; /* as in any reader of JSON */
+enum {
+    MOST_WARNINGS = 1000
+};
 
 struct loader {
     struct at_stats *stats;
-    const struct at_filter *filter;
-    struct at_counts totals;
-    bool has_schema, has_totals;
+    struct at_filter filter; /* with its names as JSON holds them */
+    void *counters;
     uint64_t folded;
 };
 
 bool at_stats_is_saved(struct at_span bytes)
 {
     /* Past any byte-order mark, the zero halves of UTF-16, and white space, it opens with {". */
+    static const char skipped[] = "\xef\xbb\xbf\xfe\xff \t\r\n";
     const char *wanted = "{\"";
     for (size_t i = 0; i < bytes.size && i < 256 && *wanted; i++) {
         if (bytes.data[i] == (uint8_t)*wanted)
             wanted++;
-        else if (!memchr("\xef\xbb\xbf\xfe\xff \t\r\n", bytes.data[i], 10))
+        else if (!memchr(skipped, bytes.data[i], sizeof(skipped)))
             return false;
     }
     return !*wanted;
 }
 
-static struct at_error *read_text(struct at_stats *stats, const struct at_row *row,
-                                  const char *name, const char **ret)
+/* PowerShell saves a redirected report as UTF-16, and some editors add a mark to UTF-8. */
+static struct at_error *parse(struct at_span bytes, json_t **ret)
 {
-    struct at_value value = at_row_find(row, name);
+    AT_AUTO_FREE char *converted = NULL;
+    if (bytes.size && bytes.data[0] >= 0xfe) {
+        char *in = (char *)bytes.data, *out = converted = malloc(2 * bytes.size);
+        size_t left = bytes.size, room = 2 * bytes.size;
+        iconv_t converter = iconv_open("UTF-8", "UTF-16");
+        AT_TRY_ALLOC(converted && converter != (iconv_t)-1);
+        /* It stops at the first damage, which the parser then reports with its line. */
+        iconv(converter, &in, &left, &out, &room);
+        iconv_close(converter);
+        bytes = (struct at_span){(const uint8_t *)converted, (size_t)(out - converted)};
+    }
+    size_t mark = bytes.size >= 3 && memcmp(bytes.data, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
+    json_error_t problem;
+    *ret = json_loadb((const char *)bytes.data + mark, bytes.size - mark, 0, &problem);
+    return *ret ? NULL
+                : at_error_create("line %d: the JSON is damaged or cut off: %s", problem.line,
+                                  problem.text);
+}
+
+uint64_t at_saved_count(const json_t *object, const char *name, uint64_t otherwise)
+{
+    const json_t *value = json_object_get(object, name);
+    if (json_is_boolean(value))
+        return json_is_true(value);
+    bool is_count = json_is_integer(value) && json_integer_value(value) >= 0;
+    return is_count ? (uint64_t)json_integer_value(value) : otherwise;
+}
+
+static struct at_error *read_text(struct at_stats *stats, const json_t *object, const char *name,
+                                  const char **ret)
+{
+    const json_t *value = json_object_get(object, name);
     *ret = NULL;
-    if (value.type == AT_TYPE_UNKNOWN)
+    if (!value || json_is_null(value))
         return NULL;
-    if (value.type != AT_TYPE_TEXT)
+    if (!json_is_string(value))
         return at_error_create("'%s' is not a string", name);
-    *ret = at_strings_intern(&stats->strings, value.text, strlen(value.text));
+    *ret = at_strings_intern(&stats->strings, json_string_value(value), json_string_length(value));
     return *ret ? NULL : at_error_no_memory();
 }
 
-static uint64_t count_or(const struct at_row *row, const char *name, uint64_t otherwise)
+static struct at_error *read_dimension(struct at_stats *stats, const json_t *row,
+                                       const struct at_dimension_info *info, void *ret)
 {
-    struct at_value value = at_row_find(row, name);
-    return value.type == AT_TYPE_COUNT || value.type == AT_TYPE_BOOL ? value.number : otherwise;
-}
-
-static struct at_error *read_measure(const struct at_row *row, struct at_measure *ret)
-{
-    uint64_t sampled = count_or(row, "misses", UINT64_MAX);
-    uint64_t modelled = count_or(row, "modelled_misses", UINT64_MAX);
-    *ret = (struct at_measure){
-        .counts.branches = count_or(row, "branches", UINT64_MAX),
-        .counts.misses = sampled != UINT64_MAX    ? sampled
-                         : modelled != UINT64_MAX ? modelled
-                                                  : 0,
-        .counts.taken = count_or(row, "taken", UINT64_MAX),
-        .sampling_interval = count_or(row, "sampling_interval", 0),
-        .basis = sampled != UINT64_MAX    ? AT_BASIS_SAMPLED
-                 : modelled != UINT64_MAX ? AT_BASIS_MODELLED
-                                          : AT_BASIS_TRACED,
-        .biased = count_or(row, "biased", 0),
-        .used = true,
-    };
-    const struct at_counts *counts = &ret->counts;
-    if (counts->branches > largest_count ||
-        AT_MAX(counts->misses, counts->taken) > counts->branches)
-        return at_error_create("'branches', 'misses' and 'taken' are missing or impossible");
-    return NULL;
-}
-
-static bool has_member(const struct at_row *row, const char *name)
-{
-    size_t i = 0;
-    while (i < row->count && strcmp(row->names[i], name) != 0)
-        i++;
-    return i < row->count;
-}
-
-static struct at_error *read_key(struct at_stats *stats, const struct at_row *row,
-                                 struct at_key *key)
-{
-    for (size_t i = 0; i < stats->keys.count; i++) {
-        if (!has_member(row, at_column_name(stats->keys.columns[i])))
-            return at_error_create("the rows have no '%s'", at_column_name(stats->keys.columns[i]));
+    const char *text = json_string_value(json_object_get(row, info->name));
+    uint64_t number =
+        at_saved_count(row, info->name, info->type == AT_DIM_IS_LINE ? 0 : UINT64_MAX);
+    if (info->type == AT_DIM_IS_NAME)
+        return read_text(stats, row, info->name, ret);
+    if (info->type == AT_DIM_IS_ADDRESS && text && !at_parse_u64(text, &number))
+        return at_error_create("'%s' is not an address", info->name);
+    if (info->type == AT_DIM_IS_TIME)
+        number = AT_MIN(number, AT_TIME_UNKNOWN);
+    if (info->type == AT_DIM_IS_KIND) {
+        for (number = AT_KIND_COUNT - 1; number != AT_KIND_NONE; number--) {
+            if (at_compare_strings(text, at_kind_name((enum at_kind)number)) == 0)
+                break;
+        }
     }
-    const char *address, *kind;
-    *key = AT_UNKNOWN_KEY;
-    AT_TRY(read_text(stats, row, "dso", &key->dso));
-    AT_TRY(read_text(stats, row, "build_id", &key->build_id));
-    AT_TRY(read_text(stats, row, "symbol", &key->symbol));
-    AT_TRY(read_text(stats, row, "file", &key->file));
-    AT_TRY(read_text(stats, row, "comm", &key->comm));
-    AT_TRY(read_text(stats, row, "address", &address));
-    AT_TRY(read_text(stats, row, "kind", &kind));
-    if (!address || !at_parse_u64(address, &key->address))
-        return at_error_create("a row has no address");
-    for (enum at_kind i = AT_KIND_NONE + 1; kind && i < AT_KIND_COUNT; i++)
-        key->kind = strcmp(kind, at_kind_name(i)) == 0 ? i : key->kind;
-    key->line = (uint32_t)count_or(row, "line", 0);
-    key->time = count_or(row, "time", AT_TIME_UNKNOWN);
-    key->cpu = (int32_t)count_or(row, "cpu", UINT64_MAX);
-    key->pid = (int32_t)count_or(row, "pid", UINT64_MAX);
-    key->tid = (int32_t)count_or(row, "tid", UINT64_MAX);
-    key->el = (int32_t)count_or(row, "el", UINT64_MAX);
+    /* The host is little-endian, so a narrower member takes the low bytes. */
+    memcpy(ret, &number, info->size);
     return NULL;
 }
 
-static struct at_error *check_filters(const struct at_filter *filter, const struct at_row *row)
+static struct at_error *read_key(struct at_stats *stats, const json_t *row, struct at_key *key)
 {
-    static const char *const columns[AT_DIMENSIONS] = {
-        [AT_DIM_CPU] = "cpu",       [AT_DIM_PID] = "pid",   [AT_DIM_TID] = "tid",
-        [AT_DIM_EL] = "el",         [AT_DIM_COMM] = "comm", [AT_DIM_DSO] = "dso",
-        [AT_DIM_SYMBOL] = "symbol",
-    };
-    for (enum at_dimension field = 0; field < AT_DIMENSIONS; field++) {
-        if (at_filter_has(filter, field) && !(columns[field] && has_member(row, columns[field])))
+    for (enum at_dimension dimension = 0; dimension < AT_DIMENSIONS; dimension++) {
+        const struct at_dimension_info *info = &at_dimensions[dimension];
+        if (stats->cell_keys & 1U << dimension && !json_object_get(row, info->name))
+            return at_error_create("the rows have no '%s'", info->name);
+        AT_TRY(read_dimension(stats, row, info, (char *)key + info->offset));
+    }
+    return key->address == AT_NO_ADDRESS ? at_error_create("a row has no address") : NULL;
+}
+
+static struct at_error *check_filters(const struct at_filter *filter, const json_t *row)
+{
+    for (enum at_dimension dimension = 0; dimension < AT_DIMENSIONS; dimension++) {
+        /* A row's time is only the start of its interval. */
+        bool known =
+            dimension != AT_DIM_TIME && json_object_get(row, at_dimensions[dimension].name);
+        if (at_filter_has(filter, dimension) && !known)
             return at_error_with_hint(
                 at_error_create("the rows lack what a filter tests"),
                 "give the filter to `stats` on each side, and compare the two reports");
@@ -122,123 +125,132 @@ static struct at_error *check_filters(const struct at_filter *filter, const stru
     return NULL;
 }
 
-static struct at_error *add_row(struct at_stats *stats, const struct at_row *row, struct at_key key,
-                                const struct at_measure *measure)
+static struct at_error *read_identity(struct at_stats *stats, const json_t *row,
+                                      const struct at_key *key)
 {
-    key = at_keys_project(&key, &stats->keys);
-    struct at_stats_row *cell = at_map_get(&stats->cells, &key);
-    AT_TRY_ALLOC(cell);
-    at_measure_add(&cell->measure, measure);
-    AT_TRY(at_stats_add_binary(stats, &key, NULL));
-    struct at_value text = at_row_find(row, "identity");
-    struct at_identity identity = {.function = key.symbol ? at_function_hash(key.symbol) : 0,
-                                   .offset = key.address,
-                                   .naming = key.symbol ? AT_NAMES_SOME : AT_NAMES_NONE};
-    if (text.type == AT_TYPE_TEXT && !at_identity_parse(text.text, &identity))
+    const char *text = json_string_value(json_object_get(row, "identity"));
+    struct at_identity identity = {.function = key->symbol ? at_function_hash(key->symbol) : 0,
+                                   .offset = key->address,
+                                   .naming = key->symbol ? AT_NAMES_SOME : AT_NAMES_NONE};
+    if (text && !at_identity_parse(text, &identity))
         return at_error_create("'identity' is damaged, or from a newer armtrace");
-    return at_stats_save_identity(stats, &key, &identity);
+    AT_TRY(at_builds_add(&stats->builds, key, NULL));
+    return at_builds_remember(&stats->builds, key, &identity);
 }
 
-static struct at_error *read_row(struct loader *loader, const struct at_row *row)
+static struct at_error *read_row(struct loader *loader, const json_t *row)
 {
     struct at_stats *stats = loader->stats;
-    struct at_measure measure;
-    AT_TRY(read_measure(row, &measure));
-    AT_TRY(check_filters(loader->filter, row));
+    const struct at_view *view = stats->request.view;
+    AT_TRY(view->load(row, false, loader->counters));
+    AT_TRY(check_filters(&loader->filter, row));
     struct at_key key = AT_UNKNOWN_KEY;
-    uint64_t folded = count_or(row, "folded", 0);
+    uint64_t folded = at_saved_count(row, "folded", 0);
     loader->folded += folded;
     if (!folded)
         AT_TRY(read_key(stats, row, &key));
-    if (!at_filter_keeps_key(loader->filter, &key))
+    if (!at_filter_keeps_key(&loader->filter, &key))
         return NULL;
-    at_measure_add(&stats->totals, &measure);
-    if (stats->totals.counts.branches > largest_count)
+    at_key_project(&key, stats->cell_keys);
+    if (folded)
+        AT_TRY_ALLOC(view->counters.merge(stats->totals, loader->counters));
+    else
+        AT_TRY(at_stats_count(stats, &key, loader->counters) ?: read_identity(stats, row, &key));
+    if (view->counters.samples(stats->totals) > AT_LARGEST_SAVED_COUNT)
         return at_error_create("the counts are impossibly large");
-    return folded ? NULL : add_row(stats, row, key, &measure);
-}
-
-static struct at_error *read_totals(struct loader *loader, const struct at_row *row)
-{
-    struct at_measure measure;
-    AT_TRY(read_measure(row, &measure));
-    struct at_counts *counts = &loader->totals;
-    counts->wrong_path_branches = count_or(row, "wrong_path_branches", 0);
-    uint64_t branches = measure.counts.branches + counts->wrong_path_branches;
-    counts->other_records = AT_MAX(count_or(row, "records", 0), branches) - branches;
-    counts->ranges = count_or(row, "ranges", 0);
-    counts->instructions = count_or(row, "instructions", 0);
-    measure.counts = (struct at_counts){0};
-    at_measure_add(&loader->stats->totals, &measure);
-    loader->stats->health.doubtful = !count_or(row, "exact", 1);
-    struct at_value predictor = at_row_find(row, "predictor");
-    loader->stats->predictor = AT_PREDICTOR_NONE;
-    for (enum at_predictor_type i = AT_PREDICTOR_NONE + 1; i < AT_PREDICTOR_TYPES; i++) {
-        if (predictor.type == AT_TYPE_TEXT && strcmp(predictor.text, at_predictor_names[i]) == 0)
-            loader->stats->predictor = i;
-    }
-    loader->has_totals = true;
     return NULL;
 }
 
-static struct at_error *read_warning(struct at_stats *stats, const struct at_row *row)
+static struct at_error *read_totals(struct loader *loader, const json_t *totals)
 {
-    struct at_warning warning;
-    AT_TRY(read_text(stats, row, "code", &warning.code));
-    AT_TRY(read_text(stats, row, "message", &warning.message));
-    AT_TRY(read_text(stats, row, "hint", &warning.hint));
-    const size_t most = 1000;
-    if (warning.code && warning.message && stats->health.warnings.list.count < most)
-        at_warn(&stats->health.warnings, warning.code, warning.hint, "%s", warning.message);
-    return NULL;
-}
-
-static struct at_error *read_object(void *context, const char *section, const struct at_row *row)
-{
-    struct loader *loader = context;
     struct at_stats *stats = loader->stats;
-    if (strcmp(section, "rows") == 0)
-        return read_row(loader, row);
-    if (strcmp(section, "totals") == 0)
-        return read_totals(loader, row);
-    if (strcmp(section, "warnings") == 0)
-        return read_warning(stats, row);
-    if (strcmp(section, "recording") == 0) {
-        AT_TRY(read_text(stats, row, "cpu_models", &stats->models));
-        return read_text(stats, row, "filters", &stats->filters);
+    AT_TRY(stats->request.view->load(totals, true, loader->counters));
+    at_sampling_add(stats->totals, loader->counters);
+    if (at_filter_is_empty(&loader->filter))
+        AT_TRY_ALLOC(stats->request.view->counters.merge(stats->totals, loader->counters));
+    stats->health.doubtful = !at_saved_count(totals, "exact", true);
+    const char *name = json_string_value(json_object_get(totals, "predictor"));
+    stats->request.predictor = AT_PREDICTOR_NONE;
+    for (enum at_predictor_type type = 0; type < AT_PREDICTOR_TYPES; type++) {
+        if (at_compare_strings(name, at_predictor_names[type]) == 0)
+            stats->request.predictor = type;
     }
-    if (strcmp(section, "health") == 0) {
-        stats->health.bytes = count_or(row, "bytes", 0);
-        stats->health.decoded_bytes = count_or(row, "decoded_bytes", 0);
-        stats->health.padding_bytes = count_or(row, "padding_bytes", 0);
-        stats->health.skipped_bytes = count_or(row, "skipped_bytes", 0);
-        stats->health.lossy = count_or(row, "lossy", 0);
+    return NULL;
+}
+
+static struct at_error *read_health(struct at_stats *stats, const json_t *object)
+{
+    struct at_health *health = &stats->health;
+    health->bytes = at_saved_count(object, "bytes", 0);
+    health->decoded_bytes = at_saved_count(object, "decoded_bytes", 0);
+    health->padding_bytes = at_saved_count(object, "padding_bytes", 0);
+    health->skipped_bytes = at_saved_count(object, "skipped_bytes", 0);
+    health->lossy = at_saved_count(object, "lossy", false);
+    const json_t *warnings = json_object_get(object, "warnings");
+    for (size_t i = 0; i < AT_MIN(json_array_size(warnings), MOST_WARNINGS); i++) {
+        struct at_warning warning;
+        AT_TRY(read_text(stats, json_array_get(warnings, i), "code", &warning.code));
+        AT_TRY(read_text(stats, json_array_get(warnings, i), "message", &warning.message));
+        AT_TRY(read_text(stats, json_array_get(warnings, i), "hint", &warning.hint));
+        if (warning.code && warning.message)
+            at_warn(&health->warnings, warning.code, warning.hint, "%s", warning.message);
     }
-    loader->has_schema |= !*section && count_or(row, "schema", 0) == AT_SCHEMA;
+    return NULL;
+}
+
+static struct at_error *read_report(struct loader *loader, struct at_span bytes)
+{
+    struct at_stats *stats = loader->stats;
+    json_auto_t *report = NULL;
+    AT_TRY(parse(bytes, &report));
+    const json_t *totals = json_object_get(report, "totals"),
+                 *rows = json_object_get(report, "rows");
+    if (at_saved_count(report, "schema", 0) != AT_SCHEMA || !json_is_object(totals))
+        return at_error_create("not a report with 'schema' %d and 'totals'", AT_SCHEMA);
+    AT_TRY(read_totals(loader, totals));
+    for (size_t i = 0; i < json_array_size(rows); i++) {
+        struct at_error *error = read_row(loader, json_array_get(rows, i));
+        if (error)
+            return at_error_with_place(error, "row %zu", i + 1);
+    }
+    const json_t *recording = json_object_get(report, "recording");
+    AT_TRY(read_text(stats, recording, "cpu_models", &stats->models));
+    AT_TRY(read_text(stats, recording, "filters", &stats->filters));
+    return read_health(stats, json_object_get(report, "health"));
+}
+
+static struct at_error *copy_filter(struct loader *loader, const struct at_filter *filter)
+{
+    for (enum at_dimension dimension = 0; dimension < AT_DIMENSIONS; dimension++) {
+        at_vector_for_each (term, &filter->terms[dimension]) {
+            struct at_filter_term copy = *term;
+            AT_TRY_ALLOC(at_intern_as_saved(&loader->stats->strings, &copy.name));
+            AT_TRY_ALLOC(at_vector_push(&loader->filter.terms[dimension], copy));
+        }
+    }
     return NULL;
 }
 
 struct at_error *at_stats_load(struct at_stats *stats, const char *name, struct at_span bytes,
                                const struct at_filter *filter)
 {
-    struct loader loader = {.stats = stats, .filter = filter};
-    struct at_error *error = at_read_document(bytes, read_object, &loader);
-    if (!error && !(loader.has_schema && loader.has_totals))
-        error = at_error_create("not a report with 'schema' %d and 'totals'", AT_SCHEMA);
+    AT_AUTO_FREE void *counters = calloc(1, stats->request.view->counters.size);
+    AT_TRY_ALLOC(counters);
+    struct loader loader = {.stats = stats, .counters = counters};
+    struct at_error *error = copy_filter(&loader, filter) ?: read_report(&loader, bytes);
+    at_filter_deinit(&loader.filter);
     if (error && !at_error_hint(error))
         error =
             at_error_with_hint(error, "save one with `armtrace stats --by branch --format json`, "
                                       "adding to --by any other key that you compare by");
     if (error)
         return at_error_with_place(error, "%s", name);
-    if (at_filter_is_empty(filter))
-        at_counts_add(&stats->totals.counts, &loader.totals);
     if (loader.folded)
         at_warn(&stats->health.warnings, "folded-rows", "save it without --top and --min-samples",
                 "%llu rows were folded away when the report was saved, and cannot be compared",
                 (unsigned long long)loader.folded);
-    const char *source = at_arena_printf(&stats->strings.arena, "%s: a saved report", name);
-    AT_TRY_ALLOC(source && at_vector_push(&stats->sources, source) &&
-                 !stats->health.warnings.failed);
+    stats->saved = true;
+    const char *line = at_arena_printf(&stats->strings.arena, "%s: a saved report", name);
+    AT_TRY_ALLOC(line && at_vector_push(&stats->captures, line) && !stats->health.warnings.failed);
     return NULL;
 }

@@ -105,3 +105,9 @@ AT_INLINE void at_map_fetch_entry(const struct at_map *map, uint64_t hash)
 #define at_map_for_each(type, entry, map)                                                          \
     for (__typeof__(type) *entry = (map)->entries;                                                 \
          (entry) && (entry) < (__typeof__(type) *)(map)->entries + (map)->count; (entry)++)
+
+/* The same for entries that only start with `type`, and are as long as the map says. */
+#define at_map_for_each_sized(type, entry, map)                                                    \
+    for (__typeof__(type) *entry = (map)->entries;                                                 \
+         (entry) && (void *)(entry) < at_map_at(map, (map)->count);                                \
+         (entry) = (void *)((char *)(entry) + (map)->entry_size))

@@ -84,3 +84,24 @@ TEST(scatter_is_chance_up_to_the_99th_percentile)
     ck_assert(at_scatter_is_chance((struct at_scatter){23.0, 10}));
     ck_assert(!at_scatter_is_chance((struct at_scatter){23.5, 10}));
 }
+
+/* The expected values are SciPy's binomtest(k, n).proportion_ci(method="wilson"). */
+TEST(wilson_intervals_equal_scipy)
+{
+    static const struct {
+        uint64_t events, trials;
+        double low, high;
+    } cases[] = {
+        {0, 1, 0, 0.793450685622763},
+        {1, 2, 0.0945312057342307, 0.905468794265769},
+        {50, 1000, 0.0381302623927488, 0.0653138202442508},
+        {7, 7, 0.645669564933313, 1},
+        {3, 1000000, 1.02027124096812e-06, 8.82114977431243e-06},
+    };
+    for (size_t i = 0; i < AT_COUNT(cases); i++) {
+        struct at_estimate rate = at_wilson(cases[i].events, cases[i].trials);
+        ck_assert_double_eq_tol(rate.low, cases[i].low, 1e-12);
+        ck_assert_double_eq_tol(rate.high, cases[i].high, 1e-12);
+    }
+    ck_assert(isnan(at_wilson(0, 0).value));
+}

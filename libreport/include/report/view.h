@@ -1,0 +1,78 @@
+/*
+ * A view is what `stats` counts of a trace: its counters, its columns and its summary. Grouping,
+ * sorting, writing and comparing are the same for every view.
+ */
+#pragma once
+
+#include "report/health.h"
+#include "report/keys.h"
+#include "report/statistics.h"
+
+/* Where counts come from. */
+enum at_basis {
+    AT_BASIS_SAMPLED,
+    AT_BASIS_TRACED,   /* exact, and without misses */
+    AT_BASIS_MODELLED, /* exact, with a model's misses */
+};
+
+/* What qualifies a set of counts. The counters of every view start with it. */
+struct at_sampling {
+    uint64_t interval; /* 0 when unknown or unequal */
+    enum at_basis basis;
+    bool biased;
+    bool used; /* anything was added */
+};
+
+void at_sampling_add(struct at_sampling *sum, const struct at_sampling *part);
+
+/* Unknown when there are no trials, or a filter biased them. A model's rate has no spread. */
+struct at_estimate at_sampling_rate(const struct at_sampling *sampling, struct at_trials counts);
+
+/* What a view's columns can need. */
+enum at_trait {
+    AT_IS_EXACT = 1 << 0,
+    AT_IS_TRACED = 1 << 1,
+    AT_IS_MODELLED = 1 << 2,
+    AT_HAS_MISSES = 1 << 3,
+    AT_HAS_ALL_CODE = 1 << 4, /* the rows are not of branches alone */
+    AT_IS_TOTAL = 1 << 5,
+    AT_IS_MATCHED = 1 << 6, /* each row is code that a comparison paired */
+};
+
+unsigned at_basis_traits(enum at_basis basis);
+
+/* Misses among trials, which a comparison can judge. */
+struct at_metric {
+    const char *misses, *trials; /* the names of their columns */
+    struct at_trials (*count)(const void *counters);
+};
+
+struct at_stats;
+struct json_t;
+
+struct at_view {
+    const char *name; /* as --view takes it */
+    unsigned keys;    /* the dimensions that --by can name; 0 if the view has rows of its own */
+    enum at_concern concern;
+    struct at_counters_type counters;
+    const struct at_column *columns; /* of the counters; their context is the struct at_stats */
+
+    /* Decodes a capture and adds its counts. */
+    struct at_error *(*collect)(struct at_stats *stats, struct at_session *session,
+                                struct at_pass_account *ret);
+    /* Writes the verdict and the totals. */
+    struct at_error *(*summarise)(struct at_stats *stats, struct at_writer *writer);
+    /* Unless NULL, writes the view's tables in place of the one that was asked for. */
+    struct at_error *(*write_tables)(struct at_stats *stats, struct at_writer *writer);
+    /* Frees what the view keeps in the report's `own`; may be NULL. */
+    void (*destroy)(void *own);
+
+    /* A view with a metric can be compared, and read back from its JSON. */
+    const struct at_metric *metric;
+    unsigned finest_keys;            /* what is matched between builds */
+    const char *const *exact_counts; /* the columns that are compared where there are no misses */
+    struct at_error *(*load)(const struct json_t *row, bool is_total, void *ret_counters);
+};
+
+/* The first is the default. NULL ends them. */
+extern const struct at_view *const at_views[];

@@ -1,0 +1,219 @@
+#include "report/statistics.h"
+
+#include <math.h>
+
+#include "support/base.h"
+
+/* The standard normal's 97.5th, 80th and 99th percentiles. */
+static const double z95 = 1.959963984540054, z80 = 0.8416212335729143, z99 = 2.326347874040841;
+
+static struct at_estimate score_interval(struct at_trials counts, double z)
+{
+    double k = (double)counts.events, n = (double)counts.trials;
+    double centre = (k + z * z / 2) / (n + z * z);
+    double reach = z * sqrt(k * (n - k) / n + z * z / 4) / (n + z * z);
+    /* Rounding must not move an end that is exactly 0 or 1. */
+    return (struct at_estimate){k / n, counts.events ? centre - reach : 0,
+                                counts.events < counts.trials ? centre + reach : 1};
+}
+
+struct at_estimate at_wilson(uint64_t events, uint64_t trials)
+{
+    return trials ? score_interval((struct at_trials){events, trials}, z95) : AT_NO_ESTIMATE;
+}
+
+/* Newcombe's interval for a difference, made of the two score intervals. */
+static struct at_estimate difference(struct at_trials old, struct at_trials new, double z)
+{
+    struct at_estimate a = score_interval(old, z), b = score_interval(new, z);
+    double change = b.value - a.value;
+    return (struct at_estimate){change, change - hypot(b.value - b.low, a.high - a.value),
+                                change + hypot(b.high - b.value, a.value - a.low)};
+}
+
+/* How the events could have been shared out, by how many fall on the old side. */
+struct tables {
+    double old, new, events;
+    double least, most;
+};
+
+/* The chance of the table one step up or down, over that of table `k`. */
+static double ratio(const struct tables *t, double k, double step)
+{
+    double lower = step > 0 ? k : k - 1;
+    double above = (t->old - lower) * (t->events - lower);
+    double below = (lower + 1) * (t->new - t->events + lower + 1);
+    return step > 0 ? above / below : below / above;
+}
+
+/*
+ * Chances are taken relative to the likeliest table's, step by step, which is exact for huge counts
+ * too: factorials would cancel away their digits. Tables too unlikely for a double add nothing.
+ */
+static double chance_of(const struct tables *t, double mode, double k)
+{
+    double chance = 1, step = k > mode ? 1 : -1;
+    for (uint64_t i = 0; (double)i < fabs(k - mode); i++) {
+        chance *= ratio(t, mode + step * (double)i, step);
+        if (chance < 1e-300)
+            return 0;
+    }
+    return chance;
+}
+
+static double normal_score(struct at_trials old, struct at_trials new)
+{
+    double a = (double)old.trials, b = (double)new.trials;
+    double pooled = ((double)old.events + (double)new.events) / (a + b);
+    double spread = sqrt(pooled * (1 - pooled) * (1 / a + 1 / b));
+    return spread > 0 ? fabs((double)new.events / b - (double)old.events / a) / spread : 0;
+}
+
+double at_fisher(struct at_trials old, struct at_trials new)
+{
+    struct tables t = {(double)old.trials, (double)new.trials,
+                       (double)old.events + (double)new.events, 0, 0};
+    t.least = fmax(0, t.events - t.new);
+    t.most = fmin(t.events, t.old);
+    /* No capture has so many, and the normal curve is then as good and takes no time. */
+    if (t.most - t.least > 1e11 || t.old + t.new > 1e15)
+        return erfc(normal_score(old, new) / M_SQRT2);
+    double mode =
+        fmin(fmax(floor((t.events + 1) * (t.old + 1) / (t.old + t.new + 2)), t.least), t.most);
+    /* Tables as likely as the observed one count, whatever rounding does to them. */
+    double bar = chance_of(&t, mode, (double)old.events) * (1 + 1e-9);
+    double all = 1, extreme = bar >= 1;
+    for (int step = -1; step <= 1 && bar > 0; step += 2) {
+        double chance = 1, steps = step > 0 ? t.most - mode : mode - t.least;
+        for (uint64_t i = 0; (double)i < steps && chance > fmax(bar * 1e-17, 1e-305); i++) {
+            chance *= ratio(&t, mode + step * (double)i, step);
+            all += chance;
+            extreme += chance <= bar ? chance : 0;
+        }
+    }
+    return fmin(extreme / all, 1);
+}
+
+/* The continued fraction of the incomplete beta function, by Lentz's method. */
+static double beta_fraction(double a, double b, double x)
+{
+    double c = 1, d = 1 / (1 - (a + b) * x / (a + 1)), result = d;
+    for (int i = 2; i < 20000; i++) {
+        int half = i / 2;
+        double m = half;
+        double term = i % 2 ? -(a + m) * (a + b + m) * x / ((a + 2 * m) * (a + 2 * m + 1))
+                            : m * (b - m) * x / ((a + 2 * m - 1) * (a + 2 * m));
+        d = 1 / (1 + term * d);
+        c = 1 + term / c;
+        result *= c * d;
+        if (i % 2 && fabs(c * d - 1) < 1e-14)
+            break;
+    }
+    return result;
+}
+
+static double log_gamma(double x)
+{
+    int sign;
+    return lgamma_r(x, &sign);
+}
+
+double at_student_tail(double t, double freedom)
+{
+    if (freedom > 1e6 || t == 0)
+        return erfc(fabs(t) / M_SQRT2);
+    double a = freedom / 2, b = 0.5, x = freedom / (freedom + t * t), y = t * t / (freedom + t * t);
+    double front = exp(log_gamma(a + b) - log_gamma(a) - log_gamma(b) + a * log(x) + b * log(y));
+    return x < (a + 1) / (a + b + 2) ? front * beta_fraction(a, b, x) / a
+                                     : 1 - front * beta_fraction(b, a, y) / b;
+}
+
+static double student_95(double freedom)
+{
+    if (isinf(freedom))
+        return z95;
+    double low = z95, high = 13; /* with one degree of freedom it is 12.7 */
+    for (int i = 0; i < 40; i++) {
+        double middle = (low + high) / 2;
+        if (at_student_tail(middle, freedom) > 0.05)
+            low = middle;
+        else
+            high = middle;
+    }
+    return high;
+}
+
+static struct at_trials pool(struct at_series series)
+{
+    struct at_trials sum = {0};
+    for (size_t i = 0; i < series.count; i++)
+        sum = (struct at_trials){sum.events + series.runs[i].events,
+                                 sum.trials + series.runs[i].trials};
+    return sum;
+}
+
+void at_scatter_add(struct at_scatter *scatter, struct at_series series)
+{
+    struct at_trials all = pool(series);
+    /* Runs that never miss, or always do, cannot scatter, and so say nothing about it. */
+    if (!all.events || all.events == all.trials)
+        return;
+    double rate = (double)all.events / (double)all.trials;
+    scatter->freedom -= 1;
+    for (const struct at_trials *run = series.runs; run < series.runs + series.count; run++) {
+        double expected = rate * (double)run->trials, excess = (double)run->events - expected;
+        scatter->freedom += run->trials > 0;
+        scatter->sum += run->trials ? excess * excess / (expected * (1 - rate)) : 0;
+    }
+}
+
+/* By Wilson and Hilferty's approximation of the chi-squared distribution. */
+bool at_scatter_is_chance(struct at_scatter scatter)
+{
+    if (scatter.freedom < 1)
+        return true;
+    double variance = 2 / (9 * scatter.freedom);
+    return cbrt(scatter.sum / scatter.freedom) <= 1 - variance + z99 * sqrt(variance);
+}
+
+struct at_comparison at_compare_rates(struct at_series old, struct at_series new, double usual)
+{
+    struct at_trials a = pool(old), b = pool(new);
+    if (!a.trials || !b.trials)
+        return (struct at_comparison){AT_NO_ESTIMATE, NAN, NAN};
+    struct at_scatter scatter = {0};
+    at_scatter_add(&scatter, old);
+    at_scatter_add(&scatter, new);
+    double known = fmax(usual, 1);
+    double dispersion = fmax(scatter.freedom < 1 ? 0 : scatter.sum / scatter.freedom, known);
+    if (dispersion <= 1)
+        return (struct at_comparison){difference(a, b, z95), at_fisher(a, b), 1};
+    /* Only the spread beyond what is known already is estimated from this row's runs. */
+    bool certain = dispersion <= known || (usual == 1 && at_scatter_is_chance(scatter));
+    double freedom =
+        certain ? INFINITY : scatter.freedom * pow(dispersion / (dispersion - known), 2);
+    double tail = at_student_tail(normal_score(a, b) / sqrt(dispersion), freedom);
+    return (struct at_comparison){difference(a, b, student_95(freedom) * sqrt(dispersion)),
+                                  fmax(tail, at_fisher(a, b)), dispersion};
+}
+
+static int compare_values(const void *left, const void *right)
+{
+    return AT_COMPARE(**(double *const *)left, **(double *const *)right);
+}
+
+void at_adjust_p_values(double **values, size_t count)
+{
+    if (count)
+        qsort(values, count, sizeof(*values), compare_values);
+    double least = 1;
+    for (size_t rank = count; rank; rank--)
+        *values[rank - 1] = least = fmin(least, *values[rank - 1] * (double)count / (double)rank);
+}
+
+double at_trials_needed(double old_rate, double new_rate, double size)
+{
+    /* A rate of 0 would have to become `size`. */
+    double spread = fmax(old_rate * (1 - old_rate) + new_rate * (1 - new_rate), size * (1 - size));
+    return ceil(pow((z95 + z80) / size, 2) * spread);
+}

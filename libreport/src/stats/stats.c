@@ -1,0 +1,135 @@
+/* Adding captures to a report. The view counts them, and what is the same for all views is here. */
+#include "report/stats.h"
+
+#include "health/describe.h"
+
+void at_sampling_add(struct at_sampling *sum, const struct at_sampling *part)
+{
+    if (!part->used)
+        return;
+    bool agree = !sum->used || sum->interval == part->interval;
+    sum->interval = agree ? part->interval : 0;
+    sum->biased |= part->biased;
+    sum->basis = part->basis;
+    sum->used = true;
+}
+
+struct at_estimate at_sampling_rate(const struct at_sampling *sampling, struct at_trials counts)
+{
+    if (sampling->biased || sampling->basis == AT_BASIS_TRACED)
+        return AT_NO_ESTIMATE;
+    struct at_estimate rate = at_wilson(counts.events, counts.trials);
+    if (sampling->basis == AT_BASIS_MODELLED)
+        rate.low = rate.high = rate.value;
+    return rate;
+}
+
+unsigned at_basis_traits(enum at_basis basis)
+{
+    static const unsigned traits[] = {
+        [AT_BASIS_SAMPLED] = AT_HAS_MISSES,
+        [AT_BASIS_TRACED] = AT_IS_EXACT | AT_IS_TRACED,
+        [AT_BASIS_MODELLED] = AT_IS_EXACT | AT_IS_MODELLED | AT_HAS_MISSES,
+    };
+    return traits[basis];
+}
+
+struct at_error *at_stats_create(const struct at_stats_request *request, struct at_stats **ret)
+{
+    size_t size = request->view->counters.size;
+    AT_AUTO_FREE struct at_sampling *totals = calloc(1, size);
+    AT_TRY_ALLOC(totals && (*ret = malloc(sizeof(**ret))));
+    **ret = (struct at_stats){
+        .request = *request,
+        .cell_keys = request->keys.set,
+        .cells = {.key_size = sizeof(struct at_key), .entry_size = sizeof(struct at_key) + size},
+        .totals = AT_TAKE(totals),
+    };
+    at_builds_init(&(*ret)->builds);
+    return NULL;
+}
+
+void at_stats_destroy(struct at_stats *stats)
+{
+    if (!stats)
+        return;
+    const struct at_view *view = stats->request.view;
+    if (stats->own)
+        view->destroy(stats->own);
+    if (view->counters.deinit) {
+        view->counters.deinit(stats->totals);
+        at_stats_for_each (cell, stats)
+            view->counters.deinit(&cell->counters);
+    }
+    free(stats->totals);
+    at_map_deinit(&stats->cells);
+    at_builds_deinit(&stats->builds);
+    at_strings_deinit(&stats->strings);
+    at_health_deinit(&stats->health);
+    at_vector_deinit(&stats->captures);
+    free(stats);
+}
+
+struct at_error *at_stats_count(struct at_stats *stats, const struct at_key *key,
+                                const void *counters)
+{
+    const struct at_counters_type *type = &stats->request.view->counters;
+    struct at_stats_row *cell = at_map_get(&stats->cells, key);
+    AT_TRY_ALLOC(cell && type->merge(&cell->counters, counters));
+    AT_TRY_ALLOC(type->merge(stats->totals, counters));
+    return NULL;
+}
+
+struct at_sampling at_stats_sampling(const struct at_stats *stats, const struct at_spe_event *event)
+{
+    return (struct at_sampling){event ? event->interval : 0, stats->totals->basis,
+                                at_event_is_biased(event), .used = true};
+}
+
+/* NULL if there is nothing to say. */
+static struct at_error *describe(struct at_stats *stats, struct at_buffer *text, const char **ret)
+{
+    AT_TRY(at_buffer_check(text));
+    *ret = NULL;
+    if (text->size)
+        AT_TRY_ALLOC(*ret = at_strings_intern(&stats->strings, text->data, text->size));
+    text->size = 0;
+    return NULL;
+}
+
+static struct at_error *add_description(struct at_stats *stats, const struct at_session *session)
+{
+    AT_AUTO(at_buffer_deinit) struct at_buffer text = {0};
+    const char *line, *models, *filters;
+    at_describe_capture(&text, session->capture);
+    AT_TRY(describe(stats, &text, &line));
+    at_describe_models(&text, session->capture);
+    AT_TRY(describe(stats, &text, &models));
+    at_describe_filters(&text, session->capture);
+    AT_TRY(describe(stats, &text, &filters));
+    bool first = !stats->captures.count;
+    stats->models = first || stats->models == models ? models : "several";
+    stats->filters = first || stats->filters == filters ? filters : "several";
+    AT_TRY_ALLOC(at_vector_push(&stats->captures, line));
+    return NULL;
+}
+
+struct at_error *at_stats_add(struct at_stats *stats, struct at_session *session, bool named)
+{
+    const struct at_view *view = stats->request.view;
+    const struct at_filter *filter = session->options.filter;
+    bool had_interval = stats->totals->interval;
+    AT_AUTO(at_pass_account_deinit) struct at_pass_account pass = {0};
+    AT_TRY(view->collect(stats, session, &pass));
+    /* Even a capture that gave no sample decides the totals' bias and interval. */
+    at_vector_for_each (stream, &session->capture->streams) {
+        struct at_sampling sampling = at_stats_sampling(stats, stream->spe);
+        if (at_filter_keeps_id(filter, AT_DIM_CPU, stream->cpu))
+            at_sampling_add(stats->totals, &sampling);
+    }
+    if (had_interval && !stats->totals->interval)
+        at_warn_unequal_intervals(&stats->health);
+    stats->filtered |= !at_filter_is_empty(filter);
+    AT_TRY(add_description(stats, session));
+    return at_health_add(&stats->health, session, &pass, view->concern, named);
+}

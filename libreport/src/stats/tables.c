@@ -1,0 +1,109 @@
+/* From a report's cells to its tables, in any view and any format. */
+#include "report/stats.h"
+#include "support/choice.h"
+
+enum {
+    LISTED_CAPTURES = 4
+};
+
+struct at_error *at_stats_parse_order(struct at_stats_request *request, const char *word)
+{
+    /* Any of the view's columns will do, even one that these captures turn out to lack. */
+    struct at_columns columns = {0};
+    struct at_binding binding = {offsetof(struct at_stats_row, counters), .traits = ~0U};
+    at_columns_bind(&columns, request->view->columns, binding);
+    at_keys_add_columns(&columns, request->keys, 0);
+    const char *names[AT_MOST_COLUMNS] = {0};
+    for (size_t i = 0; i < columns.count; i++)
+        names[i] = columns.items[i].sorts ? columns.items[i].name : NULL;
+    size_t index;
+    AT_TRY(at_choose(AT_CHOICES("column", names), word, strlen(word), &index));
+    request->selection.order = columns.items[index];
+    return NULL;
+}
+
+static struct at_value get_identity(const struct at_cell_ref *cell)
+{
+    const struct at_key *key = cell->row;
+    char *text = at_buffer_reserve(cell->scratch, AT_IDENTITY_TEXT);
+    if (!text || key->address == AT_NO_ADDRESS)
+        return AT_UNKNOWN;
+    struct at_identity identity = {0};
+    struct at_error *error = at_builds_identify((void *)cell->column->context, key, &identity);
+    cell->scratch->failed |= error != NULL;
+    at_error_destroy(error);
+    return at_text(at_identity_format(&identity, text));
+}
+
+static void add_columns(struct at_stats_table *table, struct at_stats *stats, struct at_keys keys)
+{
+    const struct at_view *view = stats->request.view;
+    struct at_binding binding = {offsetof(struct at_stats_row, counters), stats,
+                                 at_basis_traits(stats->totals->basis), NULL};
+    if (!(keys.set & AT_DIM(KIND)))
+        binding.traits |= AT_HAS_ALL_CODE;
+    at_keys_add_columns(&table->keys, keys, 0);
+    table->columns = table->keys;
+    at_columns_bind(&table->columns, view->columns, binding);
+    at_columns_add(&table->columns, at_rollup_folded_column(&table->rollup));
+    if (view->metric && keys.set & AT_DIM(ADDRESS))
+        at_columns_add(&table->columns, (struct at_column){"identity", .get = get_identity,
+                                                           .context = &stats->builds});
+}
+
+struct at_error *at_stats_table_init(struct at_stats_table *table, struct at_stats *stats,
+                                     struct at_keys keys, struct at_selection selection)
+{
+    const struct at_counters_type *counters = &stats->request.view->counters;
+    struct at_row_type type = {sizeof(struct at_key), &AT_UNKNOWN_KEY, counters, NULL};
+    add_columns(table, stats, keys);
+    AT_TRY(at_rollup_init(&table->rollup, type, table->keys.items, selection));
+    at_stats_for_each (cell, stats) {
+        /* Other instructions have no place among rows of branches. */
+        if (keys.set & AT_DIM(KIND) && !counters->samples(&cell->counters))
+            continue;
+        if (keys.set == stats->cell_keys)
+            AT_TRY(at_rollup_offer(&table->rollup, cell));
+        else
+            AT_TRY(at_rollup_group(&table->rollup, cell));
+    }
+    return at_rollup_finish(&table->rollup);
+}
+
+void at_stats_table_deinit(struct at_stats_table *table)
+{
+    at_rollup_deinit(&table->rollup);
+}
+
+struct at_error *at_stats_write_table(struct at_stats *stats, struct at_writer *writer,
+                                      struct at_section section, struct at_keys keys,
+                                      struct at_selection selection)
+{
+    if (!at_output_serves(writer->output, section.only))
+        return NULL;
+    AT_AUTO(at_stats_table_deinit) struct at_stats_table table = {0};
+    AT_TRY(at_stats_table_init(&table, stats, keys, selection));
+    at_write(writer,
+             &(struct at_section){AT_SHAPE_TABLE, section.name, section.title,
+                                  .columns = table.columns.items, AT_ROLLUP_ROWS(&table.rollup)});
+    return NULL;
+}
+
+struct at_error *at_stats_write(struct at_stats *stats, struct at_writer *writer)
+{
+    const struct at_stats_request *request = &stats->request;
+    size_t count = stats->captures.count;
+    size_t listed = count > LISTED_CAPTURES ? LISTED_CAPTURES - 1 : count;
+    for (size_t i = 0; i < listed; i++)
+        at_write_prose(writer, AT_ROLE_NOTE, "%s", stats->captures.items[i]);
+    if (listed < count)
+        at_write_prose(writer, AT_ROLE_NOTE, "and %zu more captures", count - listed);
+    AT_TRY(request->view->summarise(stats, writer));
+    if (request->view->write_tables)
+        AT_TRY(request->view->write_tables(stats, writer));
+    else
+        AT_TRY(at_stats_write_table(stats, writer, (struct at_section){.name = "rows"},
+                                    request->keys, request->selection));
+    at_health_write(writer, &stats->health);
+    return NULL;
+}

@@ -1,0 +1,31 @@
+/* The branch view's counters and columns, which `annotate` shows too. */
+#pragma once
+
+#include "report/stats.h"
+#include "sample/profile.h"
+
+/* A zeroed one is empty. */
+struct at_branch_counters {
+    struct at_sampling sampling;
+    struct at_counts counts;
+};
+
+struct at_branch_row {
+    struct at_key key;
+    struct at_branch_counters counters;
+};
+
+extern const struct at_view at_branch_view;
+extern const struct at_column at_branch_columns[];
+
+bool at_branches_merge(void *sum, const void *part);
+struct at_estimate at_branches_rate(const struct at_branch_counters *counters);
+
+/* The headline figures of a page. */
+void at_branches_write_figures(struct at_writer *writer, const struct at_branch_counters *totals);
+
+/* The view's summary and tables. */
+AT_MUST_USE struct at_error *at_branches_summarise(struct at_stats *stats,
+                                                   struct at_writer *writer);
+AT_MUST_USE struct at_error *at_branches_write_tables(struct at_stats *stats,
+                                                      struct at_writer *writer);

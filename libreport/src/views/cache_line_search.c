@@ -1,0 +1,232 @@
+/*
+ * Finding the accesses to shared lines in bounded memory. A first pass marks, in a table of fixed
+ * size, the hashes of lines that may be shared. Each further pass collects the accesses to those in
+ * one range of hashes, and narrows the range whenever they grow too many. Every line is judged on
+ * all its accesses, so the result does not depend on where the ranges end.
+ */
+#include <stdatomic.h>
+
+#include "report/numbers.h"
+#include "views/cache_lines.h"
+
+enum {
+    HASHES = 1 << 22,
+    MOST_ENTRIES = 1 << 18, /* of all workers together */
+
+    /* A mark: these flags, and above them the first thread seen. */
+    SEEN = 1 << 0,
+    WRITTEN = 1 << 1,
+    SEVERAL = 1 << 2,
+    FLAG_BITS = 3,
+};
+
+#define NO_ENTRIES AT_MAP_INIT(struct at_line_access_key, struct at_line_access)
+
+struct worker {
+    struct at_map entries;
+    uint32_t end; /* none of its entries has a hash from here on */
+    struct at_traffic all;
+    uint64_t unplaced;
+    char apart[AT_CACHE_LINE];
+};
+
+struct search {
+    _Atomic uint32_t *marks;
+    uint32_t start;
+    _Atomic uint32_t end;
+    struct worker *workers;
+    unsigned worker_count;
+};
+
+static void search_deinit(struct search *search)
+{
+    for (unsigned i = 0; search->workers && i < search->worker_count; i++)
+        at_map_deinit(&search->workers[i].entries);
+    free(search->workers);
+    free(search->marks);
+}
+
+static uint64_t virtual_line(const struct at_record *record)
+{
+    uint64_t address = at_rec_address(record, AT_REC_DATA_ADDRESS);
+    return at_rec_has(record, AT_REC_DATA_ADDRESS) ? address - address % AT_LINE_BYTES
+                                                   : AT_NO_ADDRESS;
+}
+
+/* False if the access cannot be compared with others. */
+static bool locate(const struct at_access *access, struct at_line_id *ret, uint64_t *ret_offset)
+{
+    const struct at_record *record = access->record;
+    bool physical = at_rec_has(record, AT_REC_PHYSICAL_ADDRESS);
+    uint64_t address =
+        physical ? at_rec_physical_address(record) : at_rec_address(record, AT_REC_DATA_ADDRESS);
+    *ret_offset = address % AT_LINE_BYTES;
+    ret->address = address - *ret_offset;
+    ret->space = address >> 63 ? AT_SPACE_KERNEL : access->who.pid;
+    if (physical)
+        ret->space = AT_SPACE_PHYSICAL;
+    return access->who.cpu != AT_NONE && ret->space != AT_NONE &&
+           (physical || at_rec_has(record, AT_REC_DATA_ADDRESS));
+}
+
+static uint32_t hash_of(const struct at_line_id *line)
+{
+    return (uint32_t)(at_map_hash(line) % HASHES);
+}
+
+static bool writes(const struct at_access *access)
+{
+    return access->store || (at_rec_subclass(access->record) == AT_SUBCLASS_EXTENDED &&
+                             at_rec_operation(access->record) & AT_OP_ATOMIC);
+}
+
+static void add_traffic(struct at_traffic *traffic, const struct at_access *access)
+{
+    traffic->loads += !access->store;
+    traffic->stores += access->store;
+    traffic->timed += at_rec_has(access->record, AT_REC_LATENCY);
+    traffic->latency += access->record->values[AT_REC_LATENCY];
+}
+
+static struct at_error *mark_access(void *context, unsigned number, const struct at_access *access)
+{
+    struct search *search = context;
+    struct at_line_id line;
+    uint64_t offset;
+    add_traffic(&search->workers[number].all, access);
+    if (!locate(access, &line, &offset)) {
+        search->workers[number].unplaced++;
+        return NULL;
+    }
+    _Atomic uint32_t *mark = &search->marks[hash_of(&line)];
+    uint32_t thread = (uint32_t)at_thread_of(access->who.tid, access->who.cpu) << FLAG_BITS;
+    uint32_t old = atomic_load_explicit(mark, memory_order_relaxed);
+    if (!old && atomic_compare_exchange_strong(mark, &old, thread | SEEN))
+        old = thread;
+    uint32_t flags = (writes(access) ? WRITTEN : 0U) | ((old ^ thread) >> FLAG_BITS ? SEVERAL : 0U);
+    if (flags & ~old)
+        atomic_fetch_or(mark, flags);
+    return NULL;
+}
+
+static bool may_be_shared(const struct search *search, uint32_t hash)
+{
+    uint32_t mark = atomic_load_explicit(&search->marks[hash], memory_order_relaxed);
+    return mark & WRITTEN && mark & SEVERAL;
+}
+
+/* Halves the range, unless another worker has, and drops the entries that fall outside it. */
+static struct at_error *narrow(struct search *search, struct worker *worker)
+{
+    uint32_t end = worker->end;
+    atomic_compare_exchange_strong(&search->end, &end, search->start + (end - search->start) / 2);
+    worker->end = atomic_load(&search->end);
+    AT_AUTO(at_map_deinit) struct at_map old = worker->entries;
+    worker->entries = NO_ENTRIES;
+    at_map_for_each (const struct at_line_access, entry, &old) {
+        if (hash_of(&entry->key.line) >= worker->end)
+            continue;
+        struct at_line_access *kept = at_map_add(&worker->entries, &entry->key);
+        AT_TRY_ALLOC(kept);
+        *kept = *entry;
+    }
+    return NULL;
+}
+
+static struct at_error *add_access(void *context, unsigned number, const struct at_access *access)
+{
+    struct search *search = context;
+    struct worker *worker = &search->workers[number];
+    struct at_line_access_key key;
+    if (!locate(access, &key.line, &key.offset))
+        return NULL;
+    uint32_t hash = hash_of(&key.line);
+    if (hash < search->start || hash >= worker->end || !may_be_shared(search, hash))
+        return NULL;
+    key.virtual_line = virtual_line(access->record);
+    unsigned thread = AT_DIM(CPU) | AT_DIM(PID) | AT_DIM(TID) | AT_DIM(COMM) | AT_DIM(EL);
+    AT_TRY(at_access_key(
+        access, AT_BY_INSTRUCTION | thread | AT_DIM(DATA) | at_dimensions[AT_DIM_DATA].with,
+        &key.origin));
+    struct at_line_access *entry = at_map_get(&worker->entries, &key);
+    AT_TRY_ALLOC(entry);
+    add_traffic(&entry->traffic, access);
+    entry->writes |= writes(access);
+    bool full = worker->entries.count > MOST_ENTRIES / search->worker_count;
+    return full && worker->end - search->start > 1 ? narrow(search, worker) : NULL;
+}
+
+static struct at_error *search_range(struct search *search, struct at_stats *stats,
+                                     struct at_session *session)
+{
+    for (unsigned i = 0; i < search->worker_count; i++)
+        search->workers[i].end = search->end;
+    AT_TRY(at_session_accesses(session, AT_DETAIL_LINE, add_access, search, NULL));
+
+    AT_AUTO(at_map_deinit) struct at_map copies = AT_COPIES_INIT;
+    AT_AUTO(at_vector_deinit) AT_VECTOR(struct at_line_access) entries = {0};
+    for (unsigned i = 0; i < search->worker_count; i++) {
+        at_map_for_each (struct at_line_access, entry, &search->workers[i].entries) {
+            if (hash_of(&entry->key.line) < search->end)
+                AT_TRY_ALLOC(at_key_intern(&entry->key.origin, &stats->strings, &copies) &&
+                             at_vector_push(&entries, *entry));
+        }
+        at_map_deinit(&search->workers[i].entries);
+    }
+    const char *name = session->capture->name;
+    const char *capture = at_strings_intern(&stats->strings, name, strlen(name));
+    AT_TRY_ALLOC(capture);
+    return at_sharing_add_lines(stats, capture, entries.items, entries.count);
+}
+
+static struct at_error *search_ranges(struct search *search, struct at_stats *stats,
+                                      struct at_session *session)
+{
+    for (uint32_t width = HASHES;; search->start = search->end) {
+        while (search->start < HASHES && !may_be_shared(search, search->start))
+            search->start++;
+        if (search->start == HASHES)
+            return NULL;
+        uint32_t end = AT_MIN(search->start + width, (uint32_t)HASHES);
+        search->end = end;
+        AT_TRY(search_range(search, stats, session));
+        /* A range that did not have to be narrowed could have been wider. */
+        width = search->end - search->start;
+        if (search->end == end)
+            width = AT_MIN(2 * width, (uint32_t)HASHES);
+    }
+}
+
+struct at_error *at_sharing_search(struct at_stats *stats, struct at_session *session,
+                                   struct at_pass_account *ret)
+{
+    struct at_sharing *sharing = stats->own;
+    AT_AUTO(search_deinit)
+    struct search search = {
+        .marks = calloc(HASHES, sizeof(*search.marks)),
+        .workers = calloc(session->options.threads, sizeof(*search.workers)),
+        .worker_count = session->options.threads,
+    };
+    AT_TRY_ALLOC(search.marks && search.workers);
+    AT_TRY(at_session_accesses(session, AT_DETAIL_FUNCTION, mark_access, &search, ret));
+    uint64_t accesses = 0, unplaced = 0;
+    for (struct worker *worker = search.workers; worker < search.workers + search.worker_count;
+         worker++) {
+        worker->entries = NO_ENTRIES;
+        at_traffic_add(&sharing->all, &worker->all);
+        accesses += worker->all.loads + worker->all.stores;
+        unplaced += worker->unplaced;
+    }
+    AT_TRY(search_ranges(&search, stats, session));
+
+    sharing->unplaced += unplaced;
+    if (unplaced)
+        at_warn(&stats->health.warnings, "unplaced-accesses",
+                "record for each CPU, not with --per-thread, and with `arm_spe/pa_enable=1/`",
+                "%s: %s of %s loads and stores lack a CPU, a process or a data address, so what "
+                "they share cannot be seen",
+                session->capture->name, at_format_count(unplaced).text,
+                at_format_count(accesses).text);
+    at_check_accesses(stats, session, 0, accesses);
+    return NULL;
+}

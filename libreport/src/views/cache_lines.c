@@ -1,0 +1,171 @@
+/* Judging each cache line by its accesses, and telling the sides of those that are shared. */
+#include "views/cache_lines.h"
+
+enum {
+    MOST_SIDES = 64
+};
+
+static void cut_sides(struct at_line_counters *line, size_t count)
+{
+    while (line->sides.count > count)
+        at_vector_deinit(&line->sides.items[--line->sides.count].cpus);
+}
+
+void at_shared_line_destroy(void *row)
+{
+    struct at_line_counters *line = &((struct at_shared_line *)row)->counters;
+    cut_sides(line, 0);
+    at_vector_deinit(&line->sides);
+    at_vector_deinit(&line->offsets);
+    free(row);
+}
+AT_DEFINE_AUTO(struct at_shared_line, at_shared_line_destroy)
+
+static int64_t thread_of(const struct at_line_access *access)
+{
+    return at_thread_of(access->key.origin.tid, access->key.origin.cpu);
+}
+
+static int compare_lines(const struct at_line_access *a, const struct at_line_access *b)
+{
+    return AT_COMPARE(a->key.line.address, b->key.line.address)
+               ?: AT_COMPARE(a->key.line.space, b->key.line.space);
+}
+
+/* By all but the line and the CPU. `origin` has the key columns. */
+static int compare_origins(const struct at_line_access *a, const struct at_line_access *b,
+                           const struct at_column *origin)
+{
+    int order = AT_COMPARE(thread_of(a), thread_of(b));
+    order = order ?: AT_COMPARE(a->key.offset, b->key.offset);
+    order = order ?: at_columns_compare(origin, a, b);
+    return order ?: AT_COMPARE(a->key.virtual_line, b->key.virtual_line);
+}
+
+static int compare_accesses(const void *left, const void *right, void *origin)
+{
+    const struct at_line_access *a = left, *b = right;
+    int order = compare_lines(a, b) ?: compare_origins(a, b, origin);
+    return order ?: AT_COMPARE(a->key.origin.cpu, b->key.origin.cpu);
+}
+
+int at_traffic_compare(const struct at_traffic *a, const struct at_traffic *b)
+{
+    return AT_COMPARE(b->latency, a->latency)
+               ?: AT_COMPARE(b->loads + b->stores, a->loads + a->stores);
+}
+
+static int compare_sides(const void *left, const void *right, void *origin)
+{
+    const struct at_line_access *a = left, *b = right;
+    return at_traffic_compare(&a->traffic, &b->traffic) ?: compare_origins(a, b, origin);
+}
+
+/* One thread on one CPU, with a bit for each offset. */
+struct sharer {
+    struct sharer_key {
+        int64_t thread, cpu;
+    } key;
+    uint64_t accessed, written;
+};
+
+/*
+ * Only sharers that differ in both thread and CPU, and of which one writes, disturb each other.
+ * NULL if there are no such two.
+ */
+static const char *judge(const struct at_map *sharers)
+{
+    uint64_t involved = 0, common = 0, contested = 0;
+    bool apart = false;
+    at_map_for_each (const struct sharer, writer, sharers) {
+        if (!writer->written)
+            continue;
+        at_map_for_each (const struct sharer, other, sharers) {
+            if (other->key.thread == writer->key.thread || other->key.cpu == writer->key.cpu)
+                continue;
+            involved |= writer->accessed | other->accessed;
+            common |= writer->accessed & other->accessed;
+            contested |= writer->written & other->accessed;
+            apart |= !(writer->accessed & other->accessed);
+        }
+    }
+    if (!contested)
+        return involved ? "false" : NULL;
+    return apart || involved != common ? "mixed" : "true";
+}
+
+static struct at_error *measure_line(struct at_line_counters *line,
+                                     const struct at_line_access *accesses, size_t count)
+{
+    AT_AUTO(at_map_deinit) struct at_map sharers = AT_MAP_INIT(struct sharer_key, struct sharer);
+    AT_AUTO(at_map_deinit) struct at_map cpus = AT_MAP_INIT(int64_t, int64_t);
+    uint64_t offsets = 0;
+    for (const struct at_line_access *access = accesses; access < accesses + count; access++) {
+        struct sharer_key key = {thread_of(access), access->key.origin.cpu};
+        struct sharer *sharer = at_map_get(&sharers, &key);
+        AT_TRY_ALLOC(sharer && at_map_get(&cpus, &key.cpu));
+        uint64_t bit = 1ULL << access->key.offset;
+        offsets |= bit;
+        sharer->accessed |= bit;
+        sharer->written |= access->writes ? bit : 0;
+        if (access == accesses || thread_of(access - 1) != key.thread)
+            line->threads++;
+        at_traffic_add(&line->traffic, &access->traffic);
+    }
+    line->cpus = cpus.count;
+    line->verdict = judge(&sharers);
+    for (; offsets && line->verdict; offsets &= offsets - 1)
+        AT_TRY_ALLOC(at_vector_push(&line->offsets, __builtin_ctzll(offsets)));
+    return NULL;
+}
+
+static struct at_error *add_sides(struct at_line_counters *line, struct at_column *origin,
+                                  const struct at_line_access *accesses, size_t count)
+{
+    for (const struct at_line_access *access = accesses; access < accesses + count; access++) {
+        if (access == accesses || compare_origins(access - 1, access, origin))
+            AT_TRY_ALLOC(
+                at_vector_push(&line->sides, (struct at_line_side){.access.key = access->key}));
+        struct at_line_side *side = at_vector_last(&line->sides);
+        at_traffic_add(&side->access.traffic, &access->traffic);
+        side->access.writes |= access->writes;
+        if (!side->cpus.count || *at_vector_last(&side->cpus) != access->key.origin.cpu)
+            AT_TRY_ALLOC(at_vector_push(&side->cpus, access->key.origin.cpu));
+    }
+    line->side_count = line->sides.count;
+    qsort_r(line->sides.items, line->sides.count, sizeof(struct at_line_side), compare_sides,
+            origin);
+    cut_sides(line, MOST_SIDES);
+    return NULL;
+}
+
+struct at_error *at_sharing_add_lines(struct at_stats *stats, const char *capture,
+                                      struct at_line_access *accesses, size_t count)
+{
+    struct at_sharing *sharing = stats->own;
+    struct at_columns origin = {0};
+    unsigned thread = AT_DIM(PID) | AT_DIM(TID) | AT_DIM(COMM) | AT_DIM(EL);
+    at_keys_add_columns(&origin, at_keys_of(AT_BY_INSTRUCTION | thread), 0);
+    at_keys_add_columns(&origin, at_keys_of(AT_DIM(DATA) | at_dimensions[AT_DIM_DATA].with), 0);
+    if (count)
+        qsort_r(accesses, count, sizeof(*accesses), compare_accesses, origin.items);
+    for (size_t start = 0, end = 0; start < count; start = end) {
+        while (end < count && !compare_lines(&accesses[start], &accesses[end]))
+            end++;
+        AT_AUTO(at_shared_line_destroyp)
+        struct at_shared_line *row = calloc(1, sizeof(*row));
+        AT_TRY_ALLOC(row);
+        struct at_line_counters *line = &row->counters;
+        line->capture = capture;
+        line->id = accesses[start].key.line;
+        line->capture_number = stats->captures.count;
+        AT_TRY(measure_line(line, accesses + start, end - start));
+        if (!line->verdict)
+            continue;
+        AT_TRY(add_sides(line, origin.items, accesses + start, end - start));
+        row->key = line->sides.items->access.key.origin;
+        AT_TRY_ALLOC(sharing->lines.type.counters->merge(stats->totals, line));
+        AT_TRY(at_rollup_offer(&sharing->lines, AT_TAKE(row)));
+    }
+    return NULL;
+}

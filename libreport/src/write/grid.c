@@ -1,0 +1,124 @@
+#include "write/grid.h"
+
+#include "report/escape.h"
+
+enum {
+    MARGIN = 2, /* ahead of each column */
+    NARROWEST_NAME = 14,
+};
+
+struct at_grid_cell {
+    size_t start;  /* in the grid's text */
+    size_t length; /* in characters */
+    enum at_style style;
+};
+
+void at_style_append(struct at_buffer *out, const struct at_output *output, enum at_style style)
+{
+    static const char *const codes[] = {
+        [AT_STYLE_PLAIN] = "\033[0m", [AT_STYLE_BOLD] = "\033[1m",  [AT_STYLE_DIM] = "\033[2m",
+        [AT_STYLE_BAD] = "\033[31m",  [AT_STYLE_GOOD] = "\033[32m",
+    };
+    if (output->colour)
+        at_buffer_text(out, codes[style]);
+}
+
+static bool continues_character(char c)
+{
+    return (c & 0xc0) == 0x80;
+}
+
+static const char *skip_characters(const char *text, size_t count)
+{
+    while (count--) {
+        do
+            text++;
+        while (continues_character(*text));
+    }
+    return text;
+}
+
+void at_grid_deinit(struct at_grid *grid)
+{
+    at_vector_deinit(&grid->cells);
+    at_buffer_deinit(&grid->text);
+}
+
+void at_grid_add(struct at_grid *grid, enum at_style style, const char *text)
+{
+    struct at_grid_cell cell = {.start = grid->text.size, .style = style};
+    at_escape_terminal(&grid->text, text, strlen(text));
+    for (size_t i = cell.start; i < grid->text.size; i++)
+        cell.length += !continues_character(grid->text.data[i]);
+    at_buffer_char(&grid->text, '\0');
+    size_t *width = &grid->widths[grid->cells.count % grid->columns->count];
+    *width = AT_MAX(*width, cell.length);
+    grid->text.failed |= !at_vector_push(&grid->cells, cell);
+}
+
+/* Takes from the widest name until the grid fits, or every name is as short as is readable. */
+static void fit(struct at_grid *grid, size_t limit)
+{
+    size_t total = 0;
+    for (size_t i = 0; i < grid->columns->count; i++)
+        total += MARGIN + grid->widths[i];
+    for (; total > limit; total--) {
+        size_t *widest = NULL;
+        for (size_t i = 0; i < grid->columns->count; i++) {
+            enum at_look look = grid->columns->items[i].look;
+            bool is_name = look == AT_LOOK_NAME || look == AT_LOOK_FILE_NAME;
+            if (is_name && grid->widths[i] > (widest ? *widest : NARROWEST_NAME))
+                widest = &grid->widths[i];
+        }
+        if (!widest)
+            return;
+        --*widest;
+    }
+}
+
+/* The end of a name or path says more than its start, so it keeps more. */
+static void append_shortened(struct at_buffer *out, const char *text, size_t length, size_t width)
+{
+    size_t head = (width - 2) / 3, tail = width - 2 - head;
+    at_buffer_append(out, text, (size_t)(skip_characters(text, head) - text));
+    at_buffer_text(out, "..");
+    at_buffer_text(out, skip_characters(text, length - tail));
+}
+
+/* Spaces are owed until text follows them, so that no line ends in one. */
+static void append_cell(struct at_buffer *out, const struct at_output *output,
+                        const struct at_grid *grid, size_t index, size_t *owed)
+{
+    struct at_grid_cell cell = grid->cells.items[index];
+    size_t column = index % grid->columns->count, width = grid->widths[column];
+    size_t slack = width - AT_MIN(cell.length, width);
+    bool right = grid->columns->items[column].look >= AT_LOOK_ID;
+    *owed += MARGIN + (right ? slack : 0);
+    if (cell.length) {
+        at_buffer_fill(out, ' ', *owed);
+        *owed = 0;
+        if (cell.style != AT_STYLE_PLAIN)
+            at_style_append(out, output, cell.style);
+        if (cell.length > width)
+            append_shortened(out, grid->text.data + cell.start, cell.length, width);
+        else
+            at_buffer_text(out, grid->text.data + cell.start);
+        if (cell.style != AT_STYLE_PLAIN)
+            at_style_append(out, output, AT_STYLE_PLAIN);
+    }
+    *owed += right ? 0 : slack;
+}
+
+void at_grid_append(struct at_buffer *out, const struct at_output *output, struct at_grid *grid)
+{
+    out->failed |= grid->text.failed;
+    if (output->width)
+        fit(grid, output->width);
+    for (size_t first = 0; first < grid->cells.count && !out->failed;) {
+        size_t owed = 0, start = out->size;
+        for (size_t end = first + grid->columns->count; first < end; first++)
+            append_cell(out, output, grid, first, &owed);
+        if (out->size > start)
+            at_buffer_char(out, '\n');
+    }
+}

@@ -1,0 +1,182 @@
+/*
+ * One HTML file that needs no network. The page holds its sections as JSON, each with a
+ * description of its columns, and the scripts in page/ draw them.
+ */
+#include "support/embed.h"
+#include "support/text.h"
+#include "write/cells.h"
+#include "write/json.h"
+
+extern const struct at_embedded at_page_files[];
+
+/* A report can come in any order, so each list of the page is collected apart. */
+enum part {
+    PART_MEMBERS,
+    PART_FACTS,
+    PART_NOTES,
+    PART_SECTIONS,
+    PARTS,
+};
+
+struct page {
+    struct at_buffer texts[PARTS];
+    struct at_json parts[PARTS];
+    bool has_verdict;
+};
+
+static void begin(struct at_writer *writer)
+{
+    static const char *const names[PARTS] = {NULL, "facts", "notes", "sections"};
+    struct page *page = writer->state;
+    for (enum part part = 0; part < PARTS; part++) {
+        page->parts[part].out = &page->texts[part];
+        at_json_open(&page->parts[part], names[part], names[part] ? '[' : '{', true);
+    }
+    at_json_value(&page->parts[PART_MEMBERS], "command", at_text(writer->command));
+}
+
+static void deinit(void *state)
+{
+    struct page *page = state;
+    for (enum part part = 0; part < PARTS; part++)
+        at_buffer_deinit(&page->texts[part]);
+}
+
+static void write_prose(struct at_writer *writer, enum at_role role, const char *text)
+{
+    static const char *const tones[] = {"plain", "good", "bad", "unsure"};
+    struct page *page = writer->state;
+    if (role == AT_ROLE_NOTE || role == AT_ROLE_CAVEAT)
+        at_json_value(&page->parts[PART_NOTES], NULL, at_text(text));
+    if (page->has_verdict || (role != AT_ROLE_VERDICT && role != AT_ROLE_TITLE))
+        return;
+    at_json_value(&page->parts[PART_MEMBERS], "verdict", at_text(text));
+    at_json_value(&page->parts[PART_MEMBERS], "tone", at_text(tones[writer->tone]));
+    page->has_verdict = true;
+}
+
+static void describe_column(struct at_json *json, const struct at_column *column)
+{
+    static const char *const looks[AT_LOOKS] = {
+        "word",  "name",   "file-name", "command", "id",       "hex",
+        "count", "weight", "signed",    "bytes",   "duration", "share",
+        "part",  "rate",   "interval",  "points",  "interval", "probability"};
+    const struct at_column *facts = AT_COLUMNS(
+        AT_DATUM("name", at_text(column->name)),
+        AT_DATUM("title", at_text(column->long_title ?: column->title)),
+        AT_DATUM("look", at_text(looks[column->look])),
+        AT_DATUM("partner", at_text(column->partner)), AT_DATUM("key", at_bool(column->is_key)),
+        AT_DATUM("faint", at_bool(column->style == AT_STYLE_DIM)));
+    at_json_object(json, NULL, true, facts, NULL, NULL);
+}
+
+/* The page also gets the partners of the columns that it shows, and those meant just for it. */
+static void add_unseen_columns(struct at_columns *chosen, const struct at_column *all)
+{
+    for (size_t i = 0, shown = chosen->count; i < shown; i++) {
+        const struct at_column *partner = at_columns_find(all, chosen->items[i].partner);
+        if (partner && !at_columns_find(chosen->items, partner->name))
+            at_columns_add(chosen, *partner);
+    }
+    at_columns_for_each (column, all) {
+        if (column->only & AT_FOR_PAGES && !at_columns_find(chosen->items, column->name))
+            at_columns_add(chosen, *column);
+    }
+}
+
+static void append_rows(struct at_writer *writer, struct at_json *json,
+                        const struct at_section *section)
+{
+    struct at_columns chosen;
+    at_choose_columns(writer, section, &chosen);
+    at_json_open(json, "columns", '[', true);
+    at_columns_for_each (column, chosen.items)
+        describe_column(json, column);
+    at_json_close(json, ']');
+    add_unseen_columns(&chosen, section->columns);
+    at_json_open(json, "rows", '[', true);
+    for (size_t i = 0; i < section->count; i++) {
+        at_json_open(json, NULL, '{', true);
+        at_columns_for_each (column, chosen.items) {
+            /* Leaving out what is unknown halves the page. */
+            struct at_value value =
+                at_column_value(column, at_section_row(section, i), &writer->scratch);
+            if (value.type != AT_TYPE_UNKNOWN)
+                at_json_value(json, column->name, value);
+        }
+        at_json_close(json, '}');
+    }
+    at_json_close(json, ']');
+}
+
+static void write_section(struct at_writer *writer, const struct at_section *section)
+{
+    static const char *const types[] = {
+        [AT_SHAPE_TABLE] = "table",     [AT_SHAPE_CURVE] = "curve", [AT_SHAPE_BARS] = "bars",
+        [AT_SHAPE_SCATTER] = "scatter", [AT_SHAPE_CODE] = "code",
+    };
+    struct page *page = writer->state;
+    if (section->shape == AT_SHAPE_FACTS || section->shape == AT_SHAPE_FIGURE) {
+        enum part part = section->shape == AT_SHAPE_FACTS ? PART_MEMBERS : PART_FACTS;
+        at_json_object(&page->parts[part], section->name, true, section->columns,
+                       at_section_row(section, 0), &writer->scratch);
+    }
+    if (!types[section->shape])
+        return;
+    struct at_json *json = &page->parts[PART_SECTIONS];
+    at_json_open(json, NULL, '{', true);
+    at_json_value(json, "type", at_text(types[section->shape]));
+    at_json_value(json, "title", at_text(section->title ?: "Rows"));
+    at_json_value(json, "left_out", at_count(section->folded));
+    if (section->about)
+        at_json_members(json, section->about, NULL, &writer->scratch);
+    append_rows(writer, json, section);
+    at_json_close(json, '}');
+}
+
+static void append_data(struct at_buffer *out, const struct page *page)
+{
+    for (enum part part = 0; part < PARTS; part++) {
+        const struct at_buffer *text = &page->texts[part];
+        out->failed |= text->failed;
+        /* Inside a script element, only a < can end the text. JSON has one only in its strings. */
+        for (size_t i = 0; i < text->size; i++) {
+            if (text->data[i] == '<')
+                at_buffer_text(out, "\\u003c");
+            else
+                at_buffer_char(out, text->data[i]);
+        }
+        at_buffer_text(out, part == PART_MEMBERS ? "" : "]");
+        at_buffer_text(out, part + 1 < PARTS ? ", " : "}");
+    }
+}
+
+/* The first file is the page. In it, {{NAME}} stands for another file, or else for the data. */
+static void end(struct at_writer *writer)
+{
+    const char *rest = at_page_files->data;
+    for (const char *mark; (mark = strstr(rest, "{{")); rest = strstr(mark, "}}") + 2) {
+        at_buffer_append(&writer->out, rest, (size_t)(mark - rest));
+        const struct at_embedded *file = at_page_files;
+        while (file->name && !at_starts_with(mark + 2, file->name))
+            file++;
+        if (file->name)
+            at_buffer_append(&writer->out, file->data, file->size);
+        else
+            append_data(&writer->out, writer->state);
+    }
+    at_buffer_text(&writer->out, rest);
+}
+
+const struct at_format at_html_format = {
+    .name = "html",
+    .audience = AT_FOR_PAGES,
+    .holds = AT_HOLDS_TABLES,
+    .usual_rows = 500,
+    .state_size = sizeof(struct page),
+    .begin = begin,
+    .section = write_section,
+    .prose = write_prose,
+    .end = end,
+    .deinit = deinit,
+};

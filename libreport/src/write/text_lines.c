@@ -1,0 +1,86 @@
+#include "write/text_lines.h"
+
+#include "report/escape.h"
+#include "write/cells.h"
+#include "write/digits.h"
+
+enum {
+    WIDEST_NUMBER = 32, /* of a field that the fast path takes, with the space ahead of it */
+    FRACTION_LENGTH = 10,
+};
+
+/* 0 unless the value is a whole number or unknown. */
+AT_INLINE size_t number_length(struct at_value value)
+{
+    if (value.type == AT_TYPE_ADDRESS)
+        return strlen("0x") + 16 - (size_t)__builtin_clzll(value.number | 1) / 4;
+    if (value.type == AT_TYPE_TIME)
+        return at_decimal_length(value.number / AT_NANOSECONDS) + FRACTION_LENGTH;
+    if (value.type == AT_TYPE_COUNT)
+        return at_decimal_length(value.number);
+    return value.type == AT_TYPE_UNKNOWN ? strlen("-") : 0;
+}
+
+/* Its length is known before its digits are, so it is written once, in its place. */
+AT_INLINE void append_number(struct at_buffer *out, struct at_value value, size_t spaces)
+{
+    char *at = at_buffer_reserve(out, WIDEST_NUMBER + AT_NUMBER_ROOM);
+    if (AT_UNLIKELY(!at))
+        return;
+    memset(at, ' ', WIDEST_NUMBER);
+    at += spaces;
+    if (value.type == AT_TYPE_UNKNOWN)
+        *at++ = '-';
+    else
+        at = value.type == AT_TYPE_TIME ? at_put_seconds(at, value.number)
+                                        : at_put_number(at, value);
+    at_buffer_commit(out, at);
+}
+
+/* Pads what was appended since `start`. */
+static void pad(struct at_buffer *out, size_t start, int width)
+{
+    size_t length = out->size - start, room = (size_t)abs(width);
+    if (length >= room)
+        return;
+    at_buffer_fill(out, ' ', room - length);
+    if (width > 0 && !out->failed) {
+        memmove(out->data + start + room - length, out->data + start, length);
+        memset(out->data + start, ' ', room - length);
+    }
+}
+
+void at_text_append_field(struct at_buffer *out, const struct at_line_field *field,
+                          struct at_value value, size_t *start)
+{
+    size_t length = number_length(value), gap = field->first ? 0 : 1;
+    if (length && field->width > 0) {
+        append_number(out, value, gap + AT_MAX((size_t)field->width, length) - length);
+        return;
+    }
+    if (!field->joint) {
+        at_buffer_append(out, " ", gap);
+        *start = out->size;
+    } else if (value.type != AT_TYPE_UNKNOWN) {
+        at_buffer_char(out, field->joint);
+    }
+    if (value.type == AT_TYPE_TEXT || value.type == AT_TYPE_WORDS)
+        at_escape_terminal(out, value.text, strlen(value.text));
+    else if (!length)
+        at_append_plain(out, value);
+    else if (!field->joint || value.type != AT_TYPE_UNKNOWN)
+        append_number(out, value, 0);
+    if (!field->last || field->width > 0)
+        pad(out, *start, field->width);
+}
+
+/* Titles help on a terminal. In a pipe they would be in the way of `wc -l` and `sort`. */
+void at_text_append_titles(struct at_buffer *out, const struct at_output *output,
+                           const struct at_line_field *fields, size_t count)
+{
+    if (!output->width)
+        return;
+    for (size_t i = 0, start = 0; i < count; i++)
+        at_text_append_field(out, &fields[i], at_text(fields[i].name), &start);
+    at_buffer_char(out, '\n');
+}
