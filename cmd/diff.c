@@ -91,16 +91,16 @@ static struct at_error *find_divergence(struct invocation *invocation, const str
         return at_error_with_hint(
             at_error_create("--first-divergence compares two paths, not rates"),
             "give it one capture a side, text or json, and no gate");
-    AT_AUTO(at_divergence_destroyp) struct at_divergence *divergence = NULL;
-    AT_TRY(at_divergence_create(&divergence));
+    AT_AUTO(at_divergence_deinit) struct at_divergence divergence;
+    at_divergence_init(&divergence);
     for (enum at_side side = 0; side < AT_SIDES; side++)
         AT_TRY(on_side(invocation, &sides->of[side], sides->of[side].paths.items[0], NULL, add_path,
-                       &(struct tracing){divergence, side}));
+                       &(struct tracing){&divergence, side}));
     AT_AUTO(at_writer_deinit) struct at_writer writer;
     at_writer_init(&writer, invocation->output, "diff");
-    struct at_error *error = at_divergence_write(divergence, &writer) ?: at_writer_finish(&writer);
+    struct at_error *error = at_divergence_write(&divergence, &writer) ?: at_writer_finish(&writer);
     for (enum at_side side = 0; side < AT_SIDES; side++)
-        report_health(invocation, at_divergence_health(divergence, side), side);
+        report_health(invocation, &divergence.paths[side].health, side);
     return error;
 }
 

@@ -1,5 +1,5 @@
 /* Finding where two paths part, and saying so. */
-#include "diff/path.h"
+#include "report/divergence.h"
 #include "report/numbers.h"
 
 enum {

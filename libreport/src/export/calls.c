@@ -6,7 +6,7 @@ struct unwinder {
     void *context;
     struct at_map threads;
     struct at_call_thread *thread;
-    const struct at_export_step *step;
+    const struct at_step *step;
 };
 
 static struct at_error *tell(struct unwinder *unwinder, enum at_call_event event)
@@ -53,7 +53,7 @@ static struct at_error *cross_gap(struct unwinder *unwinder, uint64_t address)
 static struct at_error *arrive(struct unwinder *unwinder)
 {
     struct at_call_thread *thread = unwinder->thread;
-    const struct at_export_step *step = unwinder->step;
+    const struct at_step *step = unwinder->step;
     if (thread->path != AT_PATH_NEW &&
         (thread->path != AT_PATH_FOLLOWED || thread->next != step->ip))
         AT_TRY(cross_gap(unwinder, step->ip));
@@ -78,7 +78,7 @@ static struct at_error *arrive(struct unwinder *unwinder)
 static struct at_error *take_range(struct unwinder *unwinder)
 {
     struct at_call_thread *thread = unwinder->thread;
-    const struct at_export_step *step = unwinder->step;
+    const struct at_step *step = unwinder->step;
     AT_TRY(arrive(unwinder));
     AT_TRY(tell(unwinder, AT_CALL_RANGE));
     uint64_t end = step->range.start + step->range.size;
@@ -97,7 +97,7 @@ static struct at_error *take_range(struct unwinder *unwinder)
 static struct at_error *take_exception(struct unwinder *unwinder)
 {
     struct at_call_thread *thread = unwinder->thread;
-    const struct at_export_step *step = unwinder->step;
+    const struct at_step *step = unwinder->step;
     /* The address of a system call is that of the instruction that has just run. */
     if (thread->next - step->ip <= 4)
         thread->next = step->ip;
@@ -110,10 +110,10 @@ static struct at_error *take_exception(struct unwinder *unwinder)
     return NULL;
 }
 
-static struct at_error *take(void *context, const struct at_export_step *step)
+static struct at_error *take(void *context, const struct at_step *step)
 {
     struct unwinder *unwinder = context;
-    struct at_thread_key key = at_export_step_thread(step);
+    struct at_thread_key key = at_step_thread(step);
     struct at_call_thread *thread = unwinder->thread = at_map_get(&unwinder->threads, &key);
     AT_TRY_ALLOC(thread);
     thread->index = at_map_index(&unwinder->threads, thread);

@@ -40,8 +40,7 @@ enum at_call_event {
 
 /* `step` is NULL once the capture has ended. */
 typedef struct at_error *at_call_fn(void *context, enum at_call_event event,
-                                    struct at_call_thread *thread,
-                                    const struct at_export_step *step);
+                                    struct at_call_thread *thread, const struct at_step *step);
 
 AT_MUST_USE struct at_error *at_calls_follow(struct at_exporter *exporter, at_call_fn *listen,
                                              void *context);

@@ -46,7 +46,7 @@ static struct at_error *widen(struct counters *counters)
     return NULL;
 }
 
-static struct at_error *take(void *context, const struct at_export_step *step)
+static struct at_error *take(void *context, const struct at_step *step)
 {
     struct counters *counters = context;
     if (!step->kind)

@@ -2,21 +2,7 @@
 #pragma once
 
 #include "report/export.h"
-#include "sample/stream.h"
-
-/* A retired SPE record, an executed range, or an exception or an end of the path after one. */
-struct at_export_step {
-    uint64_t time, ip, target;
-    struct at_place place, target_place;
-    struct at_range range;
-    struct at_who who;
-    const struct at_stream *stream;
-    const struct at_unit *unit;
-
-    uint32_t flags;
-    enum at_kind kind;
-    bool is_range, has_ip, has_target;
-};
+#include "sample/walk.h"
 
 struct at_exporter {
     struct at_session *session;
@@ -30,9 +16,7 @@ struct at_exporter {
     bool saw_code; /* a retired record or a range */
 };
 
-typedef struct at_error *at_export_step_fn(void *context, const struct at_export_step *step);
-
-AT_MUST_USE struct at_error *at_exporter_walk(struct at_exporter *exporter, at_export_step_fn *take,
+AT_MUST_USE struct at_error *at_exporter_walk(struct at_exporter *exporter, at_step_fn *take,
                                               void *context);
 
 struct at_label {
@@ -57,7 +41,7 @@ struct at_thread_key {
     int32_t pid, tid;
 };
 
-static inline struct at_thread_key at_export_step_thread(const struct at_export_step *step)
+static inline struct at_thread_key at_step_thread(const struct at_step *step)
 {
     bool named = step->who.tid > 0;
     return (struct at_thread_key){named ? NULL : step->stream, named ? NULL : step->unit,

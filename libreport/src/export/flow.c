@@ -27,7 +27,7 @@ static struct at_error *count(struct collector *collector, enum at_link_type typ
     return NULL;
 }
 
-static struct at_error *take_record(void *context, const struct at_export_step *step)
+static struct at_error *take_record(void *context, const struct at_step *step)
 {
     struct at_place place = step->place;
     bool missed = step->flags & AT_FLAG_MISS;
@@ -50,12 +50,12 @@ static struct at_error *end_fallthrough(struct collector *collector, struct flow
                  flow->first, flow->last, false);
 }
 
-static struct at_error *take_range(void *context, const struct at_export_step *step)
+static struct at_error *take_range(void *context, const struct at_step *step)
 {
     struct collector *collector = context;
     if (!step->is_range)
         return NULL;
-    struct flow_key key = {at_export_step_thread(step), step->who.el};
+    struct flow_key key = {at_step_thread(step), step->who.el};
     struct flow *flow = at_map_get(&collector->flows, &key);
     AT_TRY_ALLOC(flow);
     const struct at_range *range = &step->range;

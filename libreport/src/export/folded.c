@@ -46,7 +46,7 @@ static struct at_error *push(struct folder *folder, const char *interned, uint64
 }
 
 static struct at_error *listen(void *context, enum at_call_event event,
-                               struct at_call_thread *thread, const struct at_export_step *step)
+                               struct at_call_thread *thread, const struct at_step *step)
 {
     struct folder *folder = context;
     if (event != AT_CALL_ENTER && event != AT_CALL_RANGE)
@@ -63,7 +63,7 @@ static struct at_error *listen(void *context, enum at_call_event event,
     return push(folder, top->label.function, &top->mark);
 }
 
-static struct at_error *take_record(void *context, const struct at_export_step *step)
+static struct at_error *take_record(void *context, const struct at_step *step)
 {
     struct folder *folder = context;
     struct spot_key key = {at_exporter_name(folder->exporter, step->who.comm), step->place.offset,

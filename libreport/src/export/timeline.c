@@ -97,7 +97,7 @@ static struct at_error *add_gap(struct timeline *timeline, struct lane *lane, ui
 }
 
 static struct at_error *name_lane(struct timeline *timeline, struct lane *lane,
-                                  const struct at_export_step *step)
+                                  const struct at_step *step)
 {
     const struct at_who *who = &step->who;
     int64_t spare = FIRST_SPARE_ID + (lane - timeline->lanes.items);
@@ -114,7 +114,7 @@ static struct at_error *name_lane(struct timeline *timeline, struct lane *lane,
 }
 
 static struct at_error *listen(void *context, enum at_call_event event,
-                               struct at_call_thread *thread, const struct at_export_step *step)
+                               struct at_call_thread *thread, const struct at_step *step)
 {
     struct timeline *timeline = context;
     while (timeline->lanes.count <= thread->index)
