@@ -4,21 +4,6 @@
 #include "record/record.h"
 #include "sample/session.h"
 
-enum at_data_kind {
-    AT_DATA_UNKNOWN,
-    AT_DATA_VARIABLE,
-    AT_DATA_MAPPING,
-    AT_DATA_PAGE,
-};
-
-/* What lies at a data address. It has no padding, so that it can be part of a map's key. */
-struct at_data {
-    const char *name; /* of the variable or mapping */
-    const char *dso;  /* that has the variable */
-    uint64_t start;   /* of a page, or of a mapping whose name says nothing; else 0 */
-    uint64_t kind;    /* enum at_data_kind */
-};
-
 /* The site and the strings live as long as the session. */
 struct at_access {
     const struct at_record *record;
@@ -29,13 +14,6 @@ struct at_access {
     bool store;
     struct at_data_finder *finder; /* private */
 };
-
-/* The variable that was accessed, else its mapping, else its page. */
-struct at_data at_access_data(const struct at_access *access);
-
-/* Sets the data, its kind and its binary, as strings interned in `strings`. */
-AT_MUST_USE struct at_error *at_data_fill_key(const struct at_data *data,
-                                              struct at_strings *strings, struct at_key *key);
 
 /*
  * The access's values of some dimensions; the others are unknown. The strings live as long as the

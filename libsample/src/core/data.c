@@ -14,6 +14,21 @@ enum {
     MOST_SEGMENTS = 16,
 };
 
+enum at_data_kind {
+    AT_DATA_UNKNOWN,
+    AT_DATA_VARIABLE,
+    AT_DATA_MAPPING,
+    AT_DATA_PAGE,
+};
+
+/* What lies at a data address. */
+struct at_data {
+    const char *name; /* of the variable or mapping */
+    const char *dso;  /* that has the variable */
+    uint64_t start;   /* of a page, or of a mapping whose name says nothing; else 0 */
+    enum at_data_kind kind;
+};
+
 struct search {
     const struct at_session *session;
     int32_t pid;
@@ -112,7 +127,8 @@ static const struct at_neighbourhood *find_neighbourhood(struct at_data_finder *
     return found;
 }
 
-struct at_data at_access_data(const struct at_access *access)
+/* The variable that was accessed, else its mapping, else its page. */
+static struct at_data find_data(const struct at_access *access)
 {
     if (!at_rec_has(access->record, AT_REC_DATA_ADDRESS))
         return (struct at_data){0};
@@ -154,35 +170,11 @@ static const char *format_numbered(struct at_arena *arena, const char *name, uin
     return at_arena_printf(arena, "0x%" PRIx64, number);
 }
 
-/* Leaves NULL alone. False without memory. */
-static bool intern(struct at_strings *strings, const char **text)
-{
-    if (!*text)
-        return true;
-    *text = at_strings_intern(strings, *text, strlen(*text));
-    return *text;
-}
-
 static void fill_key(const struct at_data *data, struct at_key *key)
 {
     key->data = data->name;
     key->data_kind = kind_names[data->kind];
     key->data_dso = data->dso;
-}
-
-struct at_error *at_data_fill_key(const struct at_data *data, struct at_strings *strings,
-                                  struct at_key *key)
-{
-    AT_AUTO(at_arena_deinit) struct at_arena scratch = {0};
-    fill_key(data, key);
-    if (is_named_by_address(data)) {
-        key->data = format_numbered(&scratch, data->name, data->start);
-        AT_TRY_ALLOC(key->data);
-    }
-    AT_TRY_ALLOC(intern(strings, &key->data));
-    AT_TRY_ALLOC(intern(strings, &key->data_kind));
-    AT_TRY_ALLOC(intern(strings, &key->data_dso));
-    return NULL;
 }
 
 struct numbered {
@@ -221,7 +213,7 @@ static struct at_error *find_numbered(struct at_data_finder *finder, const char 
 
 struct at_error *at_access_read_data(const struct at_access *access, struct at_key *key)
 {
-    struct at_data data = at_access_data(access);
+    struct at_data data = find_data(access);
     fill_key(&data, key);
     if (!is_named_by_address(&data))
         return NULL;
