@@ -1,8 +1,8 @@
 /* The counts of one or more captures in some view, and the tables that they roll up into. */
 #pragma once
 
-#include "report/builds.h"
 #include "report/view.h"
+#include "sample/builds.h"
 #include "sample/predictor.h"
 
 struct at_stats_request {

@@ -1,7 +1,7 @@
 #include "annotate/annotation.h"
 
-#include "annotate/disassembler.h"
 #include "annotate/source.h"
+#include "sample/disassembler.h"
 #include "support/text.h"
 
 enum {

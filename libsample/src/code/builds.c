@@ -1,4 +1,4 @@
-#include "report/builds.h"
+#include "sample/builds.h"
 
 struct saved_identity {
     struct branch_key {

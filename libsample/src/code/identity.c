@@ -1,4 +1,4 @@
-#include "report/identity.h"
+#include "sample/identity.h"
 
 #include <ctype.h>
 

@@ -1,5 +1,5 @@
 /* Capstone is loaded only here: linking it would add milliseconds to the start of every command. */
-#include "annotate/disassembler.h"
+#include "sample/disassembler.h"
 
 #ifdef AT_CAPSTONE_LIBRARY
 #include <capstone.h>

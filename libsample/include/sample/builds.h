@@ -1,7 +1,7 @@
 /* The builds of binaries behind a report's rows, and the identities of their branches. */
 #pragma once
 
-#include "report/identity.h"
+#include "sample/identity.h"
 #include "sample/session.h"
 
 struct at_build_name {
