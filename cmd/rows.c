@@ -27,10 +27,10 @@ static struct at_error *read_keys(const struct invocation *invocation, struct at
 {
     const struct options *options = invocation->options;
     const struct at_view *view = ret->view;
-    if (!view->keys)
+    if (!view->scopes)
         return refuse(options, OPTION_BY, view) ?: refuse(options, OPTION_INTERVAL, view);
     at_vector_for_each (list, &options->values[OPTION_BY])
-        AT_TRY(option_blame(OPTION_BY, at_keys_parse(&ret->keys, view->keys, *list)));
+        AT_TRY(option_blame(OPTION_BY, at_keys_parse(&ret->keys, view->scopes, *list)));
     ret->usual_keys = !ret->keys.count;
     /* People are shown several tables, down to the finest. */
     bool several = at_output_serves(invocation->output, AT_FOR_PEOPLE) && view->write_tables;

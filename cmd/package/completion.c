@@ -1,6 +1,7 @@
 #include "destination.h"
 #include "help.h"
 #include "pages.h"
+#include "report/view.h"
 #include "support/text.h"
 
 /* What an option's value can be completed from. */
@@ -16,8 +17,6 @@ enum value {
 /* A test has each command accept every word that it is offered. */
 static const char *const choices[OPTION_COUNT] = {
     [OPTION_TO] = "bolt llvm autofdo perfetto folded",
-    [OPTION_VIEW] = "branch memory sharing",
-    [OPTION_BY] = "branch line function file dso kind cpu pid tid comm el",
     [OPTION_SORT] = "misses branches taken miss_rate instructions",
     [OPTION_PREDICTOR] = "gshare tage",
     [OPTION_INPUT_TYPE] = "auto perf snapshot spe etm",
@@ -29,7 +28,7 @@ static enum value value_of(enum option_id id)
     const char *argument = option_table[id].argument;
     if (!argument)
         return VALUE_NONE;
-    if (choices[id] || id == OPTION_FORMAT)
+    if (choices[id] || id == OPTION_FORMAT || id == OPTION_VIEW || id == OPTION_BY)
         return strcmp(argument, "KEYS") == 0 ? VALUE_WORDS : VALUE_WORD;
     if (at_starts_with(argument, "FILE") || strcmp(argument, "CAPTURE") == 0)
         return VALUE_FILE;
@@ -39,6 +38,16 @@ static enum value value_of(enum option_id id)
 /* With a space between them. */
 static void append_choices(struct at_buffer *out, enum option_id id, enum command_id command)
 {
+    const char *space = "";
+    for (size_t i = 0; id == OPTION_VIEW && at_views[i]; i++, space = " ")
+        at_buffer_printf(out, "%s%s", space, at_views[i]->name);
+    for (enum at_dimension key = 0; id == OPTION_BY && key < AT_DIMENSIONS; key++) {
+        const char *word = at_keys_word(key, at_views[0]->scopes);
+        if (word) {
+            at_buffer_printf(out, "%s%s", space, word);
+            space = " ";
+        }
+    }
     if (id != OPTION_FORMAT) {
         at_buffer_text(out, choices[id] ? choices[id] : "");
         return;

@@ -300,6 +300,18 @@ class Saved(unittest.TestCase):
         self.assertEqual(pick(report["rows"][:1], "symbol", "matched_by", "verdict"),
                          [("inner", "source", "regressed")])
 
+    def test_a_report_or_a_capture_comes_from_a_pipe(self):
+        run = app().capture()
+        for piped in saved(run), run:
+            result = armtrace("diff", "-", run, "--format=json", input=piped.read_bytes())
+            self.assertEqual(json.loads(result.stdout)["totals"]["change"], 0)
+
+    def test_a_name_that_was_cut_inside_a_character_matches_its_capture(self):
+        run = scratch()
+        run.write_bytes(app().capture().read_bytes().replace(b"app\0", b"ap\xc3\0"))
+        rows = diff(saved(run, "--by=comm"), run, "--by=comm")["rows"]
+        self.assertEqual(set(pick(rows, "comm", "change")), {("ap\ufffd", 0)})
+
     def test_folded_rows_get_a_warning(self):
         run = app().capture()
         self.assertIn("folded-rows", codes(diff(saved(run, "--top=2"), run)))

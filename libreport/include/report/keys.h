@@ -20,9 +20,11 @@ static inline struct at_keys at_keys_of(unsigned set)
     return keys;
 }
 
-/* Adds the words of a comma list. Only the dimensions in `allowed` have one. */
-AT_MUST_USE struct at_error *at_keys_parse(struct at_keys *keys, unsigned allowed,
-                                           const char *list);
+/* The word of --by for a dimension, in a view with these scopes; NULL if it has none there. */
+const char *at_keys_word(enum at_dimension dimension, unsigned scopes);
+
+/* Adds the words of a comma list. */
+AT_MUST_USE struct at_error *at_keys_parse(struct at_keys *keys, unsigned scopes, const char *list);
 
 /* For rows that have a struct at_key at this offset. */
 void at_keys_add_columns(struct at_columns *list, struct at_keys keys, size_t offset);

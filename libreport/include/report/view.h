@@ -52,7 +52,7 @@ struct json_t;
 
 struct at_view {
     const char *name; /* as --view takes it */
-    unsigned keys;    /* the dimensions that --by can name; 0 if the view has rows of its own */
+    unsigned scopes;  /* 1 << enum at_scope, of the keys that --by can name; 0 for no --by */
     enum at_concern concern;
     struct at_counters_type counters;
     const struct at_column *columns; /* of the counters; their context is the struct at_stats */

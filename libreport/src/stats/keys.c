@@ -21,22 +21,26 @@ void at_keys_add(struct at_keys *keys, unsigned set)
     keys->set |= set;
 }
 
-struct at_error *at_keys_parse(struct at_keys *keys, unsigned allowed, const char *list)
+const char *at_keys_word(enum at_dimension dimension, unsigned scopes)
 {
-    /* A branch is an instruction together with its kind. */
-    struct {
-        const char *word;
-        unsigned set;
-    } choices[1 + AT_DIMENSIONS] = {{allowed & AT_DIM(KIND) ? "branch" : NULL, AT_BY_BRANCH}};
-    for (enum at_dimension dimension = 0; dimension < AT_DIMENSIONS; dimension++) {
-        choices[1 + dimension].word =
-            allowed & 1U << dimension ? at_dimensions[dimension].word : NULL;
-        choices[1 + dimension].set = 1U << dimension | at_dimensions[dimension].with;
-    }
+    if (!(scopes & 1U << at_dimensions[dimension].scope))
+        return NULL;
+    bool is_branch = dimension == AT_DIM_ADDRESS && scopes & 1U << AT_OF_BRANCH;
+    return is_branch ? "branch" : at_dimensions[dimension].word;
+}
+
+struct at_error *at_keys_parse(struct at_keys *keys, unsigned scopes, const char *list)
+{
+    const char *choices[AT_DIMENSIONS];
+    for (enum at_dimension dimension = 0; dimension < AT_DIMENSIONS; dimension++)
+        choices[dimension] = at_keys_word(dimension, scopes);
     do {
         size_t length = strcspn(list, ","), index;
         AT_TRY(at_choose(AT_CHOICES("key", choices), list, length, &index));
-        at_keys_add(keys, choices[index].set);
+        at_keys_add(keys, 1U << index | at_dimensions[index].with);
+        /* A branch is an instruction together with its kind. */
+        if (index == AT_DIM_ADDRESS && scopes & 1U << AT_OF_BRANCH)
+            at_keys_add(keys, AT_DIM(KIND));
         list += length;
     } while (*list++);
     return NULL;

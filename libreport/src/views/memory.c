@@ -274,7 +274,7 @@ static struct at_error *summarise(struct at_stats *stats, struct at_writer *writ
 
 const struct at_view at_memory_view = {
     .name = "memory",
-    .keys = ~AT_DIM(KIND),
+    .scopes = 1U << AT_OF_CONTEXT | 1U << AT_OF_CODE | 1U << AT_OF_ACCESS,
     .concern = AT_CONCERN_MEMORY,
     .counters = {sizeof(struct usage), merge, deinit, count_accesses, rank},
     .columns = columns,
