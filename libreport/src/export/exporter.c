@@ -31,11 +31,6 @@ const char *at_exporter_name(struct at_exporter *exporter, const char *name)
     return at_strings_intern(&exporter->names, name, strlen(name));
 }
 
-struct known_label {
-    uint64_t place[2];
-    struct at_label label;
-};
-
 static struct at_error *make_label(struct at_exporter *exporter, struct at_place place,
                                    struct at_label *ret)
 {
@@ -58,7 +53,7 @@ struct at_error *at_exporter_label(struct at_exporter *exporter, struct at_place
                                    struct at_label *ret)
 {
     uint64_t key[2] = {place.offset, place.binary};
-    struct known_label *known = at_map_get(&exporter->labels, &key);
+    struct at_known_label *known = at_map_get(&exporter->labels, &key);
     AT_TRY_ALLOC(known);
     if (!known->label.function)
         AT_TRY(make_label(exporter, place, &known->label));
@@ -77,31 +72,4 @@ struct at_error *at_exporter_empty(const struct at_exporter *exporter, const cha
     return at_error_with_hint(
         at_error_create("%s: the export would be empty: %s", session->capture->name, reason),
         "`armtrace info` says what was recorded, and `armtrace stats --by dso,function` where");
-}
-
-static void exporter_deinit(struct at_exporter *exporter)
-{
-    at_buffer_deinit(&exporter->out);
-    at_strings_deinit(&exporter->names);
-    at_map_deinit(&exporter->labels);
-}
-
-struct at_error *at_export_write(struct at_session *session,
-                                 const struct at_export_request *request,
-                                 const struct at_output *output, struct at_warnings *notes,
-                                 struct at_pass_account *ret_account)
-{
-    AT_AUTO(exporter_deinit)
-    struct at_exporter exporter = {
-        session, request,     output,
-        notes,   ret_account, .labels = AT_MAP_INIT(uint64_t[2], struct known_label)};
-    if (request->kind == AT_EXPORT_FOLDED)
-        AT_TRY(at_export_folded(&exporter));
-    else if (request->kind != AT_EXPORT_PERFETTO)
-        AT_TRY(at_export_profile(&exporter));
-    else if (at_session_gives(session, AT_GIVES_PATH))
-        AT_TRY(at_export_timeline(&exporter));
-    else
-        AT_TRY(at_export_counters(&exporter));
-    return at_output_write(output, &exporter.out);
 }

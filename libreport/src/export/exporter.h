@@ -24,6 +24,11 @@ struct at_label {
     bool selected;
 };
 
+struct at_known_label {
+    uint64_t place[2];
+    struct at_label label;
+};
+
 AT_MUST_USE struct at_error *at_exporter_label(struct at_exporter *exporter, struct at_place place,
                                                struct at_label *ret);
 

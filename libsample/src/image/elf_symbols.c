@@ -38,7 +38,7 @@ static bool is_marker(const char *name)
            at_starts_with(name, ".L");
 }
 
-static enum at_binding binding_of(const GElf_Sym *symbol)
+static enum at_symbol_binding binding_of(const GElf_Sym *symbol)
 {
     switch (GELF_ST_BIND(symbol->st_info)) {
     case STB_LOCAL:

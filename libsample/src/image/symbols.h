@@ -6,7 +6,7 @@
 #include "sample/image.h"
 #include "support/strings.h"
 
-enum at_binding {
+enum at_symbol_binding {
     AT_BINDING_GLOBAL,
     AT_BINDING_WEAK,
     AT_BINDING_LOCAL
@@ -17,7 +17,7 @@ struct at_raw_symbol {
     const char *name;
     uint64_t address, size;
     uint64_t limit; /* how far it may extend if it has no size */
-    enum at_binding binding;
+    enum at_symbol_binding binding;
     size_t order; /* set on adding */
 };
 
