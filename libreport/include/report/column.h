@@ -146,9 +146,48 @@ const struct at_column *at_columns_find(const struct at_column *list, const char
 
 bool at_column_is_for(const struct at_column *column, enum at_audience audience);
 
-/* Unknown if the column is NULL. */
-struct at_value at_column_value(const struct at_column *column, const void *row,
-                                struct at_buffer *scratch);
+AT_INLINE struct at_value at_column_member(const struct at_column *column, const void *member)
+{
+    switch (column->type) {
+    case AT_TYPE_TEXT:
+        return at_text(*(const char *const *)member);
+    case AT_TYPE_COUNT:
+        if (column->size == sizeof(int32_t))
+            return at_id(*(const int32_t *)member);
+        return at_count(at_load64(member));
+    case AT_TYPE_ADDRESS:
+        return at_number_if(at_load64(member) != UINT64_MAX, AT_TYPE_ADDRESS, at_load64(member));
+    case AT_TYPE_TIME:
+        return at_number_if(at_load64(member) < UINT64_MAX - 1, AT_TYPE_TIME, at_load64(member));
+    case AT_TYPE_REAL:
+        return at_real(*(const double *)member);
+    case AT_TYPE_BOOL:
+        return at_bool(*(const bool *)member);
+    default:
+        return column->value;
+    }
+}
+
+AT_INLINE struct at_cell_ref at_column_cell(const struct at_column *column, const void *row)
+{
+    return (struct at_cell_ref){column, row, row ? (const char *)row + column->offset : NULL, NULL};
+}
+
+/* Unknown if the column is NULL. It is inline because a listing reads millions of cells. */
+AT_INLINE struct at_value at_column_value(const struct at_column *column, const void *row,
+                                          struct at_buffer *scratch)
+{
+    if (!column || (column->applies && !column->applies(row)))
+        return AT_UNKNOWN;
+    struct at_cell_ref cell = at_column_cell(column, row);
+    if (!column->get)
+        return at_column_member(column, cell.item);
+    cell.scratch = scratch;
+    if (scratch)
+        scratch->size = 0;
+    return column->get(&cell);
+}
+
 struct at_value at_column_sort_value(const struct at_column *column, const void *row);
 enum at_style at_column_style(const struct at_column *column, const void *row);
 

@@ -40,6 +40,7 @@ enum at_pairing {
 
 /* The counters of a comparison's row. */
 struct at_change {
+    double weight; /* what ranks it: its cost, or without a rate the change in its counts */
     const struct at_view *view;
     struct at_trials *runs; /* the old ones, then the new; NULL for a sum of folded rows */
     enum at_pairing pairing;
@@ -49,7 +50,6 @@ struct at_change {
     double q_value;
     double cost;      /* misses in the new runs beyond those at the old rate */
     double mix, rate; /* its parts of the change in the total */
-    double weight;    /* what ranks it: its cost, or without a rate the change in its counts */
     enum at_verdict verdict;
 };
 

@@ -4,7 +4,8 @@
 #include "report/escape.h"
 
 enum {
-    BOTH_SIDES = 1U << AT_OLD | 1U << AT_NEW
+    BOTH_SIDES = 1U << AT_OLD | 1U << AT_NEW,
+    NAMES = 5, /* in the key of an item */
 };
 
 struct pair_key {
@@ -49,6 +50,18 @@ static struct at_error *intern(struct at_matching *matching, const char **text)
     return *text ? NULL : at_error_no_memory();
 }
 
+/* Neighbouring cells mostly have the same names, so `last` spares looking them up again. */
+static struct at_error *intern_next(struct at_matching *matching, struct at_copy *last,
+                                    const char **text)
+{
+    if (*text != last->original) {
+        *last = (struct at_copy){*text, *text};
+        AT_TRY(intern(matching, &last->interned));
+    }
+    *text = last->interned;
+    return NULL;
+}
+
 /* Runs share no clock, so each one's intervals count from its first. */
 static uint64_t first_time(const struct at_stats *stats)
 {
@@ -62,7 +75,7 @@ static struct at_error *add_run(struct at_matching *matching, struct at_stats *s
                                 enum at_side side, size_t run)
 {
     size_t first = matching->members.count;
-    uint64_t start = first_time(stats);
+    uint64_t start = stats->cell_keys & AT_DIM(TIME) ? first_time(stats) : 0;
     at_map_for_each (struct at_build, build, &stats->builds.list) {
         struct at_key key = {.dso = build->name.dso, .build_id = build->name.build_id};
         struct at_member member = {stats, at_builds_find(&stats->builds, &key), side,
@@ -70,6 +83,7 @@ static struct at_error *add_run(struct at_matching *matching, struct at_stats *s
         AT_TRY_ALLOC(at_vector_push(&matching->members, member));
     }
     AT_TRY_ALLOC(at_vector_reserve(&matching->items, matching->items.count + stats->cells.count));
+    struct at_copy last[NAMES] = {0};
     at_stats_for_each (cell, stats) {
         uint64_t samples = stats->request.view->counters.samples(&cell->counters);
         if (!samples)
@@ -85,10 +99,10 @@ static struct at_error *add_run(struct at_matching *matching, struct at_stats *s
             .branch = cell->key,
         };
         item->naming = matching->members.items[item->member].build->naming;
-        const char **texts[] = {&item->branch.dso, &item->branch.build_id, &item->branch.symbol,
-                                &item->branch.file, &item->branch.comm};
+        const char **texts[NAMES] = {&item->branch.dso, &item->branch.build_id,
+                                     &item->branch.symbol, &item->branch.file, &item->branch.comm};
         for (size_t i = 0; i < AT_COUNT(texts); i++)
-            AT_TRY(intern(matching, texts[i]));
+            AT_TRY(intern_next(matching, &last[i], texts[i]));
         if (item->branch.time != AT_TIME_UNKNOWN)
             item->branch.time -= start;
     }

@@ -57,6 +57,7 @@ static void choice_deinit(struct choice *choice)
     at_rollup_deinit(&choice->rollup);
 }
 
+/* A row that it does not keep is only counted, and is not in the rest. */
 static struct at_error *choose(struct choice *choice, const struct at_diff_table *table,
                                struct at_selection selection,
                                bool (*keeps)(const struct at_change *),
@@ -69,8 +70,10 @@ static struct at_error *choose(struct choice *choice, const struct at_diff_table
     AT_TRY(at_rollup_init(&choice->rollup, type, table->key_columns.items, selection));
     at_vector_for_each (row, &table->ranked.rows) {
         bool kept = keeps(&((const struct at_diff_row *)*row)->change);
-        AT_TRY(kept ? at_rollup_offer(&choice->rollup, *row)
-                    : at_rollup_fold(&choice->rollup, *row));
+        if (kept)
+            AT_TRY(at_rollup_offer(&choice->rollup, *row));
+        else
+            choice->rollup.folded++;
     }
     return at_rollup_finish(&choice->rollup);
 }
@@ -84,8 +87,10 @@ static const char *describe_rest(struct at_writer *writer, const struct at_diff_
     size_t unchanged = table->verdicts[AT_VERDICT_UNCHANGED],
            few = table->verdicts[AT_VERDICT_TOO_FEW];
     size_t idle = 0;
-    at_diff_table_for_each (row, table)
-        idle += row->change.verdict < AT_VERDICT_UNCHANGED && !is_notable(&row->change);
+    if (table->verdicts[AT_VERDICT_ADDED] || table->verdicts[AT_VERDICT_REMOVED]) {
+        at_diff_table_for_each (row, table)
+            idle += row->change.verdict < AT_VERDICT_UNCHANGED && !is_notable(&row->change);
+    }
     size_t unlisted = folded - unchanged - few - idle;
     const char *text = "";
     if (unlisted)

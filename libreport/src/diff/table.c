@@ -114,6 +114,8 @@ static struct at_scatter scatter_of(const struct at_diff_table *table, const str
 /* A few runs say little about one row's spread, but many rows show how much is usual. */
 static double usual_dispersion(const struct at_diff_table *table, const struct at_diff *diff)
 {
+    if (diff->runs[AT_OLD].count == 1 && diff->runs[AT_NEW].count == 1)
+        return 0;
     double usual = 1;
     /* A few wild rows must not speak for all, so the cap on each rises only with the mean. */
     for (int step = 0; step < dispersion_steps; step++) {
@@ -227,6 +229,13 @@ static bool merge(void *to, const void *from)
            merge_side(at_change_side(sum, AT_NEW), at_change_side(part, AT_NEW));
 }
 
+static void deinit(void *counters)
+{
+    const struct at_change *change = counters;
+    for (enum at_side side = 0; change->view && side < AT_SIDES; side++)
+        change->view->counters.deinit(at_change_side(change, side));
+}
+
 static uint64_t count_samples(const void *change)
 {
     return AT_MAX(at_change_counts(change, AT_OLD).trials, at_change_counts(change, AT_NEW).trials);
@@ -248,13 +257,16 @@ struct at_error *at_diff_table_init(struct at_diff_table *table, const struct at
     struct at_diff_row *total_row = at_arena_alloc(&table->arena, table->rows.entry_size);
     AT_TRY_ALLOC(total_row);
     table->total = &total_row->change;
+    bool owns_memory = diff->request.view->counters.deinit;
+    table->counters =
+        (struct at_counters_type){size, merge, owns_memory ? deinit : NULL, count_samples, rank};
     AT_TRY(gather(table, diff));
     AT_TRY(judge(table, diff));
     at_keys_add_columns(&table->key_columns, keys, 0);
-    table->counters = (struct at_counters_type){size, merge, at_change_deinit, count_samples, rank};
     struct at_row_type type = {sizeof(struct at_key), &AT_UNKNOWN_KEY, &table->counters, NULL};
     AT_TRY(
         at_rollup_init(&table->ranked, type, table->key_columns.items, (struct at_selection){0}));
+    AT_TRY_ALLOC(at_vector_reserve(&table->ranked.rows, table->rows.count));
     at_diff_table_for_each (row, table)
         AT_TRY(at_rollup_offer(&table->ranked, row));
     AT_TRY(at_rollup_finish(&table->ranked));
@@ -270,20 +282,13 @@ struct at_error *at_diff_table_init(struct at_diff_table *table, const struct at
 void at_diff_table_deinit(struct at_diff_table *table)
 {
     at_rollup_deinit(&table->ranked);
-    at_diff_table_for_each (row, table)
-        at_change_deinit(&row->change);
-    if (table->total)
-        at_change_deinit(table->total);
+    if (table->counters.deinit) {
+        at_diff_table_for_each (row, table)
+            deinit(&row->change);
+        deinit(table->total);
+    }
     at_map_deinit(&table->rows);
     at_arena_deinit(&table->arena);
-}
-
-void at_change_deinit(void *counters)
-{
-    const struct at_change *change = counters;
-    for (enum at_side side = 0; change->view && change->view->counters.deinit && side < AT_SIDES;
-         side++)
-        change->view->counters.deinit(at_change_side(change, side));
 }
 
 double at_change_samples_needed(const struct at_change *change, double min_change)

@@ -11,8 +11,6 @@ void at_diff_table_deinit(struct at_diff_table *table);
 #define at_diff_table_for_each(row, table)                                                         \
     at_map_for_each_sized (struct at_diff_row, row, &(table)->rows)
 
-void at_change_deinit(void *counters);
-
 /* The misses and trials of one side, and their rate, which is NaN if there is none. */
 struct at_trials at_change_counts(const struct at_change *change, enum at_side side);
 double at_change_rate(const struct at_change *change, enum at_side side);

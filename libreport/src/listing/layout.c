@@ -4,6 +4,7 @@
 
 enum {
     MEMOS = 1024,
+    USUAL_LINE = 256,
     CHUNK = 32, /* text is copied in whole chunks, so it has that much slack after it */
 };
 
@@ -48,14 +49,18 @@ void at_layout_plan(struct at_line_layout *layout)
 }
 
 /* `row` is the sample, or its site. */
-AT_INLINE void append_stretch(const struct at_line_layout *layout, struct at_worker_lines *lines,
-                              const struct at_stretch *stretch, const void *row)
+AT_INLINE void append_field(const struct at_line_layout *layout, struct at_worker_lines *lines,
+                            size_t index, const void *row, size_t *start)
 {
-    const struct at_format *format = layout->lines.output->format;
-    for (size_t i = stretch->first, start = 0; i < stretch->end; i++) {
-        struct at_value value = at_column_value(&layout->columns.items[i], row, &lines->scratch);
-        format->field(&lines->text, &layout->lines.fields[i], value, &start);
-    }
+    struct at_value value = at_column_value(&layout->columns.items[index], row, &lines->scratch);
+    layout->lines.output->format->field(&lines->text, &layout->lines.fields[index], value, start);
+}
+
+static void append_stretch(const struct at_line_layout *layout, struct at_worker_lines *lines,
+                           const struct at_stretch *stretch, const void *row)
+{
+    for (size_t i = stretch->first, start = 0; i < stretch->end; i++)
+        append_field(layout, lines, i, row, &start);
 }
 
 /* A note is a length and its text, for each stretch in turn. */
@@ -140,10 +145,17 @@ void at_layout_append(const struct at_line_layout *layout, struct at_worker_line
     lines->memos = lines->memos ?: calloc(MEMOS, sizeof(*lines->memos));
     out->failed |= !lines->memos;
     const char *note = sample->note;
+    /* Neither a site's text nor the room for the next lines is likely to be in the cache. */
+    for (uintptr_t ahead = 0; ahead < USUAL_LINE; ahead += 2 * CHUNK) {
+        __builtin_prefetch((const void *)((uintptr_t)note + ahead));
+        __builtin_prefetch(
+            (const void *)((uintptr_t)out->data + out->size + 2 * USUAL_LINE + ahead), 1);
+    }
     for (size_t i = 0; i < layout->stretch_count && lines->memos; i++) {
         const struct at_stretch *stretch = &layout->stretches[i];
         if (stretch->dependence == AT_ON_SAMPLE) {
-            append_stretch(layout, lines, stretch, sample);
+            size_t start = 0;
+            append_field(layout, lines, stretch->first, sample, &start);
         } else if (stretch->dependence == AT_ON_SITE) {
             append_chunks(out, note + sizeof(uint32_t), at_load32(note));
             note += sizeof(uint32_t) + at_load32(note);
@@ -151,5 +163,6 @@ void at_layout_append(const struct at_line_layout *layout, struct at_worker_line
             append_remembered(layout, lines, i, sample);
         }
     }
-    at_buffer_text(out, layout->lines.output->format->line_end);
+    for (const char *end = layout->lines.output->format->line_end; *end; end++)
+        at_buffer_char(out, *end);
 }

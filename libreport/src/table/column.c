@@ -58,56 +58,15 @@ bool at_column_is_for(const struct at_column *column, enum at_audience audience)
     return audience == AT_FOR_SCRIPTS ? column->name != NULL : column->title != NULL;
 }
 
-static struct at_value read_member(const struct at_column *column, const void *member)
-{
-    switch (column->type) {
-    case AT_TYPE_TEXT:
-        return at_text(*(const char *const *)member);
-    case AT_TYPE_COUNT:
-        if (column->size == sizeof(int32_t))
-            return at_id(*(const int32_t *)member);
-        return at_count(at_load64(member));
-    case AT_TYPE_ADDRESS:
-        return at_number_if(at_load64(member) != UINT64_MAX, AT_TYPE_ADDRESS, at_load64(member));
-    case AT_TYPE_TIME:
-        return at_number_if(at_load64(member) < UINT64_MAX - 1, AT_TYPE_TIME, at_load64(member));
-    case AT_TYPE_REAL:
-        return at_real(*(const double *)member);
-    case AT_TYPE_BOOL:
-        return at_bool(*(const bool *)member);
-    default:
-        return column->value;
-    }
-}
-
-static struct at_cell_ref cell_of(const struct at_column *column, const void *row)
-{
-    return (struct at_cell_ref){column, row, row ? (const char *)row + column->offset : NULL, NULL};
-}
-
-struct at_value at_column_value(const struct at_column *column, const void *row,
-                                struct at_buffer *scratch)
-{
-    if (!column || (column->applies && !column->applies(row)))
-        return AT_UNKNOWN;
-    struct at_cell_ref cell = cell_of(column, row);
-    if (!column->get)
-        return read_member(column, cell.item);
-    cell.scratch = scratch;
-    if (scratch)
-        scratch->size = 0;
-    return column->get(&cell);
-}
-
 struct at_value at_column_sort_value(const struct at_column *column, const void *row)
 {
-    struct at_cell_ref cell = cell_of(column, row);
+    struct at_cell_ref cell = at_column_cell(column, row);
     return column->sort_by ? column->sort_by(&cell) : at_column_value(column, row, NULL);
 }
 
 enum at_style at_column_style(const struct at_column *column, const void *row)
 {
-    struct at_cell_ref cell = cell_of(column, row);
+    struct at_cell_ref cell = at_column_cell(column, row);
     return column->style_of ? column->style_of(&cell) : column->style;
 }
 
@@ -128,6 +87,11 @@ int at_column_compare(const struct at_column *column, const void *a, const void 
 int at_columns_compare(const struct at_column *list, const void *a, const void *b)
 {
     at_columns_for_each (column, list) {
+        /* Most keys that are compared are equal, which their bytes tell at once. */
+        const char *left = (const char *)a + column->offset,
+                   *right = (const char *)b + column->offset;
+        if (column->size == sizeof(uint64_t) && at_load64(left) == at_load64(right))
+            continue;
         int order = at_column_compare(column, a, b);
         if (order)
             return order;

@@ -95,7 +95,8 @@ static struct at_error *sort_and_cut(struct at_rollup *rollup)
 struct at_error *at_rollup_offer(struct at_rollup *rollup, const void *row)
 {
     const struct at_selection *selection = &rollup->selection;
-    if (rollup->type.counters->samples(counters_of(rollup, row)) < selection->min_samples)
+    if (selection->min_samples &&
+        rollup->type.counters->samples(counters_of(rollup, row)) < selection->min_samples)
         return at_rollup_fold(rollup, row);
     /* Cutting as the rows come spares sorting those that will not be shown. */
     if (rollup->bar && compare_rows(&row, &rollup->bar, rollup) > 0)

@@ -47,6 +47,8 @@ struct collector {
     struct at_session *session;
     struct at_map copies; /* from the session's strings, by address, to the interned ones */
     struct at_site site;
+    bool has_build; /* of this binary */
+    uint32_t binary;
 };
 
 static struct at_error *add_cell(struct collector *collector, const struct at_cell *cell,
@@ -66,6 +68,11 @@ static struct at_error *add_cell(struct collector *collector, const struct at_ce
     AT_TRY_ALLOC(at_key_intern(&key, &stats->strings, &collector->copies));
     AT_TRY(at_stats_count(stats, &key, &counters));
     uint32_t binary = cell->place.binary;
+    /* Cells come in the order of their binaries. */
+    if (collector->has_build && binary == collector->binary)
+        return NULL;
+    collector->has_build = true;
+    collector->binary = binary;
     const struct at_binary *binaries = collector->session->binaries.items;
     return at_builds_add(&stats->builds, &key, binary == AT_NO_BINARY ? NULL : &binaries[binary]);
 }

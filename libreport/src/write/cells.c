@@ -9,7 +9,10 @@
 
 void at_append_plain(struct at_buffer *out, struct at_value value)
 {
-    if (value.type == AT_TYPE_REAL) {
+    /* Most rates are 0, which is not worth the cost of printf. */
+    if (value.type == AT_TYPE_REAL && !value.number) {
+        at_buffer_char(out, '0');
+    } else if (value.type == AT_TYPE_REAL) {
         /* Far more digits than sampling can tell, and few enough to be the same with every libm. */
         at_buffer_printf(out, "%.10g", value.real);
     } else if (value.type == AT_TYPE_BOOL) {

@@ -43,7 +43,9 @@ static void break_line(struct at_json *json)
 static void begin_item(struct at_json *json, const char *name)
 {
     if (json->has_items)
-        at_buffer_text(json->out, json->flat_from ? ", " : ",");
+        at_buffer_char(json->out, ',');
+    if (json->has_items && json->flat_from)
+        at_buffer_char(json->out, ' ');
     if (json->depth && !json->flat_from)
         break_line(json);
     if (name && *name) {

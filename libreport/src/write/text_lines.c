@@ -50,28 +50,35 @@ static void pad(struct at_buffer *out, size_t start, int width)
     }
 }
 
-void at_text_append_field(struct at_buffer *out, const struct at_line_field *field,
-                          struct at_value value, size_t *start)
+__attribute__((noinline)) static void append_padded(struct at_buffer *out,
+                                                    const struct at_line_field *field,
+                                                    struct at_value value, size_t *start)
 {
-    size_t length = number_length(value), gap = field->first ? 0 : 1;
-    if (length && field->width > 0) {
-        append_number(out, value, gap + AT_MAX((size_t)field->width, length) - length);
-        return;
-    }
     if (!field->joint) {
-        at_buffer_append(out, " ", gap);
+        at_buffer_text(out, field->first ? "" : " ");
         *start = out->size;
     } else if (value.type != AT_TYPE_UNKNOWN) {
         at_buffer_char(out, field->joint);
     }
     if (value.type == AT_TYPE_TEXT || value.type == AT_TYPE_WORDS)
         at_escape_terminal(out, value.text, strlen(value.text));
-    else if (!length)
+    else if (!number_length(value))
         at_append_plain(out, value);
     else if (!field->joint || value.type != AT_TYPE_UNKNOWN)
         append_number(out, value, 0);
     if (!field->last || field->width > 0)
         pad(out, *start, field->width);
+}
+
+/* Nearly all fields that are made for each line are numbers, aligned to the right. */
+void at_text_append_field(struct at_buffer *out, const struct at_line_field *field,
+                          struct at_value value, size_t *start)
+{
+    size_t length = number_length(value), gap = field->first ? 0 : 1;
+    if (AT_LIKELY(length && field->width > 0))
+        append_number(out, value, gap + AT_MAX((size_t)field->width, length) - length);
+    else
+        append_padded(out, field, value, start);
 }
 
 /* Titles help on a terminal. In a pipe they would be in the way of `wc -l` and `sort`. */
