@@ -18,12 +18,6 @@ static bool is_notable(const struct at_change *change)
     return change->verdict < AT_VERDICT_UNCHANGED && change->weight != 0;
 }
 
-static bool is_any(const struct at_change *change)
-{
-    (void)change;
-    return true;
-}
-
 static uint64_t samples_on_both_sides(const struct at_change *change)
 {
     return AT_MIN(at_change_counts(change, AT_OLD).trials, at_change_counts(change, AT_NEW).trials);
@@ -57,10 +51,9 @@ static void choice_deinit(struct choice *choice)
     at_rollup_deinit(&choice->rollup);
 }
 
-/* A row that it does not keep is only counted, and is not in the rest. */
+/* With `only_notable`, any other row is only counted, and is not in the rest. */
 static struct at_error *choose(struct choice *choice, const struct at_diff_table *table,
-                               struct at_selection selection,
-                               bool (*keeps)(const struct at_change *),
+                               struct at_selection selection, bool only_notable,
                                int (*rank)(const void *, const void *))
 {
     struct at_row_type type = table->ranked.type;
@@ -69,8 +62,7 @@ static struct at_error *choose(struct choice *choice, const struct at_diff_table
     type.counters = &choice->counters;
     AT_TRY(at_rollup_init(&choice->rollup, type, table->key_columns.items, selection));
     at_vector_for_each (row, &table->ranked.rows) {
-        bool kept = keeps(&((const struct at_diff_row *)*row)->change);
-        if (kept)
+        if (!only_notable || is_notable(&((const struct at_diff_row *)*row)->change))
             AT_TRY(at_rollup_offer(&choice->rollup, *row));
         else
             choice->rollup.folded++;
@@ -110,7 +102,7 @@ static struct at_error *write_list(struct at_writer *writer, const struct at_dif
     if (!at_output_serves(writer->output, section.only))
         return NULL;
     AT_AUTO(choice_deinit) struct choice choice = {0};
-    AT_TRY(choose(&choice, table, selection, brief ? is_notable : is_any,
+    AT_TRY(choose(&choice, table, selection, brief,
                   selection.top ? rank_by_size : table->counters.rank));
     choice.counters.rank = table->counters.rank;
     AT_TRY(at_rollup_finish(&choice.rollup));
@@ -138,7 +130,7 @@ static struct at_error *write_plot(const struct at_diff *diff, struct at_writer 
     at_columns_pick(&columns, section.columns, names);
     AT_AUTO(choice_deinit) struct choice choice = {0};
     AT_TRY(
-        choose(&choice, table, (struct at_selection){.top = MOST_PLOTTED}, is_any, rank_for_plot));
+        choose(&choice, table, (struct at_selection){.top = MOST_PLOTTED}, false, rank_for_plot));
     section = (struct at_section){
         AT_SHAPE_SCATTER, .columns = columns.items, AT_ROLLUP_ROWS(&choice.rollup),
         .title = at_writer_printf(writer, "%s, old against new", section.title)};
@@ -161,7 +153,7 @@ static struct at_error *write_page_table(const struct at_diff *diff, struct at_w
 {
     AT_TRY(write_plot(diff, writer, table, section));
     AT_AUTO(choice_deinit) struct choice choice = {0};
-    AT_TRY(choose(&choice, table, selection, is_any, rank_notable_first));
+    AT_TRY(choose(&choice, table, selection, false, rank_notable_first));
     at_write(writer, &(struct at_section){.title = section.title,
                                           .columns = section.columns,
                                           AT_ROLLUP_ROWS(&choice.rollup)});
