@@ -20,7 +20,7 @@ const struct option_spec option_table[OPTION_COUNT] = {
                    "bolt, llvm or autofdo for an optimiser; perfetto for a timeline; folded for a "
                    "flame graph",
                    NULL},
-    [OPTION_VIEW] = {"view", 0, "VIEW", STATS, rows,
+    [OPTION_VIEW] = {"view", 0, "VIEW", STATS | DIFF, rows,
                      "branch (the default); memory for loads and stores, which can also be by "
                      "instruction, data or source; sharing for contended cache lines",
                      NULL},
@@ -73,6 +73,15 @@ const struct option_spec option_table[OPTION_COUNT] = {
                           "Look for the old side's binaries under DIR", NULL},
     [OPTION_NEW_SYMFS] = {"new-symfs", 0, "DIR", DIFF, comparison,
                           "Look for the new side's binaries under DIR", NULL},
+    [OPTION_METRIC] = {"metric", 0, "METRIC", DIFF, comparison,
+                       "With --view memory, the misses to judge: l1 (the default), llc or tlb",
+                       NULL},
+    [OPTION_WORK] = {"work", 0, "WORK", DIFF, comparison,
+                     "How much work each side did: auto infers it (the default); same; or OLD,NEW "
+                     "in any one unit",
+                     NULL},
+    [OPTION_MIN_GROWTH] = {"min-growth", 0, "PERCENT", DIFF, comparison,
+                           "The least change in misses that decides a verdict (default: 5)", NULL},
     [OPTION_MIN_CHANGE] = {"min-change", 0, "POINTS", DIFF, comparison,
                            "The least change that counts, in percentage points (default: 0.5)",
                            NULL},

@@ -42,6 +42,7 @@ enum at_pairing {
 struct at_change {
     double weight; /* what ranks it: its cost, or without a rate the change in its counts */
     const struct at_view *view;
+    const struct at_metric *metric;
     struct at_trials *runs; /* the old ones, then the new; NULL for a sum of folded rows */
     enum at_pairing pairing;
     enum at_absence absence; /* from the binary of the side without samples */
@@ -77,14 +78,16 @@ struct at_diff_table {
     struct at_arena arena;
 };
 
-/* The caller sets the first three members, and zeroes the others. */
+/* The caller sets the first four members, and zeroes the others. */
 struct at_diff {
     struct at_stats_request request;
-    double min_change; /* a fraction */
+    const struct at_metric *metric; /* one of the view's */
+    double min_change;              /* a fraction */
     bool needs_finest; /* with the usual keys, a second table judges the view's finest rows */
     AT_VECTOR(struct at_stats *) runs[AT_SIDES];
     struct at_health health[AT_SIDES];
     struct at_warnings warnings; /* about the comparison itself */
+    const char *unknown_name;    /* of a filter, which neither side has; or NULL */
     struct at_matching *matching;
     struct at_diff_table tables[2]; /* people are shown each of them, and scripts the first */
     size_t table_count;

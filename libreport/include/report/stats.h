@@ -14,6 +14,7 @@ struct at_stats_request {
     enum at_predictor_type predictor;
     bool with_charts;      /* also count what a page draws and links to */
     bool each_instruction; /* has a cell, and not only each branch */
+    bool with_reference;   /* also keep the cells that only the filter on symbols leaves out */
     bool placeless;        /* its keys need no code, and nor do any warnings */
 };
 
@@ -33,12 +34,16 @@ struct at_stats_row {
 
 struct at_stats {
     struct at_stats_request request;
-    unsigned cell_keys;         /* the finest that rows can be by */
-    struct at_map cells;        /* of struct at_stats_row */
+    unsigned cell_keys;  /* the finest that rows can be by */
+    struct at_map cells; /* of struct at_stats_row */
+    struct at_map
+        reference; /* likewise: the rest of the program, which tells how much work it did */
     struct at_sampling *totals; /* the start of the view's counters */
     void *own;                  /* the view's */
     bool filtered;              /* the totals count only what passed a filter */
     bool saved;                 /* it was read back from a report */
+    bool cut_off;               /* a capture ends early */
+    double lost_share;          /* of the trace, as far as that is known or can be estimated */
     struct at_builds builds;
     const char *models, *filters; /* of the recording, for a comparison; NULL when unknown */
     struct at_strings strings;

@@ -43,6 +43,8 @@ unsigned at_basis_traits(enum at_basis basis);
 
 /* Misses among trials, which a comparison can judge. */
 struct at_metric {
+    const char *word;            /* as --metric takes it */
+    const char *title;           /* "misses", "L1 misses" */
     const char *misses, *trials; /* the names of their columns */
     struct at_trials (*count)(const void *counters);
 };
@@ -67,8 +69,8 @@ struct at_view {
     /* Frees what the view keeps in the report's `own`; may be NULL. */
     void (*destroy)(void *own);
 
-    /* A view with a metric can be compared, and read back from its JSON. */
-    const struct at_metric *metric;
+    /* A view with metrics can be compared, and read back from its JSON. */
+    const struct at_metric *metrics; /* the first is the default, and a zeroed one ends them */
     unsigned finest_keys;            /* what is matched between builds */
     const char *const *exact_counts; /* the columns that are compared where there are no misses */
     struct at_error *(*load)(const struct json_t *row, bool is_total, void *ret_counters);

@@ -126,7 +126,7 @@ void at_diff_add_columns(struct at_diff_columns *columns, const struct at_diff *
         add_pair(list, writer,
                  (struct at_column){"miss_rate", "rate", AT_LOOK_SHARE, get_rate,
                                     .only = AT_FOR_PEOPLE, .rank = 3});
-        add_count(list, writer, view, view->metric->trials, AT_FOR_PAGES);
+        add_count(list, writer, view, diff->metric->trials, AT_FOR_PAGES);
         return;
     }
     /* Exact counts have no verdict, and people are shown how each of them changed. */
@@ -148,7 +148,7 @@ struct at_column at_diff_order(const struct at_diff *diff)
     const struct at_column *asked = &diff->request.selection.order;
     if (!asked->name || asked->is_key)
         return *asked;
-    if (at_ends_with(asked->name, view->metric->misses))
+    if (at_ends_with(asked->name, diff->metric->misses))
         return (struct at_column){0};
     if (asked->look == AT_LOOK_RATE)
         return at_column_bind(at_columns_find(change_columns, "change"),

@@ -91,6 +91,7 @@ static struct at_error *add_run(struct at_matching *matching, struct at_stats *s
         struct at_item *item = &matching->items.items[matching->items.count++];
         *item = (struct at_item){
             .cell = cell,
+            .selected = true,
             .samples = samples,
             .member = first +
                       at_map_index(&stats->builds.list, at_builds_find(&stats->builds, &cell->key)),
@@ -353,6 +354,7 @@ static struct at_error *match(struct at_matching *matching)
         const struct accord *pair = enter(&matcher.pairs, choose_pairing(&matcher, item), item);
         AT_TRY_ALLOC(pair);
         item->pair = at_map_index(&matcher.pairs, pair);
+        item->several = item->pairing >= AT_PAIRED_AS_LINE;
     }
     matching->pair_count = matcher.pairs.count;
     return name_items(&matcher);

@@ -32,6 +32,8 @@ struct at_item {
     enum at_pairing pairing;
     enum at_absence absence;
     size_t pair;          /* the index of its entry in the map of pairs */
+    bool several;         /* its pair stands for more than one instruction in some build */
+    bool selected;        /* some cell of its pair passes the filter on symbols */
     struct at_key branch; /* for rows by branch */
     struct at_key coarse; /* for any other rows */
 };
@@ -48,3 +50,6 @@ struct at_matching {
 AT_MUST_USE struct at_error *at_matching_create(const struct at_diff *diff,
                                                 struct at_matching **ret);
 void at_matching_destroy(struct at_matching *matching);
+
+/* Adds to the comparison's warnings. */
+void at_matching_check(struct at_diff *diff);

@@ -121,8 +121,7 @@ static struct at_error *write_plot(const struct at_diff *diff, struct at_writer 
                                    const struct at_diff_table *table, struct at_section section)
 {
     bool exact = at_diff_basis(diff) == AT_BASIS_TRACED;
-    const char *trials = diff->request.view->metric->trials,
-               *plotted = exact ? trials : "miss_rate";
+    const char *trials = diff->metric->trials, *plotted = exact ? trials : "miss_rate";
     const char *names[] = {at_writer_printf(writer, "old_%s", plotted),
                            at_writer_printf(writer, "new_%s", plotted), "verdict",
                            exact ? NULL : at_writer_printf(writer, "new_%s", trials), NULL};

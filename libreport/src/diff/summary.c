@@ -108,7 +108,7 @@ static void write_rates_verdict(const struct at_diff *diff, struct at_writer *wr
 void at_diff_write_verdict(const struct at_diff *diff, struct at_writer *writer)
 {
     const struct at_change *total = diff->tables->total;
-    const char *trials = diff->request.view->metric->trials;
+    const char *trials = diff->metric->trials;
     if (at_diff_basis(diff) == AT_BASIS_TRACED)
         write_counts_verdict(diff, writer);
     else

@@ -25,7 +25,7 @@ const char *at_verdict_name(enum at_verdict verdict)
 
 struct at_trials at_change_counts(const struct at_change *change, enum at_side side)
 {
-    return change->view->metric->count(at_change_side(change, side));
+    return change->metric->count(at_change_side(change, side));
 }
 
 double at_change_rate(const struct at_change *change, enum at_side side)
@@ -44,9 +44,10 @@ static struct at_error *add_counters(struct at_diff_table *table, const struct a
 {
     size_t old_runs = diff->runs[AT_OLD].count, runs = old_runs + diff->runs[AT_NEW].count;
     change->view = diff->request.view;
+    change->metric = diff->metric;
     change->runs = change->runs ?: at_arena_alloc(&table->arena, runs * sizeof(*change->runs));
     AT_TRY_ALLOC(change->runs);
-    struct at_trials counts = change->view->metric->count(counters);
+    struct at_trials counts = change->metric->count(counters);
     change->runs[run].events += counts.events;
     change->runs[run].trials += counts.trials;
     enum at_side side = run < old_runs ? AT_OLD : AT_NEW;
@@ -222,6 +223,7 @@ static bool merge(void *to, const void *from)
     struct at_change *sum = to;
     const struct at_change *part = from;
     sum->view = part->view;
+    sum->metric = part->metric;
     sum->mix += part->mix;
     sum->rate += part->rate;
     bool (*merge_side)(void *, const void *) = part->view->counters.merge;

@@ -6,6 +6,7 @@
 
 #include "report/escape.h"
 #include "report/stats.h"
+#include "stats/identities.h"
 #include "support/text.h"
 
 enum {
@@ -125,19 +126,6 @@ static struct at_error *check_filters(const struct at_filter *filter, const json
     return NULL;
 }
 
-static struct at_error *read_identity(struct at_stats *stats, const json_t *row,
-                                      const struct at_key *key)
-{
-    const char *text = json_string_value(json_object_get(row, "identity"));
-    struct at_identity identity = {.function = key->symbol ? at_function_hash(key->symbol) : 0,
-                                   .offset = key->address,
-                                   .naming = key->symbol ? AT_NAMES_SOME : AT_NAMES_NONE};
-    if (text && !at_identity_parse(text, &identity))
-        return at_error_create("'identity' is damaged, or from a newer armtrace");
-    AT_TRY(at_builds_add(&stats->builds, key, NULL));
-    return at_builds_remember(&stats->builds, key, &identity);
-}
-
 static struct at_error *read_row(struct loader *loader, const json_t *row)
 {
     struct at_stats *stats = loader->stats;
@@ -155,7 +143,8 @@ static struct at_error *read_row(struct loader *loader, const json_t *row)
     if (folded)
         AT_TRY_ALLOC(view->counters.merge(stats->totals, loader->counters));
     else
-        AT_TRY(at_stats_count(stats, &key, loader->counters) ?: read_identity(stats, row, &key));
+        AT_TRY(at_stats_count(stats, &key, loader->counters)
+                   ?: at_identities_read_row(stats, row, &key));
     if (view->counters.samples(stats->totals) > AT_LARGEST_SAVED_COUNT)
         return at_error_create("the counts are impossibly large");
     return NULL;
@@ -208,6 +197,7 @@ static struct at_error *read_report(struct loader *loader, struct at_span bytes)
     if (at_saved_count(report, "schema", 0) != AT_SCHEMA || !json_is_object(totals))
         return at_error_create("not a report with 'schema' %d and 'totals'", AT_SCHEMA);
     AT_TRY(read_totals(loader, totals));
+    AT_TRY(at_identities_read(stats, report));
     for (size_t i = 0; i < json_array_size(rows); i++) {
         struct at_error *error = read_row(loader, json_array_get(rows, i));
         if (error)

@@ -45,6 +45,7 @@ struct at_error *at_stats_create(const struct at_stats_request *request, struct 
         .cells = {.key_size = sizeof(struct at_key), .entry_size = sizeof(struct at_key) + size},
         .totals = AT_TAKE(totals),
     };
+    (*ret)->reference = (*ret)->cells;
     at_builds_init(&(*ret)->builds);
     return NULL;
 }
@@ -63,6 +64,7 @@ void at_stats_destroy(struct at_stats *stats)
     }
     free(stats->totals);
     at_map_deinit(&stats->cells);
+    at_map_deinit(&stats->reference);
     at_builds_deinit(&stats->builds);
     at_strings_deinit(&stats->strings);
     at_health_deinit(&stats->health);

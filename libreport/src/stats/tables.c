@@ -1,5 +1,6 @@
 /* From a report's cells to its tables, in any view and any format. */
 #include "report/stats.h"
+#include "stats/identities.h"
 #include "support/choice.h"
 
 enum {
@@ -22,19 +23,6 @@ struct at_error *at_stats_parse_order(struct at_stats_request *request, const ch
     return NULL;
 }
 
-static struct at_value get_identity(const struct at_cell_ref *cell)
-{
-    const struct at_key *key = cell->row;
-    char *text = at_buffer_reserve(cell->scratch, AT_IDENTITY_TEXT);
-    if (!text || key->address == AT_NO_ADDRESS)
-        return AT_UNKNOWN;
-    struct at_identity identity = {0};
-    struct at_error *error = at_builds_identify((void *)cell->column->context, key, &identity);
-    cell->scratch->failed |= error != NULL;
-    at_error_destroy(error);
-    return at_text(at_identity_format(&identity, text));
-}
-
 static void add_columns(struct at_stats_table *table, struct at_stats *stats, struct at_keys keys)
 {
     const struct at_view *view = stats->request.view;
@@ -46,9 +34,8 @@ static void add_columns(struct at_stats_table *table, struct at_stats *stats, st
     table->columns = table->keys;
     at_columns_bind(&table->columns, view->columns, binding);
     at_columns_add(&table->columns, at_rollup_folded_column(&table->rollup));
-    if (view->metric && keys.set & AT_DIM(ADDRESS))
-        at_columns_add(&table->columns, (struct at_column){"identity", .get = get_identity,
-                                                           .context = &stats->builds});
+    if (view->metrics && keys.set & AT_DIM(ADDRESS))
+        at_identities_add_columns(&table->columns, stats);
 }
 
 struct at_error *at_stats_table_init(struct at_stats_table *table, struct at_stats *stats,
@@ -104,6 +91,8 @@ struct at_error *at_stats_write(struct at_stats *stats, struct at_writer *writer
     else
         AT_TRY(at_stats_write_table(stats, writer, (struct at_section){.name = "rows"},
                                     request->keys, request->selection));
+    if (request->view->metrics && request->keys.set & AT_DIM(ADDRESS))
+        AT_TRY(at_identities_write(stats, writer));
     at_health_write(writer, &stats->health);
     return NULL;
 }

@@ -188,7 +188,8 @@ const struct at_view at_branch_view = {
     .summarise = at_branches_summarise,
     .write_tables = at_branches_write_tables,
     .destroy = destroy_series,
-    .metric = &(const struct at_metric){"misses", "branches", count_misses},
+    .metrics =
+        (const struct at_metric[]){{"branch", "misses", "misses", "branches", count_misses}, {0}},
     .finest_keys = AT_BY_BRANCH,
     .exact_counts = (const char *const[]){"branches", "taken", NULL},
     .load = load,

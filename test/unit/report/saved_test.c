@@ -33,7 +33,7 @@ static void expect_symbol(struct at_span bytes, const char *symbol)
     const struct at_stats_row *cell = stats->cells.entries;
     ck_assert_str_eq(cell->key.symbol, symbol);
     ck_assert(cell->key.address == 0x40 && cell->key.line == 7 && cell->key.kind == AT_KIND_CALL);
-    struct at_trials counts = at_views[0]->metric->count(stats->totals);
+    struct at_trials counts = at_views[0]->metrics->count(stats->totals);
     ck_assert(counts.events == 3 && counts.trials == 10);
 }
 

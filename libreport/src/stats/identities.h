@@ -1,0 +1,16 @@
+/* What a saved report holds so that its code can be matched with another build's. */
+#pragma once
+
+#include "report/stats.h"
+
+void at_identities_add_columns(struct at_columns *list, struct at_stats *stats);
+
+/* The sections that follow the rows. */
+AT_MUST_USE struct at_error *at_identities_write(struct at_stats *stats, struct at_writer *writer);
+
+/* The first reads those sections, and the second then each row's own columns. */
+AT_MUST_USE struct at_error *at_identities_read(struct at_stats *stats,
+                                                const struct json_t *report);
+AT_MUST_USE struct at_error *at_identities_read_row(struct at_stats *stats,
+                                                    const struct json_t *row,
+                                                    const struct at_key *key);
