@@ -33,7 +33,8 @@ static struct at_error *read_keys(const struct invocation *invocation, struct at
         AT_TRY(option_blame(OPTION_BY, at_keys_parse(&ret->keys, view->scopes, *list)));
     ret->usual_keys = !ret->keys.count;
     /* People are shown several tables, down to the finest. */
-    bool several = at_output_serves(invocation->output, AT_FOR_PEOPLE) && view->write_tables;
+    bool has_tables = view->write_tables || options->command == COMMAND_DIFF;
+    bool several = has_tables && at_output_serves(invocation->output, AT_FOR_PEOPLE);
     if (ret->usual_keys)
         at_keys_add(&ret->keys, several ? view->finest_keys : AT_BY_FUNCTION);
     const char *interval = option_value(options, OPTION_INTERVAL);
@@ -50,6 +51,11 @@ struct at_error *rows_read_request(const struct invocation *invocation,
     *ret = (struct at_stats_request){.selection.top = invocation->output->format->usual_rows,
                                      .predictor = invocation->predictor};
     AT_TRY(read_view(options, &ret->view));
+    if (options->command == COMMAND_DIFF && !ret->view->metrics)
+        return at_error_with_hint(
+            at_error_create("--view %s has no misses to compare", ret->view->name),
+            "use --view branch or memory, or run `armtrace stats --view %s` on each capture",
+            ret->view->name);
     if (!ret->view->exact_counts)
         AT_TRY(refuse(options, OPTION_PREDICTOR, ret->view));
     AT_TRY(read_keys(invocation, ret));

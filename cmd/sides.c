@@ -73,6 +73,7 @@ static struct at_error *read_run(struct invocation *invocation, const struct sid
 struct at_error *sides_read_runs(struct invocation *invocation, const struct sides *sides,
                                  struct at_diff *diff)
 {
+    diff->request.with_reference = true;
     for (enum at_side side = 0; side < AT_SIDES; side++) {
         at_vector_for_each (path, &sides->of[side].paths) {
             struct at_stats *stats;

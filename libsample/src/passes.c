@@ -27,9 +27,9 @@ struct at_error *at_session_stream(struct at_session *session,
     return session->source->ops->stream(&pass, &wanted, sink);
 }
 
-struct at_error *at_session_accesses(struct at_session *session, enum at_detail detail,
-                                     at_access_fn *add, void *context,
-                                     struct at_pass_account *ret_account)
+static struct at_error *visit_accesses(struct at_session *session, enum at_detail detail,
+                                       bool all_code, at_access_fn *add, void *context,
+                                       struct at_pass_account *ret_account)
 {
     if (!at_session_gives(session, AT_GIVES_MEMORY))
         return at_error_with_hint(at_error_create("%s: %s has no loads or stores",
@@ -37,7 +37,21 @@ struct at_error *at_session_accesses(struct at_session *session, enum at_detail 
                                   "record SPE, with `perf record -d -e arm_spe/jitter=1/`");
     AT_AUTO(at_pass_deinit) struct at_pass pass;
     AT_TRY(at_pass_init(&pass, session, ret_account));
-    return session->source->ops->accesses(&pass, detail, add, context);
+    return session->source->ops->accesses(&pass, detail, all_code, add, context);
+}
+
+struct at_error *at_session_accesses(struct at_session *session, enum at_detail detail,
+                                     at_access_fn *add, void *context,
+                                     struct at_pass_account *ret_account)
+{
+    return visit_accesses(session, detail, false, add, context, ret_account);
+}
+
+struct at_error *at_session_accesses_of_all_code(struct at_session *session, enum at_detail detail,
+                                                 at_access_fn *add, void *context,
+                                                 struct at_pass_account *ret_account)
+{
+    return visit_accesses(session, detail, true, add, context, ret_account);
 }
 
 struct at_error *at_session_list_packets(struct at_session *session,

@@ -36,6 +36,7 @@ enum at_look {
     AT_LOOK_POINTS,         /* a change in a rate */
     AT_LOOK_POINT_INTERVAL, /* likewise, its interval */
     AT_LOOK_PROBABILITY,
+    AT_LOOK_MEAN, /* of counts, to one decimal place */
     AT_LOOKS,
 };
 

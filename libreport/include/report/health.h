@@ -7,8 +7,10 @@
 /* A zeroed one is empty. The three kinds of bytes add up to `bytes`. */
 struct at_health {
     uint64_t bytes, decoded_bytes, padding_bytes, skipped_bytes;
-    bool lossy;    /* trace was lost or skipped, apart from the edges of a buffer */
-    bool doubtful; /* a CoreSight path may be wrong */
+    bool lossy;        /* trace was lost or skipped, apart from the edges of a buffer */
+    bool doubtful;     /* a CoreSight path may be wrong */
+    bool cut_off;      /* a capture ends early */
+    double lost_share; /* of the trace, in the capture that lost most; it may be an estimate */
     struct at_warnings warnings;
 };
 
@@ -26,6 +28,9 @@ enum at_concern {
 AT_MUST_USE struct at_error *at_health_add(struct at_health *health, struct at_session *session,
                                            const struct at_pass_account *account,
                                            enum at_concern concern, bool named);
+
+/* The share of a capture's trace that was damaged, missing or lost. */
+double at_lost_share(const struct at_capture *capture, const struct at_account *account);
 
 /* For captures that were added up. */
 void at_warn_unequal_intervals(struct at_health *health);

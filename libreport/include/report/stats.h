@@ -67,6 +67,15 @@ AT_MUST_USE struct at_error *at_stats_add(struct at_stats *stats, struct at_sess
 AT_MUST_USE struct at_error *at_stats_count(struct at_stats *stats, const struct at_key *key,
                                             const void *counters);
 
+/* The same for a cell of the reference, which is no part of the totals. */
+AT_MUST_USE struct at_error *at_stats_count_reference(struct at_stats *stats,
+                                                      const struct at_key *key,
+                                                      const void *counters);
+
+/* Whether a site that the filters leave out belongs in the report's reference. */
+bool at_stats_is_reference(const struct at_stats *stats, const struct at_filter *filter,
+                           const struct at_site *site);
+
 /* What qualifies the counts of one SPE event, or of none. */
 struct at_sampling at_stats_sampling(const struct at_stats *stats,
                                      const struct at_spe_event *event);

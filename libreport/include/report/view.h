@@ -73,6 +73,8 @@ struct at_view {
     const struct at_metric *metrics; /* the first is the default, and a zeroed one ends them */
     unsigned finest_keys;            /* what is matched between builds */
     const char *const *exact_counts; /* the columns that are compared where there are no misses */
+    const char *companion; /* a column that people are shown beside the judged misses, or NULL */
+    const char *const *saved_counts; /* the columns that `load` reads, apart from the sampling */
     struct at_error *(*load)(const struct json_t *row, bool is_total, void *ret_counters);
 };
 

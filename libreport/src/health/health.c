@@ -18,6 +18,9 @@ struct at_error *at_health_add(struct at_health *health, struct at_session *sess
                              account.undecoded_bytes + account.unwanted_bytes +
                              capture->repeated_bytes + capture->unusable_bytes;
 
+    health->cut_off |= capture->recording.incomplete;
+    health->lost_share = AT_MAX(health->lost_share, at_lost_share(capture, &account));
+
     AT_AUTO(at_warnings_deinit) struct at_warnings found = {0};
     at_warnings_append(&found, &capture->warnings, NULL);
     struct at_checker checker = {&found, session, pass};

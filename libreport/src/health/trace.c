@@ -110,3 +110,19 @@ bool at_check_trace(const struct at_checker *checker)
         check_lead_in(checker);
     return check_missing(checker->warnings, capture) || lossy;
 }
+
+double at_lost_share(const struct at_capture *capture, const struct at_account *account)
+{
+    uint64_t lost = account->damaged_bytes + account->undecoded_bytes + capture->unusable_bytes;
+    uint64_t buffers = 0, truncated = 0;
+    at_vector_for_each (stream, &capture->streams) {
+        lost += stream->loss.missing_bytes;
+        buffers += stream->loss.reports;
+        truncated += stream->loss.truncated;
+    }
+    double whole = (double)lost + (double)account->decoded_bytes + (double)account->unwanted_bytes;
+    double measured = lost ? (double)lost / whole : 0;
+    /* A flag does not say how much was lost, so the share of flagged buffers stands in for it. */
+    double flagged = buffers ? (double)truncated / (double)buffers : 0;
+    return measured + (1 - measured) * flagged;
+}

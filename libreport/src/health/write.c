@@ -16,6 +16,8 @@ static const struct at_column columns[] = {
     {MEMBER(COUNT, padding_bytes)},
     {MEMBER(COUNT, skipped_bytes)},
     {MEMBER(BOOL, lossy)},
+    {MEMBER(BOOL, cut_off)},
+    {MEMBER(REAL, lost_share)},
     {"warnings", .get = at_get_vector, .offset = offsetof(struct at_health, warnings.list),
      .members = at_warning_columns, .stride = sizeof(struct at_warning)},
     {0},

@@ -2,6 +2,7 @@
 #include "report/stats.h"
 
 #include "health/describe.h"
+#include "support/text.h"
 
 void at_sampling_add(struct at_sampling *sum, const struct at_sampling *part)
 {
@@ -50,6 +51,15 @@ struct at_error *at_stats_create(const struct at_stats_request *request, struct 
     return NULL;
 }
 
+static void deinit_cells(const struct at_counters_type *type, struct at_map *cells)
+{
+    if (type->deinit) {
+        at_map_for_each_sized (struct at_stats_row, cell, cells)
+            type->deinit(&cell->counters);
+    }
+    at_map_deinit(cells);
+}
+
 void at_stats_destroy(struct at_stats *stats)
 {
     if (!stats)
@@ -57,14 +67,11 @@ void at_stats_destroy(struct at_stats *stats)
     const struct at_view *view = stats->request.view;
     if (stats->own)
         view->destroy(stats->own);
-    if (view->counters.deinit) {
+    if (view->counters.deinit)
         view->counters.deinit(stats->totals);
-        at_stats_for_each (cell, stats)
-            view->counters.deinit(&cell->counters);
-    }
     free(stats->totals);
-    at_map_deinit(&stats->cells);
-    at_map_deinit(&stats->reference);
+    deinit_cells(&view->counters, &stats->cells);
+    deinit_cells(&view->counters, &stats->reference);
     at_builds_deinit(&stats->builds);
     at_strings_deinit(&stats->strings);
     at_health_deinit(&stats->health);
@@ -80,6 +87,23 @@ struct at_error *at_stats_count(struct at_stats *stats, const struct at_key *key
     AT_TRY_ALLOC(cell && type->merge(&cell->counters, counters));
     AT_TRY_ALLOC(type->merge(stats->totals, counters));
     return NULL;
+}
+
+struct at_error *at_stats_count_reference(struct at_stats *stats, const struct at_key *key,
+                                          const void *counters)
+{
+    struct at_stats_row *cell = at_map_get(&stats->reference, key);
+    AT_TRY_ALLOC(cell && stats->request.view->counters.merge(&cell->counters, counters));
+    return NULL;
+}
+
+bool at_stats_is_reference(const struct at_stats *stats, const struct at_filter *filter,
+                           const struct at_site *site)
+{
+    if (!stats->request.with_reference || site->selected)
+        return false;
+    const char *file_name = site->dso ? at_basename(site->dso) : NULL;
+    return at_filter_keeps_name(filter, AT_DIM_DSO, site->dso, file_name);
 }
 
 struct at_sampling at_stats_sampling(const struct at_stats *stats, const struct at_spe_event *event)
@@ -133,5 +157,8 @@ struct at_error *at_stats_add(struct at_stats *stats, struct at_session *session
         at_warn_unequal_intervals(&stats->health);
     stats->filtered |= !at_filter_is_empty(filter);
     AT_TRY(add_description(stats, session));
-    return at_health_add(&stats->health, session, &pass, view->concern, named);
+    AT_TRY(at_health_add(&stats->health, session, &pass, view->concern, named));
+    stats->cut_off = stats->health.cut_off;
+    stats->lost_share = stats->health.lost_share;
+    return NULL;
 }

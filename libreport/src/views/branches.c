@@ -56,6 +56,9 @@ static struct at_error *add_cell(struct collector *collector, const struct at_ce
 {
     struct at_stats *stats = collector->stats;
     struct at_branch_counters counters = {at_stats_sampling(stats, group->event), cell->counts};
+    bool selected = collector->site.selected;
+    if (!selected && !cell->counts.branches)
+        return NULL;
     if (!cell->counts.branches && !cell->counts.instructions && !stats->request.each_instruction) {
         at_branches_merge(stats->totals, &counters);
         return NULL;
@@ -66,7 +69,10 @@ static struct at_error *add_cell(struct collector *collector, const struct at_ce
     key.kind = at_kind_refine(cell->kind, collector->site.opcode);
     at_key_project(&key, stats->cell_keys);
     AT_TRY_ALLOC(at_key_intern(&key, &stats->strings, &collector->copies));
-    AT_TRY(at_stats_count(stats, &key, &counters));
+    if (selected)
+        AT_TRY(at_stats_count(stats, &key, &counters));
+    else
+        AT_TRY(at_stats_count_reference(stats, &key, &counters));
     uint32_t binary = cell->place.binary;
     /* Cells come in the order of their binaries. */
     if (collector->has_build && binary == collector->binary)
@@ -80,6 +86,7 @@ static struct at_error *add_cell(struct collector *collector, const struct at_ce
 static struct at_error *add_profile(struct collector *collector, const struct at_profile *profile)
 {
     struct at_stats *stats = collector->stats;
+    const struct at_filter *filter = collector->session->options.filter;
     enum at_detail detail = at_dimensions_detail(stats->cell_keys);
     if (stats->cell_keys & AT_DIM(ADDRESS))
         AT_TRY_ALLOC(at_map_reserve(&stats->cells, profile->cells.count));
@@ -88,7 +95,7 @@ static struct at_error *add_profile(struct collector *collector, const struct at
         if (!last || last->offset != cell->place.offset || last->binary != cell->place.binary)
             AT_TRY(at_session_site(collector->session, cell->place, detail, &collector->site));
         last = &cell->place;
-        if (collector->site.selected)
+        if (collector->site.selected || at_stats_is_reference(stats, filter, &collector->site))
             AT_TRY(add_cell(collector, cell, &profile->groups.items[cell->group]));
     }
     ((struct at_branch_counters *)stats->totals)->counts.other_records += profile->unplaced_records;
@@ -192,5 +199,7 @@ const struct at_view at_branch_view = {
         (const struct at_metric[]){{"branch", "misses", "misses", "branches", count_misses}, {0}},
     .finest_keys = AT_BY_BRANCH,
     .exact_counts = (const char *const[]){"branches", "taken", NULL},
+    .saved_counts = (const char *const[]){"branches", "misses", "modelled_misses", "taken",
+                                          "ranges", "instructions", NULL},
     .load = load,
 };

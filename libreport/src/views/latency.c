@@ -25,8 +25,6 @@ static bool add_bin(struct at_latencies *latencies, struct at_latency_bin bin)
         else
             high = middle;
     }
-    latencies->count += bin.count;
-    latencies->saturated += bin.saturated ? bin.count : 0;
     if (low < count && rank(&latencies->bins.items[low]) == rank(&bin)) {
         latencies->bins.items[low].count += bin.count;
         return true;
@@ -47,6 +45,8 @@ bool at_latencies_add(struct at_latencies *latencies, const struct at_record *re
     /* The architecture allows counters of 12 and of 16 bits. */
     bool saturated = counter_bits ? cycles == at_low_bits(counter_bits)
                                   : cycles == at_low_bits(12) || cycles == at_low_bits(16);
+    latencies->count++;
+    latencies->saturated += saturated;
     latencies->total += cycles;
     if (!saturated && cycles >> EXACT_BITS)
         cycles &= UINT32_MAX << (32 - __builtin_clz(cycles) - KEPT_BITS);
@@ -55,7 +55,10 @@ bool at_latencies_add(struct at_latencies *latencies, const struct at_record *re
 
 bool at_latencies_merge(struct at_latencies *sum, const struct at_latencies *part)
 {
+    sum->count += part->count;
+    sum->saturated += part->saturated;
     sum->total += part->total;
+    sum->sums_only |= part->sums_only;
     at_vector_for_each (bin, &part->bins) {
         if (!add_bin(sum, *bin))
             return false;
@@ -65,6 +68,8 @@ bool at_latencies_merge(struct at_latencies *sum, const struct at_latencies *par
 
 struct at_percentile at_latencies_percentile(const struct at_latencies *latencies, unsigned percent)
 {
+    if (latencies->sums_only)
+        return (struct at_percentile){0};
     uint64_t seen = 0;
     bool saturated = false;
     at_vector_for_each (bin, &latencies->bins) {
@@ -93,4 +98,10 @@ struct at_value at_get_total_latency(const struct at_cell_ref *cell)
 {
     const struct at_latencies *latencies = cell->item;
     return at_count_if(latencies->count, latencies->total);
+}
+
+struct at_value at_get_mean_latency(const struct at_cell_ref *cell)
+{
+    const struct at_latencies *latencies = cell->item;
+    return at_share(latencies->total, latencies->count);
 }

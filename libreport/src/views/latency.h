@@ -18,6 +18,7 @@ struct at_latencies {
     AT_VECTOR(struct at_latency_bin) bins; /* in rising order */
     uint64_t count, saturated;
     uint64_t total; /* not rounded */
+    bool sums_only; /* some came from a saved report, which has no distribution */
 };
 
 void at_latencies_deinit(struct at_latencies *latencies);
@@ -37,4 +38,4 @@ struct at_percentile at_latencies_percentile(const struct at_latencies *latencie
                                              unsigned percent);
 
 /* For columns whose item is a struct at_latencies, and whose argument is the percentile. */
-at_getter at_get_percentile, at_get_percentile_is_bound, at_get_total_latency;
+at_getter at_get_percentile, at_get_percentile_is_bound, at_get_total_latency, at_get_mean_latency;

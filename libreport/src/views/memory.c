@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "report/numbers.h"
+#include "stats/saved.h"
 #include "views/accesses.h"
 #include "views/latency.h"
 
@@ -14,11 +15,12 @@ enum cache {
 
 static const struct {
     const char *title;
-    uint64_t access, miss; /* its events */
+    uint64_t access, miss;         /* its events */
+    const char *accesses, *misses; /* its columns */
 } caches[CACHES] = {
-    [L1] = {"L1", AT_EV_L1D_ACCESS, AT_EV_L1D_REFILL},
-    [LLC] = {"LLC", AT_EV_LLC_ACCESS, AT_EV_LLC_MISS},
-    [TLB] = {"TLB", AT_EV_TLB_ACCESS, AT_EV_TLB_WALK},
+    [L1] = {"L1", AT_EV_L1D_ACCESS, AT_EV_L1D_REFILL, "l1_accesses", "l1_misses"},
+    [LLC] = {"LLC", AT_EV_LLC_ACCESS, AT_EV_LLC_MISS, "llc_accesses", "llc_misses"},
+    [TLB] = {"TLB", AT_EV_TLB_ACCESS, AT_EV_TLB_WALK, "tlb_accesses", "tlb_misses"},
 };
 
 struct usage {
@@ -67,21 +69,33 @@ static int rank(const void *left, const void *right)
 }
 
 struct collector {
-    const struct at_stats *stats;
-    struct at_map *rows; /* one for each worker, under the session's strings */
-    unsigned workers;
+    struct at_stats *stats;
+    const struct at_session *session;
+    /* Two for each worker, under the session's strings: its cells, then its reference. */
+    struct at_map *rows;
+    unsigned maps;
     struct at_map copies;
+    struct at_map binaries; /* of struct named_binary */
+};
+
+/* A key's strings are its binary's own until they are interned. */
+struct named_binary {
+    struct binary_name {
+        const char *path, *build_id;
+    } name;
+    const struct at_binary *binary;
 };
 
 static void collector_deinit(struct collector *collector)
 {
-    for (unsigned i = 0; collector->rows && i < collector->workers; i++) {
+    for (unsigned i = 0; collector->rows && i < collector->maps; i++) {
         at_map_for_each (struct row, row, &collector->rows[i])
             deinit(&row->usage);
         at_map_deinit(&collector->rows[i]);
     }
     free(collector->rows);
     at_map_deinit(&collector->copies);
+    at_map_deinit(&collector->binaries);
 }
 
 static struct at_error *add_access(void *context, unsigned worker, const struct at_access *access)
@@ -91,11 +105,15 @@ static struct at_error *add_access(void *context, unsigned worker, const struct 
     /* Only a load is served from somewhere. */
     if (access->store && stats->cell_keys & AT_DIM(DATA_SOURCE))
         return NULL;
+    bool is_reference = !access->site->selected;
+    if (is_reference &&
+        !at_stats_is_reference(stats, collector->session->options.filter, access->site))
+        return NULL;
     struct at_key key;
     AT_TRY(at_access_key(access, stats->cell_keys, &key));
     if (key.time != AT_TIME_UNKNOWN)
         key.time -= key.time % stats->request.interval;
-    struct row *row = at_map_get(&collector->rows[worker], &key);
+    struct row *row = at_map_get(&collector->rows[2 * worker + is_reference], &key);
     AT_TRY_ALLOC(row);
     struct usage *usage = &row->usage;
     const struct at_record *record = access->record;
@@ -113,27 +131,63 @@ static struct at_error *add_access(void *context, unsigned worker, const struct 
     return NULL;
 }
 
+static struct at_error *index_binaries(struct collector *collector)
+{
+    at_vector_for_each (binary, &collector->session->binaries) {
+        struct binary_name name = {binary->path, binary->build_id};
+        struct named_binary *entry = at_map_get(&collector->binaries, &name);
+        AT_TRY_ALLOC(entry);
+        if (!entry->binary || binary->consulted)
+            entry->binary = binary;
+    }
+    return NULL;
+}
+
+static struct at_error *add_row(struct collector *collector, struct row *row, bool is_reference)
+{
+    struct at_stats *stats = collector->stats;
+    struct binary_name name = {row->key.dso, row->key.build_id};
+    AT_TRY_ALLOC(at_key_intern(&row->key, &stats->strings, &collector->copies));
+    if (is_reference)
+        AT_TRY(at_stats_count_reference(stats, &row->key, &row->usage));
+    else
+        AT_TRY(at_stats_count(stats, &row->key, &row->usage));
+    deinit(&row->usage);
+    if (!(stats->cell_keys & AT_DIM(ADDRESS)))
+        return NULL;
+    const struct named_binary *found = at_map_find(&collector->binaries, &name);
+    return at_builds_add(&stats->builds, &row->key, found ? found->binary : NULL);
+}
+
+static struct at_error *add_rows(struct collector *collector)
+{
+    AT_TRY(index_binaries(collector));
+    for (unsigned i = 0; i < collector->maps; i++) {
+        at_map_for_each (struct row, row, &collector->rows[i])
+            AT_TRY(add_row(collector, row, i % 2));
+        at_map_deinit(&collector->rows[i]);
+    }
+    return NULL;
+}
+
 static struct at_error *collect(struct at_stats *stats, struct at_session *session,
                                 struct at_pass_account *ret)
 {
-    unsigned workers = session->options.threads;
+    unsigned maps = 2 * session->options.threads;
     AT_AUTO(collector_deinit)
-    struct collector collector = {stats, calloc(workers, sizeof(struct at_map)), workers,
-                                  AT_COPIES_INIT};
+    struct collector collector = {
+        stats, session,        calloc(maps, sizeof(struct at_map)),
+        maps,  AT_COPIES_INIT, AT_MAP_INIT(struct binary_name, struct named_binary)};
     AT_TRY_ALLOC(collector.rows);
-    for (unsigned i = 0; i < workers; i++)
+    for (unsigned i = 0; i < maps; i++)
         collector.rows[i] = AT_MAP_INIT(struct at_key, struct row);
     enum at_detail detail = at_dimensions_detail(stats->cell_keys);
-    AT_TRY(at_session_accesses(session, detail, add_access, &collector, ret));
+    if (stats->request.with_reference)
+        AT_TRY(at_session_accesses_of_all_code(session, detail, add_access, &collector, ret));
+    else
+        AT_TRY(at_session_accesses(session, detail, add_access, &collector, ret));
     uint64_t before = count_accesses(stats->totals);
-    for (unsigned i = 0; i < workers; i++) {
-        at_map_for_each (struct row, row, &collector.rows[i]) {
-            AT_TRY_ALLOC(at_key_intern(&row->key, &stats->strings, &collector.copies));
-            AT_TRY(at_stats_count(stats, &row->key, &row->usage));
-            deinit(&row->usage);
-        }
-        at_map_deinit(&collector.rows[i]);
-    }
+    AT_TRY(add_rows(&collector));
     at_check_accesses(stats, session, before, count_accesses(stats->totals));
     return NULL;
 }
@@ -211,6 +265,8 @@ static const struct at_column columns[] = {
     {"latency_saturated", COUNT(latencies.saturated)},
     {"biased", AT_MEMBER(BOOL, struct at_sampling, biased)},
     {"sampling_interval", .get = get_interval},
+    {"latency_mean", "mean latency", AT_LOOK_MEAN, at_get_mean_latency, LATENCIES, .sorts = true,
+     .only = AT_FOR_SCRIPTS},
     {0},
 };
 
@@ -269,8 +325,72 @@ static struct at_error *summarise(struct at_stats *stats, struct at_writer *writ
     at_write_row(writer, AT_SHAPE_RECORD, NULL, AT_COLUMNS(AT_DATUM("view", at_text("memory"))),
                  NULL);
     at_write_row(writer, AT_SHAPE_RECORD, "totals", bound.items, totals);
+    at_write_row(writer, AT_SHAPE_RECORD, "recording",
+                 AT_COLUMNS(AT_DATUM("cpu_models", at_text(stats->models)),
+                            AT_DATUM("filters", at_text(stats->filters))),
+                 NULL);
     return NULL;
 }
+
+static bool is_possible(const struct usage *usage)
+{
+    if (AT_MAX(usage->loads, usage->stores) > AT_LARGEST_SAVED_COUNT)
+        return false;
+    for (enum cache cache = 0; cache < CACHES; cache++) {
+        struct at_trials counts = usage->misses[cache];
+        if (counts.events > counts.trials || counts.trials > count_accesses(usage))
+            return false;
+    }
+    return usage->latencies.count <= usage->loads &&
+           usage->latencies.total <= AT_LARGEST_SAVED_COUNT;
+}
+
+/* The rows have all the counts, so this takes only the sampling of the totals. */
+static struct at_error *load(const struct json_t *row, bool is_total, void *ret_counters)
+{
+    const uint64_t missing = UINT64_MAX;
+    struct usage usage = {
+        .sampling = {at_saved_count(row, "sampling_interval", 0), AT_BASIS_SAMPLED,
+                     at_saved_count(row, "biased", false), .used = true},
+        .loads = at_saved_count(row, "loads", missing),
+        .stores = at_saved_count(row, "stores", 0),
+        .latencies = {.count = at_saved_count(row, "latency_samples", 0),
+                      .saturated = at_saved_count(row, "latency_saturated", 0),
+                      .total = at_saved_count(row, "latency_total", 0)},
+    };
+    usage.latencies.sums_only = usage.latencies.count > 0;
+    for (enum cache cache = 0; cache < CACHES; cache++) {
+        usage.misses[cache].events = at_saved_count(row, caches[cache].misses, missing);
+        usage.misses[cache].trials = at_saved_count(row, caches[cache].accesses, missing);
+    }
+    if (!is_possible(&usage))
+        return at_error_create(
+            "the counts of loads, accesses and misses are missing or impossible");
+    *(struct usage *)ret_counters = is_total ? (struct usage){.sampling = usage.sampling} : usage;
+    return NULL;
+}
+
+static struct at_trials count_l1(const void *counters)
+{
+    return ((const struct usage *)counters)->misses[L1];
+}
+
+static struct at_trials count_llc(const void *counters)
+{
+    return ((const struct usage *)counters)->misses[LLC];
+}
+
+static struct at_trials count_tlb(const void *counters)
+{
+    return ((const struct usage *)counters)->misses[TLB];
+}
+
+static const struct at_metric metrics[] = {
+    {"l1", "L1 misses", "l1_misses", "l1_accesses", count_l1},
+    {"llc", "LLC misses", "llc_misses", "llc_accesses", count_llc},
+    {"tlb", "TLB misses", "tlb_misses", "tlb_accesses", count_tlb},
+    {0},
+};
 
 const struct at_view at_memory_view = {
     .name = "memory",
@@ -280,4 +400,12 @@ const struct at_view at_memory_view = {
     .columns = columns,
     .collect = collect,
     .summarise = summarise,
+    .metrics = metrics,
+    .finest_keys = AT_BY_INSTRUCTION,
+    .companion = "latency_mean",
+    .saved_counts =
+        (const char *const[]){"loads", "stores", "l1_accesses", "l1_misses", "llc_accesses",
+                              "llc_misses", "tlb_accesses", "tlb_misses", "latency_total",
+                              "latency_samples", "latency_saturated", NULL},
+    .load = load,
 };

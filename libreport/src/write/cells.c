@@ -76,6 +76,8 @@ static struct at_short_text format_number(enum at_look look, struct at_value val
         return at_format_short("%+.1f", 100 * real);
     case AT_LOOK_POINT_INTERVAL:
         return at_format_short("%+.1f to %+.1f", 100 * real, 100 * other);
+    case AT_LOOK_MEAN:
+        return at_format_short("%.1f", real);
     case AT_LOOK_PROBABILITY:
         return at_format_short("%.3f", real);
     default:

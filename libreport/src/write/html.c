@@ -57,10 +57,25 @@ static void write_prose(struct at_writer *writer, enum at_role role, const char 
 
 static void describe_column(struct at_json *json, const struct at_column *column)
 {
-    static const char *const looks[AT_LOOKS] = {
-        "word",  "name",   "file-name", "command", "id",       "hex",
-        "count", "weight", "signed",    "bytes",   "duration", "share",
-        "part",  "rate",   "interval",  "points",  "interval", "probability"};
+    static const char *const looks[AT_LOOKS] = {"word",
+                                                "name",
+                                                "file-name",
+                                                "command",
+                                                "id",
+                                                "hex",
+                                                "count",
+                                                "weight",
+                                                "signed",
+                                                "bytes",
+                                                "duration",
+                                                "share",
+                                                "part",
+                                                "rate",
+                                                "interval",
+                                                "points",
+                                                "interval",
+                                                "probability",
+                                                [AT_LOOK_MEAN] = "count"};
     const struct at_column *facts = AT_COLUMNS(
         AT_DATUM("name", at_text(column->name)),
         AT_DATUM("title", at_text(column->long_title ?: column->title)),

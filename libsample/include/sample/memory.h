@@ -32,3 +32,9 @@ typedef struct at_error *at_access_fn(void *context, unsigned worker,
 AT_MUST_USE struct at_error *at_session_accesses(struct at_session *session, enum at_detail detail,
                                                  at_access_fn *add, void *context,
                                                  struct at_pass_account *ret_account);
+
+/* The same without the filters on binaries and functions, whose answer is in each site. */
+AT_MUST_USE struct at_error *at_session_accesses_of_all_code(struct at_session *session,
+                                                             enum at_detail detail,
+                                                             at_access_fn *add, void *context,
+                                                             struct at_pass_account *ret_account);

@@ -20,8 +20,8 @@ struct at_source_ops {
     struct at_error *(*check)(struct at_pass *pass);
 
     /* NULL without AT_GIVES_MEMORY. */
-    struct at_error *(*accesses)(struct at_pass *pass, enum at_detail detail, at_access_fn *add,
-                                 void *context);
+    struct at_error *(*accesses)(struct at_pass *pass, enum at_detail detail, bool all_code,
+                                 at_access_fn *add, void *context);
     /* NULL without AT_GIVES_PATH. */
     struct at_error *(*list_packets)(struct at_pass *pass, const struct at_packet_sink *sink);
     /* NULL without AT_GIVES_TWO_ENGINES. */

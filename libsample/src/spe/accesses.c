@@ -8,6 +8,7 @@ struct walk {
     at_access_fn *add;
     void *context;
     struct at_data_finder *finders; /* one for each worker */
+    bool all_code;
 };
 
 /* What stays the same from one record of a chunk to the next. */
@@ -29,6 +30,9 @@ static struct at_error *visit_record(struct visit *visit, const struct at_record
     visit->sample.place = found.place;
     AT_TRY(at_locator_symbolise(visit->attributor.locator, &walk->request, &no_notes, visit->number,
                                 &visit->sample));
+    if (!visit->sample.site && walk->all_code)
+        AT_TRY(at_locator_site(visit->attributor.locator, found.place, walk->request.detail,
+                               &visit->sample.site));
     if (!visit->sample.site)
         return NULL;
 
@@ -59,8 +63,8 @@ static struct at_error *visit_chunk(void *context, unsigned number, struct at_sp
     return NULL;
 }
 
-struct at_error *at_spe_accesses(struct at_pass *pass, enum at_detail detail, at_access_fn *add,
-                                 void *context)
+struct at_error *at_spe_accesses(struct at_pass *pass, enum at_detail detail, bool all_code,
+                                 at_access_fn *add, void *context)
 {
     struct at_session *session = pass->session;
     unsigned threads = session->options.threads;
@@ -68,7 +72,8 @@ struct at_error *at_spe_accesses(struct at_pass *pass, enum at_detail detail, at
     AT_TRY_ALLOC(finders);
     for (unsigned i = 0; i < threads; i++)
         at_data_finder_init(&finders[i], session, i);
-    struct walk walk = {{.detail = AT_MAX(detail, AT_DETAIL_FUNCTION)}, add, context, finders};
+    struct walk walk = {
+        {.detail = AT_MAX(detail, AT_DETAIL_FUNCTION)}, add, context, finders, all_code};
     struct at_error *error = at_spe_scan(pass, &(struct at_rec_options){0}, visit_chunk, &walk);
     for (unsigned i = 0; i < threads; i++)
         at_data_finder_deinit(&finders[i]);

@@ -12,4 +12,4 @@ AT_MUST_USE struct at_error *at_spe_stream(struct at_pass *pass,
                                            const struct at_stream_request *request,
                                            const struct at_sample_sink *sink);
 AT_MUST_USE struct at_error *at_spe_accesses(struct at_pass *pass, enum at_detail detail,
-                                             at_access_fn *add, void *context);
+                                             bool all_code, at_access_fn *add, void *context);
