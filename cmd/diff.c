@@ -1,9 +1,12 @@
+#include <float.h>
+
 #include "report/divergence.h"
 #include "rows.h"
 #include "sides.h"
 #include "terminal.h"
 
-static const double default_min_change = 0.5; /* percentage points */
+static const double usual_min_change = 0.5; /* percentage points */
+static const double usual_min_growth = 5;   /* percent */
 
 static void report_health(struct invocation *invocation, const struct at_health *health,
                           enum at_side side)
@@ -47,31 +50,81 @@ static struct at_error *find_divergence(struct invocation *invocation, const str
     return error;
 }
 
-static struct at_error *read_min_change(const struct options *options, double *ret)
+/* Reads a percentage as a fraction. */
+static struct at_error *read_percent(const struct options *options, enum option_id id, double usual,
+                                     double *ret)
 {
-    const char *text = option_value(options, OPTION_MIN_CHANGE);
+    const char *text = option_value(options, id);
     char *end = NULL;
-    double points = text ? strtod(text, &end) : default_min_change;
-    if (text && (end == text || *end || !(points >= 0 && points <= 100)))
-        return at_error_with_hint(
-            option_blame(OPTION_MIN_CHANGE, at_error_create("cannot use '%s'", text)),
-            "give percentage points from 0 to 100, such as 0.5");
-    *ret = points / 100;
+    double percent = text ? strtod(text, &end) : usual;
+    bool is_points = id == OPTION_MIN_CHANGE;
+    if (text && !is_points && end > text && *end == '%')
+        end++;
+    if (text && (end == text || *end || !(percent >= 0 && percent <= (is_points ? 100 : DBL_MAX))))
+        return at_error_with_hint(option_blame(id, at_error_create("cannot use '%s'", text)),
+                                  is_points ? "give percentage points from 0 to 100, such as 0.5"
+                                            : "give a percentage of 0 or more, such as 5");
+    *ret = percent / 100;
     return NULL;
 }
 
-static void apply_gate(struct invocation *invocation, const struct at_diff *diff)
+/* This needs the runs, since `same` means that each of them did the same work. */
+static struct at_error *read_work(const struct options *options, struct at_diff *diff)
 {
-    const char *blindness = at_diff_blindness(diff);
-    if (at_diff_found(diff, AT_VERDICT_REGRESSED)) {
+    const double widest_ratio = 1e6;
+    const char *text = option_value(options, OPTION_WORK) ?: "auto";
+    double *work = diff->given_work;
+    if (strcmp(text, "auto") == 0)
+        return NULL;
+    if (strcmp(text, "same") == 0) {
+        work[AT_OLD] = (double)diff->runs[AT_OLD].count;
+        work[AT_NEW] = (double)diff->runs[AT_NEW].count;
+        return NULL;
+    }
+    char *end;
+    work[AT_OLD] = strtod(text, &end);
+    work[AT_NEW] = *end == ',' ? strtod(end + 1, &end) : 0;
+    double ratio = work[AT_NEW] / work[AT_OLD];
+    if (!*end && work[AT_OLD] > 0 && ratio >= 1 / widest_ratio && ratio <= widest_ratio)
+        return NULL;
+    return at_error_with_hint(
+        option_blame(OPTION_WORK, at_error_create("cannot use '%s'", text)),
+        "give auto, same, or two numbers above 0 in one unit, such as 1200,3600");
+}
+
+static struct at_error *read_settings(const struct invocation *invocation, struct at_diff *diff)
+{
+    const struct options *options = invocation->options;
+    AT_TRY(rows_read_request(invocation, &diff->request));
+    const struct at_view *view = diff->request.view;
+    if (!view->metrics)
+        return at_error_with_hint(at_error_create("--view %s cannot be compared", view->name),
+                                  "compare --view branch or memory");
+    struct at_choices metrics = {"metric", view->metrics, 0, sizeof(*view->metrics)};
+    while (view->metrics[metrics.count].word)
+        metrics.count++;
+    if (metrics.count == 1 && option_value(options, OPTION_METRIC))
+        return at_error_with_hint(
+            at_error_create("--metric does not apply to --view %s", view->name),
+            "add --view memory, or leave it out");
+    size_t index = 0;
+    AT_TRY(option_choice(options, OPTION_METRIC, metrics, &index));
+    diff->metric = &view->metrics[index];
+    diff->loosens_total = option_value(options, OPTION_MIN_CHANGE);
+    diff->shows_finest = at_output_serves(invocation->output, AT_FOR_PEOPLE);
+    AT_TRY(read_percent(options, OPTION_MIN_CHANGE, usual_min_change, &diff->min_change));
+    return read_percent(options, OPTION_MIN_GROWTH, usual_min_growth, &diff->min_growth);
+}
+
+static void apply_gate(struct invocation *invocation, const struct at_diff_outcome *outcome)
+{
+    if (outcome->verdict == AT_VERDICT_REGRESSED) {
         invocation->status = EXIT_GATE;
-    } else if (blindness) {
+    } else if (outcome->doubt) {
         struct at_error *error = at_error_with_hint(
-            at_error_create("--fail-on-regression could not have seen a regression: %s", blindness),
-            "%s",
-            diff->runs[AT_OLD].items[0]->totals->basis == AT_BASIS_TRACED
-                ? "give --predictor gshare or tage, or record with SPE"
-                : "record for longer and without a biasing filter, or raise --min-change");
+            at_error_create("--fail-on-regression could not have seen a regression: %s",
+                            outcome->doubt),
+            "%s", outcome->cure);
         terminal_print_error(error);
         at_error_destroy(error);
         invocation->status = EXIT_ERROR;
@@ -86,12 +139,9 @@ struct at_error *diff_main(struct invocation *invocation)
         return find_divergence(invocation, &sides);
 
     AT_AUTO(at_diff_deinit) struct at_diff diff = {0};
-    AT_TRY(rows_read_request(invocation, &diff.request));
-    diff.metric = diff.request.view->metrics;
-    AT_TRY(read_min_change(invocation->options, &diff.min_change));
-    bool gated = option_value(invocation->options, OPTION_FAIL_ON_REGRESSION);
-    diff.needs_finest = gated || at_output_serves(invocation->output, AT_FOR_PEOPLE);
+    AT_TRY(read_settings(invocation, &diff));
     AT_TRY(sides_read_runs(invocation, &sides, &diff));
+    AT_TRY(read_work(invocation->options, &diff));
     AT_TRY(at_diff_compare(&diff));
     AT_AUTO(at_writer_deinit) struct at_writer writer;
     at_writer_init(&writer, invocation->output, "diff");
@@ -99,7 +149,7 @@ struct at_error *diff_main(struct invocation *invocation)
     for (enum at_side side = 0; side < AT_SIDES; side++)
         report_health(invocation, &diff.health[side], side);
     /* Even if the reader has gone: a closed pipe must not open the gate. */
-    if (gated)
-        apply_gate(invocation, &diff);
+    if (option_value(invocation->options, OPTION_FAIL_ON_REGRESSION))
+        apply_gate(invocation, &diff.outcome);
     return error;
 }

@@ -30,11 +30,14 @@ enum at_look {
     AT_LOOK_BYTES,
     AT_LOOK_DURATION,
     AT_LOOK_SHARE,
+    AT_LOOK_PORTION,        /* a share that ranks the rows, which a page draws as a bar */
     AT_LOOK_PART,           /* a count, as a share of the partner */
     AT_LOOK_RATE,           /* a share that a page draws with the interval that follows it */
     AT_LOOK_RATE_INTERVAL,  /* the low end; the partner is the high end */
     AT_LOOK_POINTS,         /* a change in a rate */
     AT_LOOK_POINT_INTERVAL, /* likewise, its interval */
+    AT_LOOK_GROWTH,         /* a share with its sign */
+    AT_LOOK_GROWTH_INTERVAL,
     AT_LOOK_PROBABILITY,
     AT_LOOK_MEAN, /* of counts, to one decimal place */
     AT_LOOKS,

@@ -40,18 +40,22 @@ enum at_pairing {
 
 /* The counters of a comparison's row. */
 struct at_change {
-    double weight; /* what ranks it: its cost, or without a rate the change in its counts */
+    double weight; /* what ranks it: its extra misses, or without misses the rise in its counts */
     const struct at_view *view;
     const struct at_metric *metric;
     struct at_trials *runs; /* the old ones, then the new; NULL for a sum of folded rows */
     enum at_pairing pairing;
     enum at_absence absence; /* from the binary of the side without samples */
-
-    struct at_comparison comparison;
-    double q_value;
-    double cost;      /* misses in the new runs beyond those at the old rate */
-    double mix, rate; /* its parts of the change in the total */
     enum at_verdict verdict;
+    bool is_single;  /* it is one instruction, and so is judged by its rate */
+    bool is_notable; /* it certainly changed */
+
+    struct at_comparison rates;
+    struct at_growth growth;             /* in misses for the same work */
+    double p_value, q_value, dispersion; /* of whichever of those two it is judged by */
+    double cost;                         /* misses in the new runs beyond those at the old rate */
+    double mix, rate;                    /* its parts of the change in the total's rate */
+    double from_rates, from_new_code; /* parts of its extra misses; the rest is from running more */
 };
 
 /* The view's counters of each side follow it directly. */
@@ -75,25 +79,78 @@ struct at_diff_table {
     struct at_rollup ranked;      /* all of them, the costliest first */
     struct at_change *total;      /* of a row without a key */
     size_t verdicts[AT_VERDICTS]; /* how many rows have each */
+    size_t quiet[AT_VERDICTS];    /* and of those, how many are not notable */
     struct at_arena arena;
 };
 
-/* The caller sets the first four members, and zeroes the others. */
+enum at_work_basis {
+    AT_WORK_UNKNOWN,
+    AT_WORK_INFERRED,
+    AT_WORK_GIVEN,
+    AT_WORK_SAMPLES, /* their number stands for the work */
+};
+
+/* How much work the new side did for each unit of the old side's. */
+struct at_work {
+    enum at_work_basis basis;
+    struct at_estimate ratio;
+    double scale; /* the same in samples, which differs from the ratio if the intervals do */
+    double error; /* the standard deviation of its logarithm */
+    double exposures[AT_SIDES * AT_MOST_RUNS]; /* in proportion to each run's samples of the work */
+    size_t voters, agreeing;                   /* the pairs that it was inferred from */
+};
+
+/* What the text's first word, the JSON and the gate all follow. */
+struct at_diff_outcome {
+    enum at_verdict verdict;
+    double least_misses;      /* by which the total must change to decide */
+    double part_misses;       /* by which some code changed, if that decided; else 0 */
+    const char *doubt, *cure; /* why a regression could have gone unseen; NULL if it could not */
+};
+
 struct at_diff {
+    /* The caller sets these, and zeroes the others. */
     struct at_stats_request request;
     const struct at_metric *metric; /* one of the view's */
-    double min_change;              /* a fraction */
-    bool needs_finest; /* with the usual keys, a second table judges the view's finest rows */
+    double min_change, min_growth;  /* fractions */
+    bool loosens_total;             /* the total, too, must change by `min_change` */
+    double given_work[AT_SIDES];    /* 0 to infer it */
+    bool shows_finest; /* with the usual keys, a second table has the view's finest rows */
+
     AT_VECTOR(struct at_stats *) runs[AT_SIDES];
     struct at_health health[AT_SIDES];
     struct at_warnings warnings; /* about the comparison itself */
     const char *unknown_name;    /* of a filter, which neither side has; or NULL */
     struct at_matching *matching;
+    struct at_work work;
+    struct at_diff_outcome outcome;
     struct at_diff_table tables[2]; /* people are shown each of them, and scripts the first */
     size_t table_count;
 };
 
 void at_diff_deinit(struct at_diff *diff);
+
+/* Runs are numbered from the first old one to the last new one. */
+static inline size_t at_diff_run_count(const struct at_diff *diff)
+{
+    return diff->runs[AT_OLD].count + diff->runs[AT_NEW].count;
+}
+
+static inline enum at_side at_diff_side_of(const struct at_diff *diff, size_t run)
+{
+    return run < diff->runs[AT_OLD].count ? AT_OLD : AT_NEW;
+}
+
+static inline struct at_stats *at_diff_run(const struct at_diff *diff, size_t run)
+{
+    size_t old = diff->runs[AT_OLD].count;
+    return run < old ? diff->runs[AT_OLD].items[run] : diff->runs[AT_NEW].items[run - old];
+}
+
+static inline enum at_basis at_diff_basis(const struct at_diff *diff)
+{
+    return at_diff_run(diff, 0)->totals->basis;
+}
 
 /* Adds a run, to be filled with at_stats_add or at_stats_load. */
 AT_MUST_USE struct at_error *at_diff_add_run(struct at_diff *diff, enum at_side side,
@@ -101,11 +158,5 @@ AT_MUST_USE struct at_error *at_diff_add_run(struct at_diff *diff, enum at_side 
 
 /* Pairs the code of all runs, and judges each row. Their binaries' set must still exist. */
 AT_MUST_USE struct at_error *at_diff_compare(struct at_diff *diff);
-
-/* Whether the total or any row has this verdict. */
-bool at_diff_found(const struct at_diff *diff, enum at_verdict verdict);
-
-/* Why a regression could have gone unseen, or NULL if it could not. */
-const char *at_diff_blindness(const struct at_diff *diff);
 
 AT_MUST_USE struct at_error *at_diff_write(const struct at_diff *diff, struct at_writer *writer);

@@ -22,6 +22,9 @@ struct at_short_text at_format_percent(double fraction);
 /* The same, of a part in a whole; "-" if there is no whole. */
 struct at_short_text at_format_share(uint64_t part, uint64_t whole);
 
+/* The same with its sign: +3.28% or -45.6%. */
+struct at_short_text at_format_growth(double fraction);
+
 /* 3.12-3.45%; "-" for NaN. */
 struct at_short_text at_format_interval(double low, double high);
 

@@ -5,6 +5,9 @@
 #include <stddef.h>
 #include <stdint.h>
 
+/* The standard normal's 97.5th percentile. */
+#define AT_Z95 1.959963984540054
+
 /* A fraction with its 95% interval; all three are NaN when unknown. */
 struct at_estimate {
     double value, low, high;
@@ -30,6 +33,7 @@ struct at_comparison {
     struct at_estimate change; /* the new rate less the old */
     double p_value;
     double dispersion; /* the spread between runs over that of sampling; at least 1 */
+    double reach;      /* of the interval, in standard deviations of sampling alone */
 };
 
 /* Pearson's statistic for runs about their side's rate. A zeroed one is empty. */
@@ -48,14 +52,43 @@ bool at_scatter_is_chance(struct at_scatter scatter);
  */
 struct at_comparison at_compare_rates(struct at_series old, struct at_series new, double usual);
 
+/* How many more events the new side has than the old would have had with the same exposure. */
+struct at_growth {
+    struct at_estimate extra;
+    struct at_estimate share; /* of those that the old would have had; NaN if that is none */
+    double p_value, dispersion;
+};
+
+#define AT_NO_GROWTH                                                                               \
+    ((struct at_growth){AT_NO_ESTIMATE, AT_NO_ESTIMATE, __builtin_nan(""), __builtin_nan("")})
+
+/*
+ * The trials of the runs are their exposures, which far outnumber the events. `scale` is the new
+ * side's exposure over the old side's, and `error` the standard deviation of its logarithm.
+ */
+struct at_growth at_compare_counts(struct at_series old, struct at_series new, double usual,
+                                   double scale, double error);
+
 /* Fisher's exact test, two-sided. */
 double at_fisher(struct at_trials old, struct at_trials new);
 
 /* The two-sided tail of Student's distribution; `freedom` need not be whole. */
 double at_student_tail(double t, double freedom);
 
-/* Turns p-values into Benjamini and Hochberg's q-values, in place. It reorders the pointers. */
-void at_adjust_p_values(double **values, size_t count);
+/* A p-value, and its share of the false discovery rate. */
+struct at_test {
+    double *value;
+    double weight;
+};
+
+/*
+ * Turns p-values into Benjamini and Hochberg's weighted q-values, in place. The weights are above
+ * zero, and add up to one. It reorders the tests.
+ */
+void at_adjust_p_values(struct at_test *tests, size_t count);
+
+/* How many times as long to record, for four chances in five of showing this change or `least`. */
+double at_length_needed(struct at_estimate change, double least);
 
 /* The trials that each side needs for four chances in five of showing a change of `size`. */
 double at_trials_needed(double old_rate, double new_rate, double size);

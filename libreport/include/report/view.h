@@ -53,8 +53,9 @@ struct at_stats;
 struct json_t;
 
 struct at_view {
-    const char *name; /* as --view takes it */
-    unsigned scopes;  /* 1 << enum at_scope, of the keys that --by can name; 0 for no --by */
+    const char *name;    /* as --view takes it */
+    unsigned scopes;     /* 1 << enum at_scope, of the keys that --by can name; 0 for no --by */
+    const char *samples; /* what it counts, in the plural: "branches" */
     enum at_concern concern;
     struct at_counters_type counters;
     const struct at_column *columns; /* of the counters; their context is the struct at_stats */

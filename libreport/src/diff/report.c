@@ -12,33 +12,24 @@ enum {
     LEAST_PLOTTED_SAMPLES = 30, /* a rate from fewer would only scatter the plot */
 };
 
-/* Whether it certainly changed. Code that came or went without a miss is only counted. */
-static bool is_notable(const struct at_change *change)
-{
-    return change->verdict < AT_VERDICT_UNCHANGED && change->weight != 0;
-}
-
-static uint64_t samples_on_both_sides(const struct at_change *change)
-{
-    return AT_MIN(at_change_counts(change, AT_OLD).trials, at_change_counts(change, AT_NEW).trials);
-}
-
 static int rank_by_size(const void *left, const void *right)
 {
     const struct at_change *a = left, *b = right;
     return AT_COMPARE(fabs(b->weight), fabs(a->weight)) ?: AT_COMPARE(b->weight, a->weight);
 }
 
-static int rank_notable_first(const void *left, const void *right)
-{
-    return AT_COMPARE(is_notable(right), is_notable(left)) ?: rank_by_size(left, right);
-}
-
 static int rank_for_plot(const void *left, const void *right)
 {
-    return AT_COMPARE(is_notable(right), is_notable(left))
-               ?: AT_COMPARE(samples_on_both_sides(right), samples_on_both_sides(left));
+    const struct at_change *a = left, *b = right;
+    return AT_COMPARE(b->is_notable, a->is_notable)
+               ?: AT_COMPARE(at_change_fewer_trials(b), at_change_fewer_trials(a));
 }
+
+enum part {
+    ALL_ROWS,
+    NOTABLE_ROWS,
+    QUIET_ROWS,
+};
 
 /* Some of a table's rows. It must not move. */
 struct choice {
@@ -51,9 +42,9 @@ static void choice_deinit(struct choice *choice)
     at_rollup_deinit(&choice->rollup);
 }
 
-/* With `only_notable`, any other row is only counted, and is not in the rest. */
+/* A row outside the part is only counted, and is not in the rest. */
 static struct at_error *choose(struct choice *choice, const struct at_diff_table *table,
-                               struct at_selection selection, bool only_notable,
+                               struct at_selection selection, enum part part,
                                int (*rank)(const void *, const void *))
 {
     struct at_row_type type = table->ranked.type;
@@ -62,7 +53,8 @@ static struct at_error *choose(struct choice *choice, const struct at_diff_table
     type.counters = &choice->counters;
     AT_TRY(at_rollup_init(&choice->rollup, type, table->key_columns.items, selection));
     at_vector_for_each (row, &table->ranked.rows) {
-        if (!only_notable || is_notable(&((const struct at_diff_row *)*row)->change))
+        bool notable = ((const struct at_diff_row *)*row)->change.is_notable;
+        if (part == ALL_ROWS || notable == (part == NOTABLE_ROWS))
             AT_TRY(at_rollup_offer(&choice->rollup, *row));
         else
             choice->rollup.folded++;
@@ -74,46 +66,60 @@ static struct at_error *choose(struct choice *choice, const struct at_diff_table
 static const char *describe_rest(struct at_writer *writer, const struct at_diff_table *table,
                                  uint64_t folded)
 {
-    if (table->verdicts[AT_VERDICT_NONE] || !table->rows.count)
+    const size_t *quiet = table->quiet;
+    if (table->verdicts[AT_VERDICT_NONE] == table->rows.count)
         return folded ? at_writer_printf(writer, "%s more", at_format_count(folded).text) : NULL;
-    size_t unchanged = table->verdicts[AT_VERDICT_UNCHANGED],
-           few = table->verdicts[AT_VERDICT_TOO_FEW];
-    size_t idle = 0;
-    if (table->verdicts[AT_VERDICT_ADDED] || table->verdicts[AT_VERDICT_REMOVED]) {
-        at_diff_table_for_each (row, table)
-            idle += row->change.verdict < AT_VERDICT_UNCHANGED && !is_notable(&row->change);
-    }
-    size_t unlisted = folded - unchanged - few - idle;
+    size_t idle = quiet[AT_VERDICT_ADDED] + quiet[AT_VERDICT_REMOVED];
+    size_t unlisted = folded - idle - quiet[AT_VERDICT_UNCHANGED] - quiet[AT_VERDICT_TOO_FEW];
+    bool sampled = at_change_side(table->total, AT_OLD)->basis == AT_BASIS_SAMPLED;
     const char *text = "";
     if (unlisted)
         text = at_writer_printf(writer, "%s more not listed, ", at_format_count(unlisted).text);
     if (idle)
         text = at_writer_printf(writer, "%s%s added or removed with no misses, ", text,
                                 at_format_count(idle).text);
-    return at_writer_printf(writer, "%s%s unchanged, %s with too few samples to tell", text,
-                            at_format_count(unchanged).text, at_format_count(few).text);
+    return at_writer_printf(writer, "%s%s unchanged, %s %s", text,
+                            at_format_count(quiet[AT_VERDICT_UNCHANGED]).text,
+                            at_format_count(quiet[AT_VERDICT_TOO_FEW]).text,
+                            sampled ? "with too few samples to tell" : "too rare to judge");
+}
+
+static void add_columns(struct at_diff_columns *columns, const struct at_diff *diff,
+                        struct at_writer *writer, const struct at_diff_table *table,
+                        const struct at_rollup *rollup)
+{
+    columns->all = table->key_columns;
+    unsigned traits = table->keys.set & AT_DIM(ADDRESS) ? AT_IS_MATCHED : 0;
+    at_diff_add_columns(columns, diff, writer, traits, at_rollup_folded_column(rollup));
+}
+
+static struct at_selection selection_of(const struct at_diff *diff)
+{
+    struct at_selection selection = diff->request.selection;
+    selection.order = at_diff_order(diff);
+    return selection;
 }
 
 /* Keeps the largest changes either way, and lists them from the worst to the best. */
-static struct at_error *write_list(struct at_writer *writer, const struct at_diff_table *table,
-                                   struct at_selection selection, struct at_section section)
+static struct at_error *write_list(const struct at_diff *diff, struct at_writer *writer,
+                                   const struct at_diff_table *table, const char *title)
 {
-    bool brief = section.only == AT_FOR_TEXT;
-    if (!at_output_serves(writer->output, section.only))
-        return NULL;
+    bool brief = at_output_serves(writer->output, AT_FOR_PEOPLE);
+    struct at_selection selection = selection_of(diff);
     AT_AUTO(choice_deinit) struct choice choice = {0};
-    AT_TRY(choose(&choice, table, selection, brief,
+    AT_TRY(choose(&choice, table, selection, brief ? NOTABLE_ROWS : ALL_ROWS,
                   selection.top ? rank_by_size : table->counters.rank));
     choice.counters.rank = table->counters.rank;
     AT_TRY(at_rollup_finish(&choice.rollup));
-    struct at_columns columns = {0};
-    at_columns_bind(&columns, section.columns, (struct at_binding){.traits = ~0U});
-    at_columns_add(&columns, at_rollup_folded_column(&choice.rollup));
-    at_write(writer, &(struct at_section){
-                         AT_SHAPE_TABLE, section.name, section.title, .columns = columns.items,
-                         .rows = choice.rollup.rows.items, .count = choice.rollup.rows.count,
-                         .folded = choice.rollup.folded, .rest = brief ? NULL : choice.rollup.rest,
-                         .footer = describe_rest(writer, table, choice.rollup.folded)});
+    struct at_diff_columns columns = {0};
+    add_columns(&columns, diff, writer, table, &choice.rollup);
+    struct at_section section = {AT_SHAPE_TABLE, "rows", title, .columns = columns.all.items,
+                                 AT_ROLLUP_ROWS(&choice.rollup)};
+    if (brief) {
+        section.rest = NULL;
+        section.footer = describe_rest(writer, table, section.folded);
+    }
+    at_write(writer, &section);
     return NULL;
 }
 
@@ -126,18 +132,18 @@ static struct at_error *write_plot(const struct at_diff *diff, struct at_writer 
                            at_writer_printf(writer, "new_%s", plotted), "verdict",
                            exact ? NULL : at_writer_printf(writer, "new_%s", trials), NULL};
     struct at_columns columns = table->key_columns;
-    at_columns_pick(&columns, section.columns, names);
+    at_columns_pick(&columns, section.columns + columns.count, names);
     AT_AUTO(choice_deinit) struct choice choice = {0};
-    AT_TRY(
-        choose(&choice, table, (struct at_selection){.top = MOST_PLOTTED}, false, rank_for_plot));
+    AT_TRY(choose(&choice, table, (struct at_selection){.top = MOST_PLOTTED}, ALL_ROWS,
+                  rank_for_plot));
     section = (struct at_section){
         AT_SHAPE_SCATTER, .columns = columns.items, AT_ROLLUP_ROWS(&choice.rollup),
         .title = at_writer_printf(writer, "%s, old against new", section.title)};
     section.rest = NULL;
     for (; section.count && !exact; section.count--, section.folded++) {
         const struct at_diff_row *last = at_section_row(&section, section.count - 1);
-        if (is_notable(&last->change) ||
-            samples_on_both_sides(&last->change) >= LEAST_PLOTTED_SAMPLES)
+        if (last->change.is_notable ||
+            at_change_fewer_trials(&last->change) >= LEAST_PLOTTED_SAMPLES)
             break;
     }
     at_write(writer, &section);
@@ -146,49 +152,51 @@ static struct at_error *write_plot(const struct at_diff *diff, struct at_writer 
 
 /* A page has room for all kinds of rows. Adds the functions to link to, by name, to `names`. */
 static struct at_error *write_page_table(const struct at_diff *diff, struct at_writer *writer,
-                                         const struct at_diff_table *table,
-                                         struct at_selection selection, struct at_section section,
+                                         const struct at_diff_table *table, const char *title,
                                          struct at_map *names)
 {
-    AT_TRY(write_plot(diff, writer, table, section));
-    AT_AUTO(choice_deinit) struct choice choice = {0};
-    AT_TRY(choose(&choice, table, selection, false, rank_notable_first));
-    at_write(writer, &(struct at_section){.title = section.title,
-                                          .columns = section.columns,
-                                          AT_ROLLUP_ROWS(&choice.rollup)});
-    const struct at_diff_row *const *rows = (const void *)choice.rollup.rows.items;
-    for (size_t i = 0; i < choice.rollup.rows.count; i++) {
-        const char *name = rows[i]->key.symbol;
-        if (name && (is_notable(&rows[i]->change) || !is_notable(&rows[0]->change)))
-            AT_TRY_ALLOC(at_map_get(names, &(uint64_t){at_hash_bytes(name, strlen(name))}));
+    AT_AUTO(choice_deinit) struct choice notable = {0};
+    AT_AUTO(choice_deinit) struct choice quiet = {0};
+    AT_TRY(choose(&notable, table, selection_of(diff), NOTABLE_ROWS, rank_by_size));
+    AT_TRY(choose(&quiet, table, selection_of(diff), QUIET_ROWS, rank_by_size));
+    quiet.counters.rank = table->counters.rank;
+    AT_TRY(at_rollup_finish(&quiet.rollup));
+    const struct at_rollup *linked = notable.rollup.rows.count ? &notable.rollup : &quiet.rollup;
+    at_vector_for_each (row, &linked->rows) {
+        const char *name = ((const struct at_diff_row *)*row)->key.symbol;
+        AT_TRY_ALLOC(!name || at_map_get(names, &(uint64_t){at_hash_bytes(name, strlen(name))}));
     }
+    /* What certainly changed comes first, however the rest is sorted. */
+    at_vector_for_each (row, &quiet.rollup.rows)
+        AT_TRY_ALLOC(at_vector_push(&notable.rollup.rows, *row));
+    struct at_diff_columns columns = {0};
+    add_columns(&columns, diff, writer, table, &notable.rollup);
+    struct at_section section = {.title = title,
+                                 .columns = columns.all.items,
+                                 .rows = notable.rollup.rows.items,
+                                 .count = notable.rollup.rows.count};
+    section.folded = table->rows.count - section.count;
+    AT_TRY(write_plot(diff, writer, table, section));
+    at_write(writer, &section);
     return NULL;
 }
 
 static struct at_error *write_table(const struct at_diff *diff, struct at_writer *writer,
                                     const struct at_diff_table *table, struct at_map *names)
 {
-    struct at_selection selection = diff->request.selection;
-    selection.order = at_diff_order(diff);
-    struct at_diff_columns columns = {.all = table->key_columns};
-    unsigned traits = table->keys.set & AT_DIM(ADDRESS) ? AT_IS_MATCHED : 0;
-    at_diff_add_columns(&columns, diff, writer, traits);
     struct at_short_text title = at_format_short("%s", at_diff_noun(table, 2));
     title.text[0] = (char)toupper((unsigned char)title.text[0]);
-    struct at_section section = {.name = "rows", .title = title.text, .columns = columns.all.items};
     if (at_output_serves(writer->output, AT_FOR_PAGES))
-        return write_page_table(diff, writer, table, selection, section, names);
-    section.only = AT_FOR_TEXT;
-    AT_TRY(write_list(writer, table, selection, section));
-    section.only = AT_FOR_SCRIPTS;
-    return table == diff->tables ? write_list(writer, table, selection, section) : NULL;
+        return write_page_table(diff, writer, table, title.text, names);
+    return write_list(diff, writer, table, title.text);
 }
 
 struct at_error *at_diff_write(const struct at_diff *diff, struct at_writer *writer)
 {
     at_diff_write_verdict(diff, writer);
     struct at_diff_columns totals = {0};
-    at_diff_add_columns(&totals, diff, writer, AT_IS_TOTAL | AT_HAS_ALL_CODE);
+    at_diff_add_columns(&totals, diff, writer, AT_IS_TOTAL | AT_HAS_ALL_CODE,
+                        (struct at_column){0});
     at_write_row(writer, AT_SHAPE_RECORD, "totals", totals.all.items,
                  (const char *)diff->tables->total - offsetof(struct at_diff_row, change));
     AT_AUTO(at_map_deinit) struct at_map names = AT_MAP_INIT(uint64_t, uint64_t);

@@ -1,5 +1,5 @@
 /* The runs of a comparison, and whether they can be compared. */
-#include "diff/matching.h"
+#include "diff/outcome.h"
 #include "diff/table.h"
 #include "report/numbers.h"
 #include "support/text.h"
@@ -69,6 +69,33 @@ static void add_health(struct at_health *sum, const struct at_health *part)
     at_warnings_append(&sum->warnings, &part->warnings, NULL);
 }
 
+static struct at_keys keys_of_table(const struct at_diff *diff, size_t index)
+{
+    if (!diff->request.usual_keys)
+        return diff->request.keys;
+    struct at_keys keys = at_keys_of(index ? diff->request.view->finest_keys : AT_BY_FUNCTION);
+    at_keys_add(&keys, diff->request.keys.set & AT_DIM(TIME));
+    return keys;
+}
+
+/* The verdict rests on the finest rows, whichever are shown. */
+static struct at_error *judge_tables(struct at_diff *diff)
+{
+    AT_AUTO(at_vector_deinit) at_pairs pairs = {0};
+    AT_TRY(at_pairs_count(diff, &pairs));
+    AT_TRY(at_work_find(diff, &pairs));
+    size_t count = diff->request.usual_keys && diff->shows_finest ? 2 : 1;
+    for (size_t i = 0; i < count; i++)
+        AT_TRY(at_diff_table_init(&diff->tables[diff->table_count++], diff, &pairs,
+                                  keys_of_table(diff, i)));
+    unsigned finest = diff->request.view->finest_keys;
+    if (diff->tables[count - 1].keys.set == finest)
+        return at_diff_decide(diff, &diff->tables[count - 1]);
+    AT_AUTO(at_diff_table_deinit) struct at_diff_table unshown = {0};
+    AT_TRY(at_diff_table_init(&unshown, diff, &pairs, at_keys_of(finest)));
+    return at_diff_decide(diff, &unshown);
+}
+
 struct at_error *at_diff_compare(struct at_diff *diff)
 {
     for (enum at_side side = 0; side < AT_SIDES; side++) {
@@ -81,13 +108,5 @@ struct at_error *at_diff_compare(struct at_diff *diff)
     at_matching_check(diff);
     at_warnings_append(&diff->health[AT_NEW].warnings, &diff->warnings, NULL);
     AT_TRY_ALLOC(!diff->health[AT_OLD].warnings.failed && !diff->health[AT_NEW].warnings.failed);
-    if (!diff->request.usual_keys)
-        return at_diff_table_init(&diff->tables[diff->table_count++], diff, diff->request.keys);
-    const unsigned usual[] = {AT_BY_FUNCTION, diff->request.view->finest_keys};
-    for (size_t i = 0; i < (diff->needs_finest ? 2 : 1); i++) {
-        struct at_keys keys = at_keys_of(usual[i]);
-        at_keys_add(&keys, diff->request.keys.set & AT_DIM(TIME));
-        AT_TRY(at_diff_table_init(&diff->tables[diff->table_count++], diff, keys));
-    }
-    return NULL;
+    return judge_tables(diff);
 }

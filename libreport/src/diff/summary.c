@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "diff/judge.h"
 #include "report/numbers.h"
 
 static const char *const side_titles[AT_SIDES] = {"Old", "New"};
@@ -12,6 +13,7 @@ const char *at_diff_noun(const struct at_diff_table *table, uint64_t count)
         unsigned keys;
         const char *one, *many;
     } nouns[] = {{AT_BY_BRANCH, "branch", "branches"},
+                 {AT_BY_INSTRUCTION, "instruction", "instructions"},
                  {AT_BY_FUNCTION, "function", "functions"},
                  {AT_BY_LINE, "line", "lines"},
                  {AT_BY_DSO, "binary", "binaries"}};
@@ -22,27 +24,9 @@ const char *at_diff_noun(const struct at_diff_table *table, uint64_t count)
     return count == 1 ? "row" : "rows";
 }
 
-bool at_diff_found(const struct at_diff *diff, enum at_verdict verdict)
+static bool is_sampled(const struct at_diff *diff)
 {
-    bool found = diff->tables->total->verdict == verdict;
-    for (size_t i = 0; i < diff->table_count; i++)
-        found |= diff->tables[i].verdicts[verdict] > 0;
-    return found;
-}
-
-const char *at_diff_blindness(const struct at_diff *diff)
-{
-    const struct at_change *total = diff->tables->total;
-    const struct at_estimate *change = &total->comparison.change;
-    if (at_change_side(total, AT_OLD)->biased || at_change_side(total, AT_NEW)->biased)
-        return "a recording filter biased the samples, so there is no rate";
-    if (at_diff_basis(diff) == AT_BASIS_TRACED)
-        return "ETM records no predictions, so there is no rate without --predictor";
-    if (isnan(change->value))
-        return "a side has no branches, so there is no rate";
-    if (fmax(change->high - change->value, change->value - change->low) > diff->min_change)
-        return "the total's interval reaches further than the least change that counts";
-    return NULL;
+    return at_diff_basis(diff) == AT_BASIS_SAMPLED;
 }
 
 /* "; 2 functions and 10 branches regressed", or nothing. */
@@ -63,9 +47,7 @@ static const char *count_rows(const struct at_diff *diff, struct at_writer *writ
 static void write_counts_verdict(const struct at_diff *diff, struct at_writer *writer)
 {
     const struct at_diff_table *finest = &diff->tables[diff->table_count - 1];
-    size_t changed = 0;
-    at_diff_table_for_each (row, finest)
-        changed += row->change.weight != 0;
+    size_t changed = finest->rows.count - finest->quiet[AT_VERDICT_NONE];
     struct at_short_text old = at_format_count(at_change_counts(finest->total, AT_OLD).trials);
     struct at_short_text new = at_format_count(at_change_counts(finest->total, AT_NEW).trials);
     if (changed)
@@ -78,59 +60,152 @@ static void write_counts_verdict(const struct at_diff *diff, struct at_writer *w
                        new.text);
 }
 
-static void write_rates_verdict(const struct at_diff *diff, struct at_writer *writer)
+static struct at_short_text format_interval(struct at_estimate growth)
 {
-    static const char *const openings[] = {[AT_TONE_PLAIN] = "Unchanged",
-                                           [AT_TONE_GOOD] = "Improved",
-                                           [AT_TONE_BAD] = "Regressed",
-                                           [AT_TONE_UNSURE] = "Too few samples to tell"};
-    static const char *const moves[AT_VERDICTS] = {
-        [AT_VERDICT_REGRESSED] = "rose", [AT_VERDICT_IMPROVED] = "fell"};
-    const struct at_change *total = diff->tables->total;
-    if (at_diff_found(diff, AT_VERDICT_REGRESSED))
-        writer->tone = AT_TONE_BAD;
-    else if (at_diff_found(diff, AT_VERDICT_IMPROVED))
-        writer->tone = AT_TONE_GOOD;
-    else if (total->verdict != AT_VERDICT_UNCHANGED)
-        writer->tone = AT_TONE_UNSURE;
-    if (isnan(total->comparison.change.value))
-        at_write_prose(writer, AT_ROLE_VERDICT, "No verdict: %s.", at_diff_blindness(diff));
-    else
-        at_write_prose(
-            writer, AT_ROLE_VERDICT, "%s: the %smiss rate %s from %s to %s%s%s.",
-            openings[writer->tone], at_diff_basis(diff) == AT_BASIS_MODELLED ? "modelled " : "",
-            moves[total->verdict] ?: "went", at_format_percent(at_change_rate(total, AT_OLD)).text,
-            at_format_percent(at_change_rate(total, AT_NEW)).text,
-            count_rows(diff, writer, AT_VERDICT_REGRESSED),
-            count_rows(diff, writer, AT_VERDICT_IMPROVED));
+    return at_format_short("95%% interval %s to %s", at_format_growth(growth.low).text,
+                           at_format_growth(growth.high).text);
 }
 
-void at_diff_write_verdict(const struct at_diff *diff, struct at_writer *writer)
+/* "misses rose 12.0% for the same work (95% interval +9.10% to +14.9%)" */
+static const char *describe_total(const struct at_diff *diff, struct at_writer *writer,
+                                  bool decided)
 {
     const struct at_change *total = diff->tables->total;
-    const char *trials = diff->metric->trials;
-    if (at_diff_basis(diff) == AT_BASIS_TRACED)
-        write_counts_verdict(diff, writer);
-    else
-        write_rates_verdict(diff, writer);
+    struct at_estimate growth = total->growth.share;
+    const char *misses =
+        at_writer_printf(writer, "%s%s", is_sampled(diff) ? "" : "modelled ", diff->metric->title);
+    const char *measure = diff->work.basis == AT_WORK_SAMPLES
+                              ? at_writer_printf(writer, "as many %s", diff->request.view->samples)
+                              : "the same work";
+    if (isnan(growth.value))
+        return at_writer_printf(writer, "%s went from none to %s", misses,
+                                at_format_count(at_change_counts(total, AT_NEW).events).text);
+    const char *interval =
+        is_sampled(diff) ? at_writer_printf(writer, " (%s)", format_interval(growth).text) : "";
+    if (!decided)
+        return at_writer_printf(writer, "%s changed by %s for %s%s", misses,
+                                at_format_growth(growth.value).text, measure, interval);
+    return at_writer_printf(writer, "%s %s %s for %s%s", misses, growth.value > 0 ? "rose" : "fell",
+                            at_format_percent(fabs(growth.value)).text, measure, interval);
+}
+
+/* Why a figure that looks large did not decide, or nothing. */
+static const char *excuse_total(const struct at_diff *diff)
+{
+    const struct at_growth *growth = &diff->tables->total->growth;
+    if (fabs(growth->share.value) < diff->min_growth || growth->extra.value == 0)
+        return "";
+    if (is_sampled(diff) && fabs(growth->extra.value) >= diff->outcome.least_misses)
+        return ", which chance could explain";
+    return ", which is too few misses to count";
+}
+
+static const char *describe_outcome(const struct at_diff *diff, struct at_writer *writer)
+{
+    const struct at_diff_outcome *outcome = &diff->outcome;
+    bool worse = outcome->verdict == AT_VERDICT_REGRESSED;
+    if (outcome->verdict == AT_VERDICT_NONE)
+        return outcome->doubt;
+    if (outcome->verdict == AT_VERDICT_TOO_FEW)
+        return describe_total(diff, writer, false);
+    if (outcome->verdict == AT_VERDICT_UNCHANGED)
+        return at_writer_printf(writer, "%s%s", describe_total(diff, writer, false),
+                                excuse_total(diff));
+    const char *rows = count_rows(diff, writer, outcome->verdict);
+    if (outcome->part_misses == 0)
+        return at_writer_printf(writer, "%s%s", describe_total(diff, writer, true), rows);
+    double share = outcome->part_misses / at_change_expected(diff->tables->total, diff);
+    return at_writer_printf(writer, "some code got %s by %s of the old total, while in all %s%s",
+                            worse ? "worse" : "better", at_format_percent(share).text,
+                            describe_total(diff, writer, false), rows);
+}
+
+static void write_figures(const struct at_diff *diff, struct at_writer *writer)
+{
+    const struct at_change *total = diff->tables->total;
+    const struct at_growth *growth = &total->growth;
+    if (!isnan(growth->share.value))
+        at_write_figure(writer, "Growth in misses", at_format_growth(growth->share.value).text,
+                        is_sampled(diff) ? format_interval(growth->share).text : "modelled");
     for (enum at_side side = 0; side < AT_SIDES; side++) {
         double rate = at_change_rate(total, side);
         struct at_short_text count = at_format_count(at_change_counts(total, side).trials);
-        const char *kind = at_diff_basis(diff) == AT_BASIS_MODELLED ? "modelled, " : "";
+        const char *samples = diff->request.view->samples;
         if (isnan(rate))
-            at_write_figure(writer, at_format_short("%s %s", side_titles[side], trials).text,
+            at_write_figure(writer, at_format_short("%s %s", side_titles[side], samples).text,
                             count.text, NULL);
         else
             at_write_figure(writer, at_format_short("%s miss rate", side_titles[side]).text,
                             at_format_percent(rate).text,
-                            at_format_short("%sof %s %s", kind, count.text, trials).text);
+                            at_format_short("of %s %s", count.text, samples).text);
     }
-    const struct at_estimate *change = &total->comparison.change;
-    if (!isnan(change->value))
-        at_write_figure(
-            writer, "Change", at_format_short("%+.2f points", 100 * change->value).text,
-            at_format_short("95%% interval %+.2f to %+.2f", 100 * change->low, 100 * change->high)
-                .text);
+}
+
+static void write_data(const struct at_diff *diff, struct at_writer *writer)
+{
+    const struct at_work *work = &diff->work;
+    const char *bases[] = {[AT_WORK_INFERRED] = "inferred",
+                           [AT_WORK_GIVEN] = "given",
+                           [AT_WORK_SAMPLES] = diff->request.view->samples};
+    const struct at_column *members = AT_COLUMNS(AT_DATUM("ratio", at_real(work->ratio.value)),
+                                                 AT_DATUM("ratio_low", at_real(work->ratio.low)),
+                                                 AT_DATUM("ratio_high", at_real(work->ratio.high)),
+                                                 AT_DATUM("basis", at_text(bases[work->basis])));
+    at_write_row(writer, AT_SHAPE_RECORD, NULL,
+                 AT_COLUMNS(AT_DATUM("view", at_text(diff->request.view->name)),
+                            AT_DATUM("metric", at_text(diff->metric->misses)),
+                            AT_DATUM("verdict", at_text(at_verdict_name(diff->outcome.verdict))),
+                            {"work", .value = at_object(work), .members = members}),
+                 NULL);
+}
+
+void at_diff_write_verdict(const struct at_diff *diff, struct at_writer *writer)
+{
+    static const struct {
+        const char *opening;
+        enum at_tone tone;
+    } styles[AT_VERDICTS] = {
+        [AT_VERDICT_NONE] = {"No verdict", AT_TONE_UNSURE},
+        [AT_VERDICT_REGRESSED] = {"Regressed", AT_TONE_BAD},
+        [AT_VERDICT_IMPROVED] = {"Improved", AT_TONE_GOOD},
+        [AT_VERDICT_UNCHANGED] = {"Unchanged", AT_TONE_PLAIN},
+        [AT_VERDICT_TOO_FEW] = {"Too few samples to tell", AT_TONE_UNSURE},
+    };
+    const struct at_diff_outcome *outcome = &diff->outcome;
+    if (at_diff_basis(diff) == AT_BASIS_TRACED) {
+        write_counts_verdict(diff, writer);
+    } else {
+        writer->tone = styles[outcome->verdict].tone;
+        at_write_prose(writer, AT_ROLE_VERDICT, "%s: %s.", styles[outcome->verdict].opening,
+                       describe_outcome(diff, writer));
+        if (outcome->verdict == AT_VERDICT_NONE)
+            at_write_prose(writer, AT_ROLE_CAVEAT, "For a verdict, %s.", outcome->cure);
+    }
+    write_figures(diff, writer);
+    write_data(diff, writer);
+}
+
+static void write_work(const struct at_diff *diff, struct at_writer *writer)
+{
+    const struct at_work *work = &diff->work;
+    const char *samples = diff->request.view->samples,
+               *counted = is_sampled(diff) ? "well-sampled " : "";
+    const char *amount = at_writer_printf(writer, "did %.2f times the work", work->ratio.value);
+    if (isnan(work->ratio.value))
+        amount =
+            at_writer_printf(writer, "has %.2f times the samples of the same work", work->scale);
+    if (work->basis == AT_WORK_INFERRED)
+        at_write_prose(writer, AT_ROLE_NOTE, "The new side %s; %s of %s %s%s agree on that.",
+                       amount, at_format_count(work->agreeing).text,
+                       at_format_count(work->voters).text, counted, samples);
+    else if (work->basis == AT_WORK_GIVEN)
+        at_write_prose(writer, AT_ROLE_NOTE, "The new side %s, as --work says.", amount);
+    else if (work->basis == AT_WORK_SAMPLES)
+        at_write_prose(
+            writer, AT_ROLE_NOTE,
+            "The %s do not agree on how much work was done, so their number stands for it; "
+            "give --work if you know it.",
+            samples);
 }
 
 /* Two digits are all that such an estimate has. */
@@ -143,33 +218,18 @@ static struct at_short_text roughly(double count)
 static void write_need(const struct at_diff *diff, struct at_writer *writer,
                        const struct at_change *change, const char *subject)
 {
-    double have = (double)AT_MIN(at_change_counts(change, AT_OLD).trials,
-                                 at_change_counts(change, AT_NEW).trials);
-    double needed = at_change_samples_needed(change, diff->min_change);
+    double have = (double)at_change_fewer_trials(change),
+           needed = at_change_samples_needed(change, diff);
     if (!isnan(needed))
         at_write_prose(writer, AT_ROLE_NOTE,
                        "%s needs about %s more samples a side: record %s times as long.", subject,
                        roughly(needed - have).text, roughly(needed / have).text);
 }
 
-void at_diff_write_notes(const struct at_diff *diff, struct at_writer *writer)
+static void write_noise(const struct at_diff *diff, struct at_writer *writer,
+                        const struct at_diff_table *finest)
 {
-    for (enum at_side side = 0; side < AT_SIDES; side++) {
-        size_t more = diff->runs[side].count - 1;
-        at_write_prose(writer, AT_ROLE_NOTE, "%s  %s%s", side_titles[side],
-                       diff->runs[side].items[0]->captures.items[0],
-                       more ? at_format_short(", and %zu more", more).text : "");
-    }
-    const struct at_diff_table *finest = &diff->tables[diff->table_count - 1];
-    const struct at_estimate *change = &finest->total->comparison.change;
-    if (isnan(change->value))
-        return;
-    at_write_prose(writer, AT_ROLE_NOTE,
-                   "The change is %+.2f points (95%% interval %+.2f to %+.2f): %+.2f from rates, "
-                   "and %+.2f from the mix of %s.",
-                   100 * change->value, 100 * change->low, 100 * change->high,
-                   100 * finest->total->rate, 100 * finest->total->mix, at_diff_noun(finest, 2));
-    if (diff->runs[AT_OLD].count + diff->runs[AT_NEW].count > 2)
+    if (at_diff_run_count(diff) > AT_SIDES)
         at_write_prose(writer, AT_ROLE_NOTE,
                        "The spread between runs (%zu old, %zu new) is accounted for.",
                        diff->runs[AT_OLD].count, diff->runs[AT_NEW].count);
@@ -179,13 +239,38 @@ void at_diff_write_notes(const struct at_diff *diff, struct at_writer *writer)
                        "and --new for more.");
     write_need(diff, writer, finest->total, "The total");
     const struct at_change *worst = NULL;
+    uint64_t most = 0;
     at_vector_for_each (row, &finest->ranked.rows) {
         const struct at_change *other = &((const struct at_diff_row *)*row)->change;
-        uint64_t most = worst ? at_change_counts(worst, AT_NEW).events : 0;
-        if (at_change_counts(other, AT_NEW).events > most &&
-            !isnan(at_change_samples_needed(other, diff->min_change)))
+        uint64_t misses = at_change_counts(other, AT_NEW).events;
+        if (misses > most && !isnan(at_change_samples_needed(other, diff))) {
             worst = other;
+            most = misses;
+        }
     }
     if (worst)
         write_need(diff, writer, worst, "Of the undecided rows, the one that misses most");
+}
+
+void at_diff_write_notes(const struct at_diff *diff, struct at_writer *writer)
+{
+    for (enum at_side side = 0; side < AT_SIDES; side++) {
+        size_t more = diff->runs[side].count - 1;
+        at_write_prose(writer, AT_ROLE_NOTE, "%s: %s%s", side_titles[side],
+                       diff->runs[side].items[0]->captures.items[0],
+                       more ? at_format_short(", and %zu more", more).text : "");
+    }
+    const struct at_diff_table *finest = &diff->tables[diff->table_count - 1];
+    const struct at_change *total = finest->total;
+    if (isnan(total->rates.change.value))
+        return;
+    write_work(diff, writer);
+    at_write_prose(
+        writer, AT_ROLE_NOTE,
+        "The miss rate went from %s to %s: %+.2f points from rates, and %+.2f from the mix of %s.",
+        at_format_percent(at_change_rate(total, AT_OLD)).text,
+        at_format_percent(at_change_rate(total, AT_NEW)).text, 100 * total->rate, 100 * total->mix,
+        at_diff_noun(finest, 2));
+    if (is_sampled(diff))
+        write_noise(diff, writer, finest);
 }

@@ -1,7 +1,7 @@
 /* The verdict of `diff` in sentences. */
 #pragma once
 
-#include "diff/table.h"
+#include "diff/change.h"
 
 /* "function", "branches", "rows" */
 const char *at_diff_noun(const struct at_diff_table *table, uint64_t count);

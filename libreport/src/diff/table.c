@@ -1,219 +1,98 @@
-/* Rows of paired code, and the verdict on each. */
 #include "diff/table.h"
 
 #include <math.h>
 
-#include "diff/matching.h"
+#include "diff/judge.h"
 
-/* The share of the flagged rows that may be false. */
-static const double false_discovery_rate = 0.05;
-
-/* What it takes to learn from many rows how much runs usually scatter. */
-static const unsigned least_misses_per_run = 3;
-static const double least_freedom = 30;
-
-/* No row counts for more than this many times the usual dispersion, which is found in steps. */
-static const double widest_dispersion = 12;
-static const int dispersion_steps = 4;
-
-const char *at_verdict_name(enum at_verdict verdict)
-{
-    static const char *const names[AT_VERDICTS] = {NULL,      "regressed", "improved", "added",
-                                                   "removed", "unchanged", "too-few"};
-    return names[verdict];
-}
-
-struct at_trials at_change_counts(const struct at_change *change, enum at_side side)
-{
-    return change->metric->count(at_change_side(change, side));
-}
-
-double at_change_rate(const struct at_change *change, enum at_side side)
-{
-    return at_sampling_rate(at_change_side(change, side), at_change_counts(change, side)).value;
-}
-
-double at_change_growth(const struct at_change *change, const struct at_column *column)
-{
-    return at_value_as_real(at_column_sort_value(column, at_change_side(change, AT_NEW))) -
-           at_value_as_real(at_column_sort_value(column, at_change_side(change, AT_OLD)));
-}
+/* Code without samples on one side is not there, if it should have had at least this many. */
+static const double telling_samples = 5;
 
 static struct at_error *add_counters(struct at_diff_table *table, const struct at_diff *diff,
                                      struct at_change *change, size_t run, const void *counters)
 {
-    size_t old_runs = diff->runs[AT_OLD].count, runs = old_runs + diff->runs[AT_NEW].count;
     change->view = diff->request.view;
     change->metric = diff->metric;
-    change->runs = change->runs ?: at_arena_alloc(&table->arena, runs * sizeof(*change->runs));
+    if (!change->runs)
+        change->runs =
+            at_arena_alloc(&table->arena, at_diff_run_count(diff) * sizeof(*change->runs));
     AT_TRY_ALLOC(change->runs);
     struct at_trials counts = change->metric->count(counters);
     change->runs[run].events += counts.events;
     change->runs[run].trials += counts.trials;
-    enum at_side side = run < old_runs ? AT_OLD : AT_NEW;
-    AT_TRY_ALLOC(change->view->counters.merge(at_change_side(change, side), counters));
+    AT_TRY_ALLOC(
+        change->view->counters.merge(at_change_side(change, at_diff_side_of(diff, run)), counters));
     return NULL;
 }
 
-static struct at_error *gather(struct at_diff_table *table, const struct at_diff *diff)
+/* A saved report cannot tell what its binary lacked, so the samples have a say too. */
+static bool is_on_one_side(const struct at_pair *pair, double scale)
+{
+    double old = (double)pair->samples[AT_OLD], new = (double)pair->samples[AT_NEW];
+    if (old > 0 && new > 0)
+        return false;
+    return pair->absent ||
+           (pair->pairing != AT_PAIRED_BY_ADDRESS && old * scale + new / scale >= telling_samples);
+}
+
+/* Rounded, the parts add up to the same in any order, which the threads decide. */
+static double round_part(double misses)
+{
+    return round(1024 * misses) / 1024;
+}
+
+static void add_causes(struct at_change *change, const struct at_item *item,
+                       const struct at_pair *pair, double scale)
+{
+    struct at_trials own = change->metric->count(&item->cell->counters), old = pair->misses[AT_OLD];
+    double misses = (double)own.events;
+    if (is_on_one_side(pair, scale))
+        change->from_new_code += round_part(item->side == AT_NEW ? misses : -scale * misses);
+    else if (item->side == AT_NEW && old.trials)
+        change->from_rates +=
+            round_part(misses - (double)own.trials * (double)old.events / (double)old.trials);
+}
+
+/* The filter on symbols left it out of its run's totals, but not the code that it is paired with.
+ */
+static bool is_reference(const struct at_item *item, const struct at_stats *stats)
+{
+    return stats->reference.count && at_map_find(&stats->reference, &item->cell->key) == item->cell;
+}
+
+static struct at_error *add_item(struct at_diff_table *table, const struct at_diff *diff,
+                                 const struct at_item *item, const struct at_pair *pair)
 {
     bool finest = table->keys.set & AT_DIM(ADDRESS);
-    /* Rows are large, and copying them as the map grew cost more than filling it. */
-    AT_TRY_ALLOC(!finest || at_map_reserve(&table->rows, diff->matching->pair_count));
-    at_vector_for_each (item, &diff->matching->items) {
-        struct at_key key = finest ? item->branch : item->coarse;
-        at_key_project(&key, table->keys.set);
-        struct at_diff_row *row = at_map_get(&table->rows, &key);
-        AT_TRY_ALLOC(row);
-        struct at_change *change = &row->change;
-        change->absence = change->runs ? AT_MIN(change->absence, item->absence) : item->absence;
-        change->pairing = AT_MAX(change->pairing, item->pairing);
-        AT_TRY(add_counters(table, diff, change, item->run, &item->cell->counters));
-    }
-    size_t run = 0;
-    for (enum at_side side = 0; side < AT_SIDES; side++) {
-        at_vector_for_each (stats, &diff->runs[side]) {
-            (*stats)->totals->used = true;
-            AT_TRY(add_counters(table, diff, table->total, run++, (*stats)->totals));
-        }
-    }
+    struct at_key key = finest ? item->branch : item->coarse;
+    at_key_project(&key, table->keys.set);
+    struct at_diff_row *row = at_map_get(&table->rows, &key);
+    AT_TRY_ALLOC(row);
+    struct at_change *change = &row->change;
+    bool single = finest && !item->several && item->pairing < AT_PAIRED_AS_FUNCTION;
+    change->is_single = single && (!change->runs || change->is_single);
+    change->absence = change->runs ? AT_MIN(change->absence, item->absence) : item->absence;
+    change->pairing = AT_MAX(change->pairing, item->pairing);
+    AT_TRY(add_counters(table, diff, change, item->run, &item->cell->counters));
+    add_causes(change, item, pair, diff->work.scale);
+    if (is_reference(item, at_diff_run(diff, item->run)))
+        AT_TRY(add_counters(table, diff, table->total, item->run, &item->cell->counters));
     return NULL;
 }
 
-static bool has_rates(const struct at_change *total)
+static struct at_error *gather(struct at_diff_table *table, const struct at_diff *diff,
+                               const at_pairs *pairs)
 {
-    const struct at_sampling *old = at_change_side(total, AT_OLD);
-    return !old->biased && !at_change_side(total, AT_NEW)->biased && old->basis != AT_BASIS_TRACED;
-}
-
-static struct at_series series_of(const struct at_change *change, const struct at_diff *diff,
-                                  enum at_side side)
-{
-    size_t first = side == AT_NEW ? diff->runs[AT_OLD].count : 0;
-    return (struct at_series){change->runs + first, diff->runs[side].count};
-}
-
-/* Of all well-sampled rows, with none counting for a dispersion above `widest`. */
-static struct at_scatter scatter_of(const struct at_diff_table *table, const struct at_diff *diff,
-                                    double widest)
-{
-    struct at_scatter all = {0};
-    at_diff_table_for_each (row, table) {
-        for (enum at_side side = 0; side < AT_SIDES; side++) {
-            struct at_series series = series_of(&row->change, diff, side);
-            struct at_scatter own = {0};
-            if (at_change_counts(&row->change, side).events >= least_misses_per_run * series.count)
-                at_scatter_add(&own, series);
-            /* Rounded, they add up to the same in any order of rows. */
-            all.sum += round(1024 * fmin(own.sum, widest * own.freedom)) / 1024;
-            all.freedom += own.freedom;
-        }
+    /* Rows are large, and copying them as the map grew cost more than filling it. */
+    if (table->keys.set & AT_DIM(ADDRESS))
+        AT_TRY_ALLOC(at_map_reserve(&table->rows, pairs->count));
+    at_vector_for_each (item, &diff->matching->items) {
+        if (item->selected)
+            AT_TRY(add_item(table, diff, item, &pairs->items[item->pair]));
     }
-    return all;
-}
-
-/* A few runs say little about one row's spread, but many rows show how much is usual. */
-static double usual_dispersion(const struct at_diff_table *table, const struct at_diff *diff)
-{
-    if (diff->runs[AT_OLD].count == 1 && diff->runs[AT_NEW].count == 1)
-        return 0;
-    double usual = 1;
-    /* A few wild rows must not speak for all, so the cap on each rises only with the mean. */
-    for (int step = 0; step < dispersion_steps; step++) {
-        struct at_scatter all = scatter_of(table, diff, widest_dispersion * usual);
-        if (all.freedom < least_freedom)
-            return 0;
-        if (at_scatter_is_chance(all))
-            return 1;
-        usual = all.sum / all.freedom;
-    }
-    return usual;
-}
-
-static void compare(struct at_change *change, const struct at_diff *diff, bool rated, double usual)
-{
-    struct at_series old = rated ? series_of(change, diff, AT_OLD) : (struct at_series){0};
-    change->comparison = at_compare_rates(old, series_of(change, diff, AT_NEW), usual);
-    change->q_value = change->comparison.p_value;
-    change->cost =
-        change->comparison.change.value * (double)at_change_counts(change, AT_NEW).trials;
-}
-
-static bool is_absent(const struct at_change *change, unsigned keys)
-{
-    if (at_change_side(change, AT_OLD)->used && at_change_side(change, AT_NEW)->used)
-        return false;
-    if (keys & AT_DIM(ADDRESS))
-        return change->absence >= AT_ABSENT_BRANCH;
-    return change->absence == AT_ABSENT_FUNCTION && keys & (AT_DIM(SYMBOL) | AT_DIM(LINE));
-}
-
-static enum at_verdict verdict_of(const struct at_change *change, unsigned keys, double min_change)
-{
-    const struct at_estimate *estimate = &change->comparison.change;
-    if (is_absent(change, keys))
-        return at_change_side(change, AT_NEW)->used ? AT_VERDICT_ADDED : AT_VERDICT_REMOVED;
-    if (change->q_value <= false_discovery_rate && fabs(estimate->value) >= min_change)
-        return estimate->value > 0 ? AT_VERDICT_REGRESSED : AT_VERDICT_IMPROVED;
-    bool within = estimate->low >= -min_change && estimate->high <= min_change;
-    return within ? AT_VERDICT_UNCHANGED : AT_VERDICT_TOO_FEW;
-}
-
-/*
- * The total is the sum of share x rate. Its change is the change of shares at the mean rates, plus
- * that of rates at the mean shares. A row with samples on one side alone has only a share to
- * change.
- */
-static void split_change(struct at_change *change, const struct at_change *total)
-{
-    double shares[AT_SIDES], rates[AT_SIDES], overall = 0;
-    for (enum at_side side = 0; side < AT_SIDES; side++) {
-        shares[side] = (double)at_change_counts(change, side).trials /
-                       (double)at_change_counts(total, side).trials;
-        rates[side] = at_change_rate(change, at_change_side(change, side)->used ? side : !side);
-        overall += at_change_rate(total, side) / 2;
-    }
-    double mean_rate = (rates[AT_OLD] + rates[AT_NEW]) / 2;
-    change->mix = (shares[AT_NEW] - shares[AT_OLD]) * (mean_rate - overall);
-    change->rate = (shares[AT_NEW] + shares[AT_OLD]) / 2 * (rates[AT_NEW] - rates[AT_OLD]);
-    /* Code that came or went costs all its misses, counted as in a run of the new side's length. */
-    if (change->verdict == AT_VERDICT_ADDED || change->verdict == AT_VERDICT_REMOVED)
-        change->cost = (shares[AT_NEW] * rates[AT_NEW] - shares[AT_OLD] * rates[AT_OLD]) *
-                       (double)at_change_counts(total, AT_NEW).trials;
-}
-
-static double weight_of(const struct at_change *change, enum at_basis basis)
-{
-    if (basis != AT_BASIS_TRACED)
-        return isnan(change->cost) ? 0 : change->cost;
-    double largest = 0;
-    for (const char *const *name = change->view->exact_counts; *name; name++) {
-        double growth = at_change_growth(change, at_columns_find(change->view->columns, *name));
-        largest = fabs(growth) > fabs(largest) ? growth : largest;
-    }
-    return largest;
-}
-
-static struct at_error *judge(struct at_diff_table *table, const struct at_diff *diff)
-{
-    struct at_change *total = table->total;
-    bool rated = has_rates(total);
-    double usual = usual_dispersion(table, diff);
-    AT_AUTO(at_vector_deinit) AT_VECTOR(double *) tested = {0};
-    at_diff_table_for_each (row, table) {
-        compare(&row->change, diff, rated, usual);
-        AT_TRY_ALLOC(isnan(row->change.q_value) || at_vector_push(&tested, &row->change.q_value));
-    }
-    at_adjust_p_values(tested.items, tested.count);
-    compare(total, diff, rated, 0);
-    total->verdict = rated ? verdict_of(total, table->keys.set, diff->min_change) : AT_VERDICT_NONE;
-    at_diff_table_for_each (row, table) {
-        struct at_change *change = &row->change;
-        if (rated)
-            change->verdict = verdict_of(change, table->keys.set, diff->min_change);
-        table->verdicts[change->verdict]++;
-        split_change(change, total);
-        change->weight = weight_of(change, at_diff_basis(diff));
+    for (size_t run = 0; run < at_diff_run_count(diff); run++) {
+        struct at_sampling *totals = at_diff_run(diff, run)->totals;
+        totals->used = true;
+        AT_TRY(add_counters(table, diff, table->total, run, totals));
     }
     return NULL;
 }
@@ -224,6 +103,7 @@ static bool merge(void *to, const void *from)
     const struct at_change *part = from;
     sum->view = part->view;
     sum->metric = part->metric;
+    sum->growth.extra.value += part->growth.extra.value;
     sum->mix += part->mix;
     sum->rate += part->rate;
     bool (*merge_side)(void *, const void *) = part->view->counters.merge;
@@ -250,7 +130,7 @@ static int rank(const void *left, const void *right)
 }
 
 struct at_error *at_diff_table_init(struct at_diff_table *table, const struct at_diff *diff,
-                                    struct at_keys keys)
+                                    const at_pairs *pairs, struct at_keys keys)
 {
     size_t size = sizeof(struct at_change) + AT_SIDES * diff->request.view->counters.size;
     *table = (struct at_diff_table){
@@ -262,8 +142,8 @@ struct at_error *at_diff_table_init(struct at_diff_table *table, const struct at
     bool owns_memory = diff->request.view->counters.deinit;
     table->counters =
         (struct at_counters_type){size, merge, owns_memory ? deinit : NULL, count_samples, rank};
-    AT_TRY(gather(table, diff));
-    AT_TRY(judge(table, diff));
+    AT_TRY(gather(table, diff, pairs));
+    AT_TRY(at_diff_judge(table, diff));
     at_keys_add_columns(&table->key_columns, keys, 0);
     struct at_row_type type = {sizeof(struct at_key), &AT_UNKNOWN_KEY, &table->counters, NULL};
     AT_TRY(
@@ -274,10 +154,10 @@ struct at_error *at_diff_table_init(struct at_diff_table *table, const struct at
     AT_TRY(at_rollup_finish(&table->ranked));
     /* In the rows' order, so that rounding does not depend on the threads. */
     struct at_change *total = table->total;
-    total->rate = isnan(total->comparison.change.value) ? NAN : 0;
+    total->rate = isnan(total->rates.change.value) ? NAN : 0;
     at_vector_for_each (row, &table->ranked.rows)
         total->rate += ((const struct at_diff_row *)*row)->change.rate;
-    total->mix = total->comparison.change.value - total->rate;
+    total->mix = total->rates.change.value - total->rate;
     return NULL;
 }
 
@@ -291,18 +171,4 @@ void at_diff_table_deinit(struct at_diff_table *table)
     }
     at_map_deinit(&table->rows);
     at_arena_deinit(&table->arena);
-}
-
-double at_change_samples_needed(const struct at_change *change, double min_change)
-{
-    const double most = 1e18;
-    double observed = change->comparison.change.value, size = fmax(fabs(observed), min_change);
-    if (change->verdict != AT_VERDICT_TOO_FEW || isnan(observed) || size <= 0)
-        return NAN;
-    double needed =
-        at_trials_needed(at_change_rate(change, AT_OLD), at_change_rate(change, AT_NEW), size);
-    /* That was not enough if it is here already: the row is one of many, and the bar is higher. */
-    uint64_t have =
-        AT_MIN(at_change_counts(change, AT_OLD).trials, at_change_counts(change, AT_NEW).trials);
-    return fmin(fmax(ceil(needed * change->comparison.dispersion), 2 * (double)have), most);
 }

@@ -5,7 +5,7 @@
 #include "support/base.h"
 
 /* The standard normal's 97.5th, 80th and 99th percentiles. */
-static const double z95 = 1.959963984540054, z80 = 0.8416212335729143, z99 = 2.326347874040841;
+static const double z95 = AT_Z95, z80 = 0.8416212335729143, z99 = 2.326347874040841;
 
 static struct at_estimate score_interval(struct at_trials counts, double z)
 {
@@ -180,35 +180,95 @@ struct at_comparison at_compare_rates(struct at_series old, struct at_series new
 {
     struct at_trials a = pool(old), b = pool(new);
     if (!a.trials || !b.trials)
-        return (struct at_comparison){AT_NO_ESTIMATE, NAN, NAN};
+        return (struct at_comparison){AT_NO_ESTIMATE, NAN, NAN, NAN};
     struct at_scatter scatter = {0};
     at_scatter_add(&scatter, old);
     at_scatter_add(&scatter, new);
     double known = fmax(usual, 1);
     double dispersion = fmax(scatter.freedom < 1 ? 0 : scatter.sum / scatter.freedom, known);
     if (dispersion <= 1)
-        return (struct at_comparison){difference(a, b, z95), at_fisher(a, b), 1};
+        return (struct at_comparison){difference(a, b, z95), at_fisher(a, b), 1, z95};
     /* Only the spread beyond what is known already is estimated from this row's runs. */
     bool certain = dispersion <= known || (usual == 1 && at_scatter_is_chance(scatter));
     double freedom =
         certain ? INFINITY : scatter.freedom * pow(dispersion / (dispersion - known), 2);
     double tail = at_student_tail(normal_score(a, b) / sqrt(dispersion), freedom);
-    return (struct at_comparison){difference(a, b, student_95(freedom) * sqrt(dispersion)),
-                                  fmax(tail, at_fisher(a, b)), dispersion};
+    double reach = student_95(freedom) * sqrt(dispersion);
+    return (struct at_comparison){difference(a, b, reach), fmax(tail, at_fisher(a, b)), dispersion,
+                                  reach};
 }
 
-static int compare_values(const void *left, const void *right)
+/* Widens an interval by an error that is independent of it. */
+static struct at_estimate widen(struct at_estimate estimate, double reach)
 {
-    return AT_COMPARE(**(double *const *)left, **(double *const *)right);
+    return (struct at_estimate){estimate.value,
+                                estimate.value - hypot(estimate.value - estimate.low, reach),
+                                estimate.value + hypot(estimate.high - estimate.value, reach)};
 }
 
-void at_adjust_p_values(double **values, size_t count)
+/* Given their sum, the new side's share of the events is binomial, and its odds are their ratio. */
+static struct at_estimate ratio_of(uint64_t old, uint64_t new, double z, double error)
+{
+    struct at_estimate share = score_interval((struct at_trials){new, old + new}, z);
+    struct at_estimate odds = {(double)new / (double)old, share.low / (1 - share.low),
+                               share.high / (1 - share.high)};
+    if (!new)
+        return odds;
+    struct at_estimate logs =
+        widen((struct at_estimate){log(odds.value), log(odds.low), log(odds.high)}, z95 * error);
+    return (struct at_estimate){odds.value, exp(logs.low), exp(logs.high)};
+}
+
+struct at_growth at_compare_counts(struct at_series old, struct at_series new, double usual,
+                                   double scale, double error)
+{
+    struct at_trials a = pool(old), b = pool(new);
+    struct at_comparison rates = at_compare_rates(old, new, usual);
+    double expected = scale * (double)a.events, extra = (double)b.events - expected;
+    struct at_growth growth = {
+        .extra = {extra, rates.change.low * (double)b.trials, rates.change.high * (double)b.trials},
+        .share = AT_NO_ESTIMATE,
+        .p_value = rates.p_value,
+        .dispersion = rates.dispersion,
+    };
+    if (!a.events)
+        return growth;
+    struct at_estimate ratio = ratio_of(a.events, b.events, rates.reach, error);
+    growth.share = (struct at_estimate){ratio.value / scale - 1, ratio.low / scale - 1,
+                                        ratio.high / scale - 1};
+    growth.extra =
+        (struct at_estimate){extra, growth.share.low * expected, growth.share.high * expected};
+    /* The exact test takes the scale as certain, so the test that allows for its error must agree.
+     */
+    double variance = rates.dispersion * scale * ((double)a.events + (double)b.events);
+    double score = fabs(extra) / hypot(sqrt(variance), error * expected);
+    growth.p_value = fmax(growth.p_value, erfc(score / M_SQRT2));
+    return growth;
+}
+
+static int compare_tests(const void *left, const void *right)
+{
+    const struct at_test *a = left, *b = right;
+    return AT_COMPARE(*a->value / a->weight, *b->value / b->weight);
+}
+
+void at_adjust_p_values(struct at_test *tests, size_t count)
 {
     if (count)
-        qsort(values, count, sizeof(*values), compare_values);
+        qsort(tests, count, sizeof(*tests), compare_tests);
     double least = 1;
-    for (size_t rank = count; rank; rank--)
-        *values[rank - 1] = least = fmin(least, *values[rank - 1] * (double)count / (double)rank);
+    for (size_t rank = count; rank; rank--) {
+        struct at_test *test = &tests[rank - 1];
+        least = fmin(least, *test->value / test->weight / (double)rank);
+        /* A large weight must not make a discovery of what is not even significant alone. */
+        *test->value = fmax(least, *test->value);
+    }
+}
+
+double at_length_needed(struct at_estimate change, double least)
+{
+    double deviation = (change.high - change.low) / (2 * z95);
+    return pow((z95 + z80) * deviation / fmax(fabs(change.value), least), 2);
 }
 
 double at_trials_needed(double old_rate, double new_rate, double size)

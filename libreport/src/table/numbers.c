@@ -43,6 +43,11 @@ struct at_short_text at_format_percent(double fraction)
     return at_format_short("%.*f%%", decimals(fabs(100 * fraction)), 100 * fraction);
 }
 
+struct at_short_text at_format_growth(double fraction)
+{
+    return at_format_short("%s%s", fraction > 0 ? "+" : "", at_format_percent(fraction).text);
+}
+
 struct at_short_text at_format_share(uint64_t part, uint64_t whole)
 {
     return at_format_percent(whole ? (double)part / (double)whole : NAN);

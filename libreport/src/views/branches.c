@@ -188,6 +188,7 @@ static struct at_error *load(const struct json_t *row, bool is_total, void *ret_
 const struct at_view at_branch_view = {
     .name = "branch",
     .scopes = 1U << AT_OF_CONTEXT | 1U << AT_OF_CODE | 1U << AT_OF_BRANCH,
+    .samples = "branches",
     .concern = AT_CONCERN_RATES,
     .counters = {sizeof(struct at_branch_counters), at_branches_merge, NULL, count_branches, rank},
     .columns = at_branch_columns,

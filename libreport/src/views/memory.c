@@ -395,6 +395,7 @@ static const struct at_metric metrics[] = {
 const struct at_view at_memory_view = {
     .name = "memory",
     .scopes = 1U << AT_OF_CONTEXT | 1U << AT_OF_CODE | 1U << AT_OF_ACCESS,
+    .samples = "accesses",
     .concern = AT_CONCERN_MEMORY,
     .counters = {sizeof(struct usage), merge, deinit, count_accesses, rank},
     .columns = columns,

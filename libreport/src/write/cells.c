@@ -78,6 +78,10 @@ static struct at_short_text format_number(enum at_look look, struct at_value val
         return at_format_short("%+.1f to %+.1f", 100 * real, 100 * other);
     case AT_LOOK_MEAN:
         return at_format_short("%.1f", real);
+    case AT_LOOK_GROWTH:
+        return at_format_growth(real);
+    case AT_LOOK_GROWTH_INTERVAL:
+        return at_format_short("%+.0f to %+.0f%%", 100 * real, 100 * other);
     case AT_LOOK_PROBABILITY:
         return at_format_short("%.3f", real);
     default:

@@ -57,11 +57,55 @@ TEST(students_tail_has_its_closed_forms)
 
 TEST(q_values_keep_the_order_of_p_values)
 {
-    double p[] = {0.04, 0.01, 0.9, 0.03}, *pointers[] = {p, p + 1, p + 2, p + 3};
+    double p[] = {0.04, 0.01, 0.9, 0.03};
+    struct at_test tests[] = {{p, 0.25}, {p + 1, 0.25}, {p + 2, 0.25}, {p + 3, 0.25}};
     const double q[] = {0.16 / 3, 0.04, 0.9, 0.16 / 3};
-    at_adjust_p_values(pointers, 4);
+    at_adjust_p_values(tests, 4);
     for (size_t i = 0; i < 4; i++)
         ck_assert_double_eq_tol(p[i], q[i], 1e-12);
+}
+
+TEST(a_weight_lowers_a_q_value_but_never_below_its_p_value)
+{
+    double p[] = {0.02, 0.02, 0.001};
+    struct at_test tests[] = {{p, 0.9}, {p + 1, 0.05}, {p + 2, 0.05}};
+    const double q[] = {0.02, 0.02 / 0.05 / 3, 0.02 / 0.9 / 2};
+    at_adjust_p_values(tests, 3);
+    for (size_t i = 0; i < 3; i++)
+        ck_assert_double_eq_tol(p[i], q[i], 1e-12);
+}
+
+static uint64_t draw_events(uint64_t *seed, double mean)
+{
+    const uint64_t trials = 20000;
+    uint64_t events = 0;
+    for (uint64_t i = 0; i < trials; i++)
+        events += (double)at_random_below(seed, 1000000 * trials) < 1e6 * mean;
+    return events;
+}
+
+/* The new side does three times the work and has 1.2 times the events for it. */
+TEST(the_interval_of_a_growth_covers_the_truth_when_the_scale_is_estimated)
+{
+    enum {
+        DRAWS = 400
+    };
+    uint64_t seed = 1;
+    int covered = 0, covered_without_error = 0;
+    for (int i = 0; i < DRAWS; i++) {
+        double old_work = (double)draw_events(&seed, 100),
+               new_work = (double)draw_events(&seed, 300);
+        double scale = new_work / old_work, error = sqrt(1 / old_work + 1 / new_work);
+        struct at_trials old = {draw_events(&seed, 150), 100000000000},
+                         new = {draw_events(&seed, 540), (uint64_t)(1e11 * scale)};
+        struct at_series sides[] = {{&old, 1}, {&new, 1}};
+        struct at_estimate share = at_compare_counts(sides[0], sides[1], 0, scale, error).share;
+        covered += share.low <= 0.2 && 0.2 <= share.high;
+        share = at_compare_counts(sides[0], sides[1], 0, scale, 0).share;
+        covered_without_error += share.low <= 0.2 && 0.2 <= share.high;
+    }
+    ck_assert_double_eq_tol((double)covered / DRAWS, 0.95, 0.03);
+    ck_assert_double_lt((double)covered_without_error / DRAWS, 0.88);
 }
 
 TEST(samples_needed_grow_as_the_change_shrinks)

@@ -30,7 +30,8 @@ function spell({ name, look, partner }, row) {
   case "count": case "weight": return (other ? "\u2265" : "") + count(value);
   case "signed": return signed(value);
   case "points": return signed(100 * value, 1);
-  case "share": case "rate": return percent(value);
+  case "growth": return `${signed(100 * value, 1)}%`;
+  case "share": case "portion": case "rate": return percent(value);
   case "part": return other ? percent(value / other) : "\u2013";
   case "duration": return `${(value / 1e9).toFixed(6)} s`;
   case "probability": return value < 0.001 ? "<0.001" : value.toFixed(3);
@@ -45,7 +46,7 @@ function spell({ name, look, partner }, row) {
  * @returns {(row: Row) => HTMLElement}
  */
 function intervalCell(column, rows) {
-  const { name } = column, isChange = column.look === "points";
+  const { name } = column, isChange = column.look !== "rate";
   const reach = Math.min(1.15 * largest(rows.map((row) => Math.abs(row[name] ?? 0)), 0.001), 1);
   return (row) => {
     const estimate = estimateOf(row, name);
@@ -79,13 +80,13 @@ function textCell(column, row, link) {
  */
 function cellsOf(column, rows, link) {
   const most = largest(rows.map((row) => row[column.name] ?? 0)) || 1;
-  const withInterval = ["rate", "points"].includes(column.look) && intervalCell(column, rows);
+  const withInterval = ["rate", "points", "growth"].includes(column.look) && intervalCell(column, rows);
   return (row) => {
     if (!(column.name in row)) return make("td", { class: isNumeric(column) ? "number faint" : "faint" }, "\u2013");
     if (!isNumeric(column)) return textCell(column, row, link);
     if (withInterval) return withInterval(row);
     return make("td", { class: "number" }, spell(column, row),
-      column.look === "weight" && make("span", { class: "bar", style: `--share:${100 * row[column.name] / most}%` }));
+      ["weight", "portion"].includes(column.look) && make("span", { class: "bar", style: `--share:${100 * row[column.name] / most}%` }));
   };
 }
 
@@ -99,7 +100,11 @@ function columnsOf({ columns, rows }) {
     && !(key && faint && rows.every((row) => row.symbol && row[name] === rows[0][name])));
   const keys = shown.filter(({ key }) => key);
   const leading = keys.map(({ look, faint }) => look.endsWith("name") && !faint).lastIndexOf(true) + 1 || keys.length;
-  return [...keys.slice(0, leading), ...shown.filter(({ key }) => !key), ...keys.slice(leading)];
+  // A rate goes directly after the count that ranks the rows, so that a narrow screen shows both.
+  const measures = shown.filter(({ key }) => !key), rate = measures.findIndex(({ look }) => look === "rate");
+  const weight = measures.findIndex(({ look }) => look === "weight");
+  if (rate > weight && weight >= 0) measures.splice(weight + 1, 0, ...measures.splice(rate, 1));
+  return [...keys.slice(0, leading), ...measures, ...keys.slice(leading)];
 }
 
 /**

@@ -1,0 +1,202 @@
+#include "diff/outcome.h"
+
+#include <math.h>
+
+#include "diff/judge.h"
+
+/*
+ * A gate runs on every change, so it asks for more evidence than a row does. Chance passes the
+ * first bar in one direction once in a thousand comparisons. The rows that got worse were chosen
+ * for it, so their sum has a higher bar, in standard deviations.
+ */
+static const double total_p_value = 0.002;
+static const double worse_rows_score = 4;
+
+/* A change of fewer misses than this share of the samples decides nothing, however few there were.
+ */
+static const double negligible_rate = 0.0001;
+
+/* A comparison passes only if it rules out this many times the least growth that counts. */
+static const double ruled_out_growth = 2;
+
+/* Misses that the new side has in addition, or with a negative sign that it was spared. */
+struct part {
+    double misses, variance;
+};
+
+static void add_part(struct part *part, double misses, const struct at_change *change)
+{
+    double deviation = (change->growth.extra.high - change->growth.extra.low) / (2 * AT_Z95);
+    part->misses += misses;
+    part->variance += deviation * deviation;
+}
+
+/* The one of two numbers that is nearer to zero, or zero if they lie on different sides of it. */
+static double common_part(double a, double b)
+{
+    if ((a > 0) != (b > 0))
+        return 0;
+    return fabs(a) < fabs(b) ? a : b;
+}
+
+struct function {
+    struct function_key {
+        const char *dso, *symbol;
+    } key;
+    double extra;
+    struct part fresh;
+};
+
+/*
+ * The misses of new code, less those of removed code. Where a rewritten function only handed its
+ * misses from matched branches to new ones, they are not new.
+ */
+static struct at_error *sum_new_code(const struct at_diff_table *finest, struct part *ret)
+{
+    AT_AUTO(at_map_deinit)
+    struct at_map functions = AT_MAP_INIT(struct function_key, struct function);
+    at_vector_for_each (item, &finest->ranked.rows) {
+        const struct at_diff_row *row = *item;
+        if (row->change.weight == 0)
+            continue;
+        struct function_key key = {row->key.dso, row->key.symbol};
+        struct function *function = at_map_get(&functions, &key);
+        AT_TRY_ALLOC(function);
+        function->extra += row->change.growth.extra.value;
+        if (row->change.from_new_code != 0)
+            add_part(&function->fresh, row->change.from_new_code, &row->change);
+    }
+    at_map_for_each (const struct function, function, &functions) {
+        ret->misses += common_part(function->fresh.misses, function->extra);
+        ret->variance += function->fresh.variance;
+    }
+    return NULL;
+}
+
+/*
+ * Matched code that is both predicted worse and misses more for the same work, and any new code;
+ * or with AT_VERDICT_IMPROVED, the reverse.
+ */
+static struct part sum_changed(const struct at_diff_table *finest, enum at_verdict verdict,
+                               struct part new_code, double least_new)
+{
+    double sign = verdict == AT_VERDICT_REGRESSED ? 1 : -1;
+    struct part sum = {0};
+    if (sign * new_code.misses >= least_new)
+        sum = new_code;
+    at_vector_for_each (item, &finest->ranked.rows) {
+        const struct at_change *change = &((const struct at_diff_row *)*item)->change;
+        if (change->verdict != verdict || isnan(change->cost))
+            continue;
+        double misses = common_part(change->cost, change->growth.extra.value);
+        if (sign * misses > 0)
+            add_part(&sum, misses, change);
+    }
+    sum.misses *= sign;
+    return sum;
+}
+
+static void set_doubt(struct at_diff_outcome *outcome, const char *doubt, const char *cure)
+{
+    outcome->doubt = doubt;
+    outcome->cure = cure;
+}
+
+/* Whether there is anything to judge. */
+static bool check_measures(struct at_diff *diff, const struct at_change *total)
+{
+    struct at_diff_outcome *outcome = &diff->outcome;
+    if (at_diff_basis(diff) == AT_BASIS_TRACED)
+        set_doubt(outcome, "ETM records no predictions, so there is no rate without --predictor",
+                  "give --predictor gshare or tage, or record with SPE");
+    else if (!at_diff_has_rates(total))
+        set_doubt(outcome, "a recording filter biased the samples, so there is no rate",
+                  "record both sides without that filter");
+    else if (!at_change_counts(total, AT_OLD).trials && !at_change_counts(total, AT_NEW).trials)
+        set_doubt(outcome, "neither side has samples of what is compared",
+                  "check the filters, and see what `armtrace info` says was recorded");
+    else if (!diff->work.basis)
+        set_doubt(outcome, "the two builds do not show how much work each side did",
+                  "say so with --work same, or with --work OLD,NEW in any one unit");
+    return !outcome->doubt;
+}
+
+/* Whether the runs hold all that a regression could lie in. */
+static bool check_coverage(struct at_diff *diff, const struct at_change *total)
+{
+    struct at_diff_outcome *outcome = &diff->outcome;
+    for (size_t run = 0; run < at_diff_run_count(diff); run++) {
+        const struct at_stats *stats = at_diff_run(diff, run);
+        if (stats->cut_off)
+            set_doubt(outcome, "a capture is cut off",
+                      "let the recorder finish, and copy all of its file");
+        else if (stats->lost_share > 0 && stats->lost_share >= diff->min_growth)
+            set_doubt(outcome, "a capture lost enough trace to hide a regression",
+                      "record with a larger buffer or a longer period; the warnings say more");
+    }
+    if (!at_change_fewer_trials(total))
+        set_doubt(outcome, "a side has no samples of what is compared",
+                  "check the filters, and see what `armtrace info` says was recorded");
+    if (diff->unknown_name)
+        set_doubt(outcome, "a name in a filter exists on neither side",
+                  "correct the name that the warning gives");
+    return !outcome->doubt;
+}
+
+/* Whether the total or the sum of the changed code shows this verdict, beyond noise and by enough.
+ */
+static bool shows(struct at_diff *diff, const struct at_diff_table *finest, struct part new_code,
+                  enum at_verdict verdict)
+{
+    const struct at_change *total = finest->total;
+    struct at_diff_outcome *outcome = &diff->outcome;
+    double extra = total->growth.extra.value;
+    if (total->p_value <= total_p_value && fabs(extra) >= outcome->least_misses &&
+        (extra > 0) == (verdict == AT_VERDICT_REGRESSED))
+        return true;
+    double loosened = diff->loosens_total ? outcome->least_misses : 0;
+    struct part sum = sum_changed(finest, verdict, new_code, loosened);
+    double least = fmax(diff->min_growth * at_change_expected(total, diff),
+                        negligible_rate * (double)at_change_counts(total, AT_NEW).trials);
+    if (sum.misses < least || sum.misses <= worse_rows_score * sqrt(sum.variance))
+        return false;
+    outcome->part_misses = sum.misses;
+    return true;
+}
+
+static enum at_verdict decide(struct at_diff *diff, const struct at_diff_table *finest,
+                              struct part new_code)
+{
+    struct at_diff_outcome *outcome = &diff->outcome;
+    const struct at_estimate *extra = &finest->total->growth.extra;
+    if (shows(diff, finest, new_code, AT_VERDICT_REGRESSED))
+        return AT_VERDICT_REGRESSED;
+    if (!check_coverage(diff, finest->total))
+        return AT_VERDICT_NONE;
+    if (shows(diff, finest, new_code, AT_VERDICT_IMPROVED))
+        return AT_VERDICT_IMPROVED;
+    bool suspect = extra->value >= outcome->least_misses && extra->low > 0;
+    bool ruled_out = extra->high < ruled_out_growth * outcome->least_misses;
+    if (at_diff_basis(diff) != AT_BASIS_SAMPLED || (ruled_out && !suspect))
+        return AT_VERDICT_UNCHANGED;
+    set_doubt(outcome, "there are too few samples to rule one out",
+              "record for longer, or raise --min-growth");
+    return AT_VERDICT_TOO_FEW;
+}
+
+struct at_error *at_diff_decide(struct at_diff *diff, const struct at_diff_table *finest)
+{
+    struct at_diff_outcome *outcome = &diff->outcome;
+    const struct at_change *total = finest->total;
+    if (!check_measures(diff, total))
+        return NULL;
+    double least_rate = fmax(diff->loosens_total ? diff->min_change : 0, negligible_rate);
+    outcome->least_misses = fmax(diff->min_growth * at_change_expected(total, diff),
+                                 least_rate * (double)at_change_counts(total, AT_NEW).trials);
+    struct part new_code = {0};
+    AT_TRY(sum_new_code(finest, &new_code));
+    outcome->verdict = decide(diff, finest, new_code);
+    for (size_t i = 0; i < diff->table_count; i++)
+        diff->tables[i].total->verdict = outcome->verdict;
+    return NULL;
+}

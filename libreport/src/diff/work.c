@@ -1,0 +1,250 @@
+/*
+ * How much work each side did. Captures differ in length, but most matched code runs equally often
+ * for each unit of work in both builds, so the ratio that most of it agrees on is that of the work.
+ */
+#include <math.h>
+
+#include "diff/pairs.h"
+
+enum {
+    LEAST_SAMPLES = 20,  /* on both sides together, for a pair to count by itself */
+    VOTER_SAMPLES = 100, /* for it to have a say in which ratio is the common one */
+    LEAST_VOTERS = 3,    /* with fewer, as in a short capture, every pair that counts has a say */
+};
+
+/* Code runs nearly, and not exactly, as often in each run. This is the usual relative difference.
+ */
+static const double usual_drift = 0.01;
+
+/* A pair agrees with a ratio if it lies within this many standard deviations of it. */
+static const double widest_agreement = 3;
+
+/* The ratio is found again from the pairs that agree with it, this many times. */
+static const int refinements = 3;
+
+/* Two sides are one build if less than this share of the samples lies in code that was rebuilt. */
+static const double negligible_share = 0.001;
+
+struct vote {
+    double old, new;
+    size_t pair; /* SIZE_MAX for the sum of the rare ones */
+    bool decides;
+};
+
+typedef AT_VECTOR(struct vote) vote_list;
+
+static int compare_votes(const void *left, const void *right)
+{
+    const struct vote *a = left, *b = right;
+    return AT_COMPARE(a->new / a->old, b->new / b->old) ?: AT_COMPARE(a->old, b->old);
+}
+
+/*
+ * In rising order of their ratios. Rare code counts as one vote, but only where the build is the
+ * same: elsewhere, code without samples on one side may not be there at all.
+ */
+static struct at_error *collect_votes(const at_pairs *pairs, vote_list *ret, size_t *ret_voters)
+{
+    struct vote rare = {.pair = SIZE_MAX};
+    size_t voters = 0;
+    at_vector_for_each (pair, pairs) {
+        uint64_t old = pair->samples[AT_OLD], new = pair->samples[AT_NEW];
+        struct vote vote = {(double)old, (double)new, (size_t)(pair - pairs->items),
+                            old + new >= VOTER_SAMPLES};
+        if (old + new < LEAST_SAMPLES && pair->pairing == AT_PAIRED_BY_ADDRESS && !pair->absent) {
+            rare.old += vote.old;
+            rare.new += vote.new;
+        } else if (old + new >= LEAST_SAMPLES && old &&new &&
+                   pair->pairing < AT_PAIRED_AS_FUNCTION) {
+            AT_TRY_ALLOC(at_vector_push(ret, vote));
+            voters += vote.decides;
+        }
+    }
+    *ret_voters = voters < LEAST_VOTERS ? ret->count : voters;
+    at_vector_for_each (vote, ret)
+        vote->decides |= voters < LEAST_VOTERS;
+    if (rare.old > 0 && rare.new > 0)
+        AT_TRY_ALLOC(at_vector_push(ret, rare));
+    at_vector_sort(ret, compare_votes);
+    return NULL;
+}
+
+static double median_ratio(const vote_list *votes, size_t voters)
+{
+    const struct vote *vote = votes->items;
+    for (size_t below = 0; !vote->decides || below < voters / 2; vote++)
+        below += vote->decides;
+    return vote->new / vote->old;
+}
+
+/*
+ * How much of a vote's samples count towards the ratio: none if it disagrees, and so few of a very
+ * hot one that its drift cannot pull the ratio along.
+ */
+static double weight_of(const struct vote *vote, double ratio)
+{
+    double samples = vote->old + vote->new;
+    double sampling = (1 + ratio) * (1 + ratio) / (ratio * samples);
+    double variance = sampling + usual_drift * usual_drift;
+    double distance = log(vote->new / vote->old / ratio);
+    return fabs(distance) <= widest_agreement * sqrt(variance) ? sampling / variance : 0;
+}
+
+struct consensus {
+    double ratio;
+    double variance; /* of the ratio's logarithm */
+    size_t agreeing; /* of the votes that decide */
+};
+
+static struct consensus pool(const vote_list *votes, double ratio, bool sampled)
+{
+    struct consensus result = {0};
+    double old = 0, new = 0, sampling = 0, scatter = 0, pooled = 0;
+    at_vector_for_each (vote, votes) {
+        double weight = weight_of(vote, ratio), excess = weight * (vote->new - ratio * vote->old);
+        result.agreeing += weight > 0 && vote->decides;
+        pooled += weight > 0;
+        old += weight * vote->old;
+        new += weight * vote->new;
+        sampling += weight * weight * (vote->new + ratio *ratio * vote->old);
+        scatter += excess * excess;
+    }
+    /* The ratio is as unsure as sampling makes it, or as the votes' own scatter shows. */
+    if (pooled > 1)
+        scatter *= pooled / (pooled - 1);
+    result.ratio = new / old;
+    result.variance = fmax(sampled ? sampling : 0, scatter) / (new *new);
+    return result;
+}
+
+/* Sets each run's exposure to its weighted samples of the code that agrees with the ratio. */
+static struct at_error *expose_runs(struct at_diff *diff, const vote_list *votes, double ratio)
+{
+    AT_AUTO_FREE double *weights = calloc(diff->matching->pair_count, sizeof(*weights));
+    AT_TRY_ALLOC(weights);
+    at_vector_for_each (vote, votes) {
+        if (vote->pair != SIZE_MAX)
+            weights[vote->pair] = weight_of(vote, ratio);
+    }
+    /* Whole numbers add up to the same in any order, which the threads decide. */
+    const double unit = 1024;
+    at_vector_for_each (item, &diff->matching->items)
+        diff->work.exposures[item->run] +=
+            round(unit * weights[item->pair]) * (double)item->samples;
+    return NULL;
+}
+
+static struct at_error *infer(struct at_diff *diff, const at_pairs *pairs)
+{
+    struct at_work *work = &diff->work;
+    AT_AUTO(at_vector_deinit) vote_list votes = {0};
+    AT_TRY(collect_votes(pairs, &votes, &work->voters));
+    if (!work->voters)
+        return NULL;
+    struct consensus found = {median_ratio(&votes, work->voters), .agreeing = 1};
+    double centre = found.ratio;
+    for (int i = 0; i < refinements && found.agreeing; i++) {
+        centre = found.ratio;
+        found = pool(&votes, centre, at_diff_basis(diff) == AT_BASIS_SAMPLED);
+    }
+    work->agreeing = found.agreeing;
+    if (2 * found.agreeing <= work->voters)
+        return NULL;
+    work->basis = AT_WORK_INFERRED;
+    work->scale = found.ratio;
+    work->error = sqrt(found.variance);
+    return expose_runs(diff, &votes, centre);
+}
+
+/* In one build the same work means the same branches, so their number can stand for it. */
+static void count_samples(struct at_diff *diff)
+{
+    struct at_work *work = &diff->work;
+    double samples[AT_SIDES] = {0}, rebuilt = 0;
+    at_vector_for_each (item, &diff->matching->items) {
+        work->exposures[item->run] += (double)item->samples;
+        samples[item->side] += (double)item->samples;
+        rebuilt += item->pairing == AT_PAIRED_BY_ADDRESS ? 0 : (double)item->samples;
+    }
+    if (!samples[AT_OLD] || !samples[AT_NEW] ||
+        rebuilt > negligible_share * (samples[AT_OLD] + samples[AT_NEW]))
+        return;
+    work->basis = AT_WORK_SAMPLES;
+    work->scale = samples[AT_NEW] / samples[AT_OLD];
+    if (at_diff_basis(diff) == AT_BASIS_SAMPLED)
+        work->error = sqrt(1 / samples[AT_OLD] + 1 / samples[AT_NEW]);
+}
+
+/*
+ * The samples that each run takes of one unit of work. Runs whose intervals are all unknown, or
+ * that count exactly, are taken to be alike. False if only some are known.
+ */
+static bool find_densities(const struct at_diff *diff, double *ret)
+{
+    size_t count = at_diff_run_count(diff), known = 0;
+    for (size_t run = 0; run < count; run++) {
+        uint64_t interval = at_diff_run(diff, run)->totals->interval;
+        known += interval > 0;
+        ret[run] = interval ? 1 / (double)interval : 1;
+    }
+    return !known || known == count;
+}
+
+/* Sums a value of each run over each side. */
+static void sum_sides(const struct at_diff *diff, const double *values, double ret[AT_SIDES])
+{
+    ret[AT_OLD] = ret[AT_NEW] = 0;
+    for (size_t run = 0; run < at_diff_run_count(diff); run++)
+        ret[at_diff_side_of(diff, run)] += values[run];
+}
+
+/* The runs of one side are taken to have done equal parts of its work. */
+static void take_given(struct at_diff *diff, const double *densities)
+{
+    struct at_work *work = &diff->work;
+    for (size_t run = 0; run < at_diff_run_count(diff); run++) {
+        enum at_side side = at_diff_side_of(diff, run);
+        work->exposures[run] =
+            densities[run] * diff->given_work[side] / (double)diff->runs[side].count;
+    }
+    double sums[AT_SIDES];
+    sum_sides(diff, work->exposures, sums);
+    work->basis = AT_WORK_GIVEN;
+    work->scale = sums[AT_NEW] / sums[AT_OLD];
+}
+
+/* The scale is one of samples. The work's own ratio allows for the sampling intervals. */
+static struct at_estimate ratio_of(const struct at_diff *diff, const double *densities)
+{
+    const struct at_work *work = &diff->work;
+    double amounts[AT_SIDES * AT_MOST_RUNS], done[AT_SIDES], exposed[AT_SIDES];
+    for (size_t run = 0; run < at_diff_run_count(diff); run++)
+        amounts[run] = work->exposures[run] / densities[run];
+    sum_sides(diff, amounts, done);
+    sum_sides(diff, work->exposures, exposed);
+    double ratio =
+        work->scale * (done[AT_NEW] / exposed[AT_NEW]) / (done[AT_OLD] / exposed[AT_OLD]);
+    return (struct at_estimate){ratio, ratio * exp(-AT_Z95 * work->error),
+                                ratio * exp(AT_Z95 * work->error)};
+}
+
+struct at_error *at_work_find(struct at_diff *diff, const at_pairs *pairs)
+{
+    struct at_work *work = &diff->work;
+    double densities[AT_SIDES * AT_MOST_RUNS];
+    bool comparable = find_densities(diff, densities);
+    *work = (struct at_work){.scale = NAN, .ratio = AT_NO_ESTIMATE};
+    if (diff->given_work[AT_OLD] > 0 && !comparable)
+        return at_error_with_hint(
+            at_error_create("--work needs the sampling interval of every run, and some have none"),
+            "leave out --work, so that it is inferred from the samples");
+    if (diff->given_work[AT_OLD] > 0)
+        take_given(diff, densities);
+    else
+        AT_TRY(infer(diff, pairs));
+    if (!work->basis)
+        count_samples(diff);
+    if (work->basis && comparable)
+        work->ratio = ratio_of(diff, densities);
+    return NULL;
+}
