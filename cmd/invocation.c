@@ -28,7 +28,7 @@ static struct at_error *read_filters(struct invocation *invocation)
 {
     for (enum at_dimension dimension = 0; dimension < AT_DIMENSIONS; dimension++)
         AT_TRY(read_filter(invocation, dimension));
-    return NULL;
+    return at_names_want(&invocation->names, &invocation->filter);
 }
 
 static struct at_error *read_choices(struct invocation *invocation)
@@ -128,6 +128,7 @@ void invocation_deinit(struct invocation *invocation)
     destination_deinit(&invocation->destination);
     at_image_set_destroy(invocation->images);
     at_vector_deinit(&invocation->files);
+    at_names_deinit(&invocation->names);
     at_filter_deinit(&invocation->filter);
     at_config_destroy(invocation->config);
     at_arena_deinit(&invocation->arena);
@@ -196,6 +197,7 @@ struct at_error *invocation_on_opened(struct invocation *invocation, const char 
         at_session_gives(session, AT_GIVES_TWO_ENGINES))
         AT_TRY(verify(invocation, session));
     AT_TRY(work(invocation, session, context));
+    at_names_search(&invocation->names, session);
     return spare_binaries(invocation, session);
 }
 
@@ -233,9 +235,19 @@ struct at_error *invocation_listing(struct invocation *invocation, enum at_conce
     return NULL;
 }
 
+const char *invocation_check_names(struct invocation *invocation, struct at_warnings *warnings)
+{
+    const char *unknown = at_names_warn(&invocation->names, warnings);
+    invocation->names.list.count = 0;
+    return unknown;
+}
+
 void invocation_report_health(struct invocation *invocation, const struct at_health *health)
 {
-    terminal_print_warnings(&health->warnings);
+    AT_AUTO(at_warnings_deinit) struct at_warnings warnings = {0};
+    at_warnings_append(&warnings, &health->warnings, NULL);
+    invocation_check_names(invocation, &warnings);
+    terminal_print_warnings(warnings.failed ? &health->warnings : &warnings);
     if (health->lossy && option_value(invocation->options, OPTION_STRICT))
         invocation->status = AT_MAX(invocation->status, EXIT_GATE);
 }

@@ -3,6 +3,7 @@
 
 #include "destination.h"
 #include "report/health.h"
+#include "report/names.h"
 #include "sample/predictor.h"
 
 enum {
@@ -21,6 +22,7 @@ struct invocation {
     enum at_predictor_type predictor;
     struct at_config *config;
     struct at_filter filter;
+    struct at_names names; /* of the filter, which are sought in each capture that is read */
     AT_VECTOR(struct at_image_file) files;
     struct at_image_search search;
     struct at_image_set *images;
@@ -55,5 +57,9 @@ AT_MUST_USE struct at_error *invocation_listing(struct invocation *invocation,
                                                 enum at_concern concern, listing_fn *work,
                                                 void *context);
 
-/* Prints the warnings, and applies --strict. */
+/* Once all input is read: warns of the filter's names that none had. Returns the first, or NULL. */
+const char *invocation_check_names(struct invocation *invocation, struct at_warnings *warnings);
+
+/* Prints the warnings, with those of unknown names if they were not checked, and applies --strict.
+ */
 void invocation_report_health(struct invocation *invocation, const struct at_health *health);

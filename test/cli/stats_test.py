@@ -139,7 +139,7 @@ class Formats(OnWorkload):
         }.items():
             with self.subTest(key):
                 rows = self.rows("--by", key)
-                self.assertEqual(set(rows[0]) - {"folded", "identity"},
+                self.assertEqual(set(rows[0]) - {"folded", "identity", "linkage_name"},
                                  set(columns.split()) | VALUES)
                 result = armtrace("stats", self.capture, "--by", key, "--format=csv")
                 table = read_csv(result.stdout)

@@ -1,5 +1,6 @@
 /* A saved JSON report, or a configuration, which is then used on a small buffer. */
 #include "fuzz.h"
+#include "report/baseline.h"
 
 static void load_report(struct at_span bytes)
 {

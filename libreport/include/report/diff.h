@@ -152,7 +152,7 @@ static inline enum at_basis at_diff_basis(const struct at_diff *diff)
     return at_diff_run(diff, 0)->totals->basis;
 }
 
-/* Adds a run, to be filled with at_stats_add or at_stats_load. */
+/* Adds a run, to be filled with at_stats_add or at_baseline_load. */
 AT_MUST_USE struct at_error *at_diff_add_run(struct at_diff *diff, enum at_side side,
                                              struct at_stats **ret);
 

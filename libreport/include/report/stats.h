@@ -15,6 +15,8 @@ struct at_stats_request {
     bool with_charts;      /* also count what a page draws and links to */
     bool each_instruction; /* has a cell, and not only each branch */
     bool with_reference;   /* also keep the cells that only the filter on symbols leaves out */
+    bool is_baseline;      /* it is written with its filter, its runs and its reference */
+    bool keeps_runs;       /* also count each capture apart */
     bool placeless;        /* its keys need no code, and nor do any warnings */
 };
 
@@ -32,6 +34,21 @@ struct at_stats_row {
 #define at_stats_for_each(cell, stats)                                                             \
     at_map_for_each_sized (struct at_stats_row, cell, &(stats)->cells)
 
+/* One of the captures that a report adds up. */
+struct at_stats_run {
+    const char *name;
+    struct at_map cells; /* its share of the report's cells and of its reference */
+    struct at_sampling *totals;
+    const char *models, *filters;
+    bool cut_off;
+    double lost_share;
+};
+
+/* One alternative of a filter, as the command line takes it. */
+struct at_stats_term {
+    const char *option, *value;
+};
+
 struct at_stats {
     struct at_stats_request request;
     unsigned cell_keys;  /* the finest that rows can be by */
@@ -48,7 +65,9 @@ struct at_stats {
     const char *models, *filters; /* of the recording, for a comparison; NULL when unknown */
     struct at_strings strings;
     struct at_health health;
-    AT_VECTOR(const char *) captures; /* a line about each */
+    AT_VECTOR(const char *) captures;      /* a line about each */
+    AT_VECTOR(struct at_stats_run) runs;   /* if the request keeps them */
+    AT_VECTOR(struct at_stats_term) terms; /* of the filter */
 };
 
 AT_MUST_USE struct at_error *at_stats_create(const struct at_stats_request *request,
@@ -79,13 +98,6 @@ bool at_stats_is_reference(const struct at_stats *stats, const struct at_filter 
 /* What qualifies the counts of one SPE event, or of none. */
 struct at_sampling at_stats_sampling(const struct at_stats *stats,
                                      const struct at_spe_event *event);
-
-/* Whether a file looks like a JSON report. */
-bool at_stats_is_saved(struct at_span bytes);
-
-/* Fills an empty report, whose keys include the view's finest, from one that was saved as JSON. */
-AT_MUST_USE struct at_error *at_stats_load(struct at_stats *stats, const char *name,
-                                           struct at_span bytes, const struct at_filter *filter);
 
 /* Rows to show, and their columns. A zeroed one is empty. It must not move. */
 struct at_stats_table {

@@ -5,6 +5,7 @@
 #include <math.h>
 
 #include "annotate/annotation.h"
+#include "report/names.h"
 #include "report/numbers.h"
 #include "support/text.h"
 
@@ -304,6 +305,16 @@ static void warn_of_gaps(struct at_warnings *warnings, const struct at_annotatio
     }
 }
 
+static struct at_error *warn_of_names(struct at_warnings *warnings,
+                                      const struct at_session *session)
+{
+    AT_AUTO(at_names_deinit) struct at_names names = {0};
+    AT_TRY(at_names_want(&names, session->options.filter));
+    at_names_search(&names, session);
+    at_names_warn(&names, warnings);
+    return NULL;
+}
+
 static struct at_error *annotate(struct at_stats *stats, struct at_session *session,
                                  struct at_writer *writer)
 {
@@ -316,6 +327,7 @@ static struct at_error *annotate(struct at_stats *stats, struct at_session *sess
     if (!annotations.list.count)
         return nothing_to_show(session);
     AT_TRY(at_annotations_add_details(&annotations, session));
+    AT_TRY(warn_of_names(&stats->health.warnings, session));
     warn_of_gaps(&stats->health.warnings, &annotations);
     return write_report(writer, stats, &annotations);
 }

@@ -72,6 +72,14 @@ void at_stats_destroy(struct at_stats *stats)
     free(stats->totals);
     deinit_cells(&view->counters, &stats->cells);
     deinit_cells(&view->counters, &stats->reference);
+    at_vector_for_each (run, &stats->runs) {
+        if (view->counters.deinit)
+            view->counters.deinit(run->totals);
+        free(run->totals);
+        deinit_cells(&view->counters, &run->cells);
+    }
+    at_vector_deinit(&stats->runs);
+    at_vector_deinit(&stats->terms);
     at_builds_deinit(&stats->builds);
     at_strings_deinit(&stats->strings);
     at_health_deinit(&stats->health);
@@ -79,22 +87,34 @@ void at_stats_destroy(struct at_stats *stats)
     free(stats);
 }
 
+static struct at_error *add_to_cell(const struct at_stats *stats, struct at_map *cells,
+                                    const struct at_key *key, const void *counters)
+{
+    struct at_stats_row *cell = at_map_get(cells, key);
+    AT_TRY_ALLOC(cell && stats->request.view->counters.merge(&cell->counters, counters));
+    return NULL;
+}
+
 struct at_error *at_stats_count(struct at_stats *stats, const struct at_key *key,
                                 const void *counters)
 {
     const struct at_counters_type *type = &stats->request.view->counters;
-    struct at_stats_row *cell = at_map_get(&stats->cells, key);
-    AT_TRY_ALLOC(cell && type->merge(&cell->counters, counters));
+    AT_TRY(add_to_cell(stats, &stats->cells, key, counters));
     AT_TRY_ALLOC(type->merge(stats->totals, counters));
-    return NULL;
+    if (!stats->runs.count)
+        return NULL;
+    struct at_stats_run *run = at_vector_last(&stats->runs);
+    AT_TRY_ALLOC(type->merge(run->totals, counters));
+    return add_to_cell(stats, &run->cells, key, counters);
 }
 
 struct at_error *at_stats_count_reference(struct at_stats *stats, const struct at_key *key,
                                           const void *counters)
 {
-    struct at_stats_row *cell = at_map_get(&stats->reference, key);
-    AT_TRY_ALLOC(cell && stats->request.view->counters.merge(&cell->counters, counters));
-    return NULL;
+    AT_TRY(add_to_cell(stats, &stats->reference, key, counters));
+    if (!stats->runs.count)
+        return NULL;
+    return add_to_cell(stats, &at_vector_last(&stats->runs)->cells, key, counters);
 }
 
 bool at_stats_is_reference(const struct at_stats *stats, const struct at_filter *filter,
@@ -137,25 +157,76 @@ static struct at_error *add_description(struct at_stats *stats, const struct at_
     stats->models = first || stats->models == models ? models : "several";
     stats->filters = first || stats->filters == filters ? filters : "several";
     AT_TRY_ALLOC(at_vector_push(&stats->captures, line));
+    if (stats->runs.count) {
+        at_vector_last(&stats->runs)->models = models;
+        at_vector_last(&stats->runs)->filters = filters;
+    }
     return NULL;
+}
+
+static struct at_error *describe_filter(struct at_stats *stats, const struct at_filter *filter)
+{
+    AT_AUTO(at_buffer_deinit) struct at_buffer text = {0};
+    stats->filtered |= !at_filter_is_empty(filter);
+    stats->terms.count = 0;
+    for (enum at_dimension dimension = 0; dimension < AT_DIMENSIONS; dimension++) {
+        at_vector_for_each (term, &filter->terms[dimension]) {
+            struct at_stats_term described = {.option = at_dimensions[dimension].filter};
+            at_filter_append_term(&text, dimension, term);
+            AT_TRY(describe(stats, &text, &described.value));
+            AT_TRY_ALLOC(at_vector_push(&stats->terms, described));
+        }
+    }
+    return NULL;
+}
+
+static struct at_error *begin_run(struct at_stats *stats, const struct at_capture *capture)
+{
+    struct at_stats_run run = {
+        .name = at_strings_intern(&stats->strings, capture->name, strlen(capture->name)),
+        .cells = {.key_size = stats->cells.key_size, .entry_size = stats->cells.entry_size},
+        .cut_off = capture->recording.incomplete,
+    };
+    AT_TRY_ALLOC(run.name && at_vector_reserve(&stats->runs, stats->runs.count + 1));
+    AT_TRY_ALLOC(run.totals = calloc(1, stats->request.view->counters.size));
+    stats->runs.items[stats->runs.count++] = run;
+    return NULL;
+}
+
+/* Even a capture that gave no sample decides the totals' bias and interval. */
+static void add_sampling(const struct at_stats *stats, const struct at_session *session,
+                         struct at_sampling *totals)
+{
+    at_vector_for_each (stream, &session->capture->streams) {
+        struct at_sampling sampling = at_stats_sampling(stats, stream->spe);
+        if (at_filter_keeps_id(session->options.filter, AT_DIM_CPU, stream->cpu))
+            at_sampling_add(totals, &sampling);
+    }
+}
+
+static void end_run(struct at_stats *stats, const struct at_session *session,
+                    const struct at_pass_account *pass)
+{
+    struct at_stats_run *run = at_vector_last(&stats->runs);
+    add_sampling(stats, session, run->totals);
+    run->totals->basis = stats->totals->basis;
+    run->lost_share = at_lost_share(session->capture, &pass->total);
 }
 
 struct at_error *at_stats_add(struct at_stats *stats, struct at_session *session, bool named)
 {
     const struct at_view *view = stats->request.view;
-    const struct at_filter *filter = session->options.filter;
     bool had_interval = stats->totals->interval;
+    if (stats->request.keeps_runs)
+        AT_TRY(begin_run(stats, session->capture));
     AT_AUTO(at_pass_account_deinit) struct at_pass_account pass = {0};
     AT_TRY(view->collect(stats, session, &pass));
-    /* Even a capture that gave no sample decides the totals' bias and interval. */
-    at_vector_for_each (stream, &session->capture->streams) {
-        struct at_sampling sampling = at_stats_sampling(stats, stream->spe);
-        if (at_filter_keeps_id(filter, AT_DIM_CPU, stream->cpu))
-            at_sampling_add(stats->totals, &sampling);
-    }
+    add_sampling(stats, session, stats->totals);
+    if (stats->request.keeps_runs)
+        end_run(stats, session, &pass);
     if (had_interval && !stats->totals->interval)
         at_warn_unequal_intervals(&stats->health);
-    stats->filtered |= !at_filter_is_empty(filter);
+    AT_TRY(describe_filter(stats, session->options.filter));
     AT_TRY(add_description(stats, session));
     AT_TRY(at_health_add(&stats->health, session, &pass, view->concern, named));
     stats->cut_off = stats->health.cut_off;

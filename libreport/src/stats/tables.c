@@ -1,6 +1,7 @@
 /* From a report's cells to its tables, in any view and any format. */
 #include "report/stats.h"
 #include "stats/identities.h"
+#include "stats/saving.h"
 #include "support/choice.h"
 
 enum {
@@ -76,6 +77,13 @@ struct at_error *at_stats_write_table(struct at_stats *stats, struct at_writer *
     return NULL;
 }
 
+static struct at_error *write_baseline(struct at_stats *stats, struct at_writer *writer)
+{
+    AT_AUTO(at_stats_table_deinit) struct at_stats_table table = {0};
+    AT_TRY(at_stats_table_init(&table, stats, stats->request.keys, stats->request.selection));
+    return at_saving_write(stats, &table, writer);
+}
+
 struct at_error *at_stats_write(struct at_stats *stats, struct at_writer *writer)
 {
     const struct at_stats_request *request = &stats->request;
@@ -86,7 +94,9 @@ struct at_error *at_stats_write(struct at_stats *stats, struct at_writer *writer
     if (listed < count)
         at_write_prose(writer, AT_ROLE_NOTE, "and %zu more captures", count - listed);
     AT_TRY(request->view->summarise(stats, writer));
-    if (request->view->write_tables)
+    if (request->is_baseline)
+        AT_TRY(write_baseline(stats, writer));
+    else if (request->view->write_tables)
         AT_TRY(request->view->write_tables(stats, writer));
     else
         AT_TRY(at_stats_write_table(stats, writer, (struct at_section){.name = "rows"},

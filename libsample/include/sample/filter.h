@@ -3,6 +3,7 @@
 #pragma once
 
 #include "sample/dimension.h"
+#include "support/buffer.h"
 #include "support/vector.h"
 
 struct at_filter_term {
@@ -24,6 +25,13 @@ void at_filter_deinit(struct at_filter *filter);
  */
 AT_MUST_USE struct at_error *at_filter_add(struct at_filter *filter, enum at_dimension dimension,
                                            const char *text);
+
+/* Writes a term as at_filter_add reads it. */
+void at_filter_append_term(struct at_buffer *out, enum at_dimension dimension,
+                           const struct at_filter_term *term);
+
+/* Whether a name is mangled, and is `plain` once demangled. */
+bool at_demangles_to(const char *name, const char *plain);
 
 static inline bool at_filter_has(const struct at_filter *filter, enum at_dimension dimension)
 {

@@ -1,7 +1,9 @@
 #include "sample/filter.h"
 
 #include <ctype.h>
+#include <inttypes.h>
 
+#include "image/symbols.h"
 #include "support/text.h"
 
 enum {
@@ -89,7 +91,7 @@ static bool read_share(const char **text, struct at_filter_term *ret)
     }
     if (skip(text, "/") && (!read_integer(text, WHOLE, &slice) || !slice))
         return false;
-    ret->window = (struct at_window){share * (slice - 1), share * slice};
+    ret->window = (struct at_window){share * (slice - 1), AT_MIN(share * slice, WHOLE)};
     return share && ret->window.start < WHOLE;
 }
 
@@ -179,6 +181,52 @@ struct at_error *at_filter_add(struct at_filter *filter, enum at_dimension dimen
         if (!separator)
             return bad_list(dimension, text);
     }
+}
+
+/* The reverse of read_decimal, without needless zeros. */
+static void append_decimal(struct at_buffer *out, uint64_t value, uint64_t unit)
+{
+    at_buffer_printf(out, "%" PRIu64 "%s", value / unit, value % unit ? "." : "");
+    for (value %= unit; value; value %= unit) {
+        unit /= 10;
+        at_buffer_char(out, (char)('0' + value / unit));
+    }
+}
+
+static void append_span(struct at_buffer *out, const struct at_filter_term *term)
+{
+    if (term->relative) {
+        append_decimal(out, term->window.start, WHOLE / 100);
+        at_buffer_text(out, "%-");
+        append_decimal(out, term->window.end, WHOLE / 100);
+        at_buffer_char(out, '%');
+        return;
+    }
+    append_decimal(out, term->window.start, SECOND);
+    at_buffer_char(out, ',');
+    if (term->window.end < AT_TIME_UNKNOWN)
+        append_decimal(out, term->window.end - 1, SECOND);
+}
+
+void at_filter_append_term(struct at_buffer *out, enum at_dimension dimension,
+                           const struct at_filter_term *term)
+{
+    uint64_t first = term->window.start, last = term->window.end - 1;
+    if (term->name)
+        at_buffer_text(out, term->name);
+    else if (at_dimensions[dimension].type == AT_DIM_IS_TIME)
+        append_span(out, term);
+    else if (first == last)
+        at_buffer_printf(out, "%" PRIu64, first);
+    else
+        at_buffer_printf(out, "%" PRIu64 "-%" PRIu64, first, last);
+}
+
+bool at_demangles_to(const char *name, const char *plain)
+{
+    AT_AUTO(at_arena_deinit) struct at_arena arena = {0};
+    const char *demangled = at_demangle(&arena, name);
+    return demangled && demangled != name && strcmp(demangled, plain) == 0;
 }
 
 bool at_filter_is_empty(const struct at_filter *filter)

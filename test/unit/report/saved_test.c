@@ -1,5 +1,5 @@
 #include "harness.h"
-#include "report/stats.h"
+#include "report/baseline.h"
 
 #define COUNTS "\"branches\": 10, \"misses\": 3, \"taken\": 5"
 
