@@ -11,7 +11,7 @@ if [[ $(uname -m) == aarch64 ]]; then
 else
     readonly arm_packages=(gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user)
 fi
-readonly test_packages=(debuginfod binutils xz-utils libopencsd-bin)
+readonly test_packages=(debuginfod binutils xz-utils libopencsd-bin cmark-gfm)
 readonly full_packages=(clang lld valgrind bolt-19 llvm-19 clang-19 lld-19 chromium
     chromium-driver)
 readonly deb_packages=(dpkg-dev file)

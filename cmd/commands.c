@@ -14,7 +14,7 @@ const struct command commands[COMMAND_COUNT] = {
             .examples = "armtrace stats\n"
                         "armtrace stats --by line --dso app\n"
                         "armtrace stats --by cpu --interval 100ms --format csv\n",
-            .writes = AT_HOLDS_TABLES,
+            .writes = AT_HOLDS_TABLES | AT_HOLDS_SUMMARY,
             .most_operands = SIZE_MAX,
             .main = stats_main,
         },
@@ -43,7 +43,7 @@ const struct command commands[COMMAND_COUNT] = {
             .examples = "armtrace diff before.data after.data\n"
                         "armtrace diff baseline.json perf.data --fail-on-regression\n"
                         "armtrace diff good.data bad.data --first-divergence\n",
-            .writes = AT_HOLDS_TABLES,
+            .writes = AT_HOLDS_TABLES | AT_HOLDS_SUMMARY,
             .most_operands = 2,
             .main = diff_main,
         },

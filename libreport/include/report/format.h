@@ -9,6 +9,7 @@ enum at_holding {
     AT_HOLDS_FACTS = 1 << 1,
     AT_HOLDS_LINES = 1 << 2,   /* a listing as long as the trace */
     AT_HOLDS_FOREIGN = 1 << 3, /* text in another tool's syntax */
+    AT_HOLDS_SUMMARY = 1 << 4, /* a verdict and its first few rows */
 };
 
 /* One field of a listing's lines. */

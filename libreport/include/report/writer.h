@@ -64,6 +64,7 @@ enum at_role {
     AT_ROLE_DETAIL,  /* figures under the verdict in text, which a page shows in its own way */
     AT_ROLE_CAVEAT,  /* a limit on those figures */
     AT_ROLE_NOTE,    /* what was read, and what the verdict rests on */
+    AT_ROLE_WARNING, /* for a format whose reader does not see standard error */
 };
 
 enum at_tone {

@@ -23,14 +23,25 @@ static const struct at_column columns[] = {
     {0},
 };
 
+static void write_warnings(struct at_writer *writer, const struct at_health *health,
+                           const char *side)
+{
+    at_vector_for_each (warning, &health->warnings.list)
+        at_write_prose(writer, AT_ROLE_WARNING, "`%s`: %s%s%s%s", warning->code, side,
+                       warning->message, warning->hint ? ". Hint: " : "", warning->hint ?: "");
+}
+
 void at_health_write(struct at_writer *writer, const struct at_health *health)
 {
+    write_warnings(writer, health, "");
     at_write_row(writer, AT_SHAPE_FACTS, "health", columns, health);
 }
 
 void at_health_write_pair(struct at_writer *writer, const struct at_health *old,
                           const struct at_health *new)
 {
+    write_warnings(writer, old, "old: ");
+    write_warnings(writer, new, "new: ");
     at_write_row(writer, AT_SHAPE_FACTS, "health",
                  AT_COLUMNS({"old", .value = at_object(old), .members = columns},
                             {"new", .value = at_object(new), .members = columns}),

@@ -35,6 +35,9 @@ AT_DEFINE_AUTO(struct at_predictor, at_predictor_destroy)
 /* Predicts a branch, then learns from it. Returns whether the prediction was wrong. */
 bool at_predictor_step(struct at_predictor *predictor, const struct at_outcome *outcome);
 
+/* Where it expects the next return to go, or 0 if it knows of no open call. */
+uint64_t at_predictor_return_address(const struct at_predictor *predictor);
+
 /*
  * Part of the path is unknown. The return stack is emptied, and a return that finds it empty is
  * not called a miss, since its call was never seen.

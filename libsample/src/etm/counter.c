@@ -6,107 +6,87 @@ enum {
     BATCH = 1024
 };
 
-struct counter {
-    struct at_tally *tally;
-    struct at_predictor *predictor; /* or NULL */
-    struct at_cpu_state state;
-    struct at_account account;
-
-    /* The last branch, which the predictor judges once its target is known. */
-    struct at_outcome outcome;
-    size_t cell; /* its entry in the tally's ranges, or SIZE_MAX */
-    bool pending;
-};
-
-static bool select_group(struct counter *counter)
+static bool select_group(struct at_etm_counter *counter)
 {
     const struct at_cpu_state *state = &counter->state;
 
     return at_tally_select(counter->tally, (struct at_group){NULL, state->thread.who, state->time});
 }
 
-static void judge(struct counter *counter, uint64_t target)
+static struct at_error *count_range(struct at_etm_counter *counter, const struct at_range *range)
 {
-    if (!counter->pending)
-        return;
-    counter->pending = false;
-    counter->outcome.target = counter->outcome.taken ? target : 0;
-    if (at_predictor_step(counter->predictor, &counter->outcome) && counter->cell != SIZE_MAX)
-        ((struct at_tally_range *)at_map_at(&counter->tally->ranges, counter->cell))->misses++;
-}
-
-static void lose_path(struct counter *counter, uint64_t target)
-{
-    judge(counter, target);
-    if (counter->predictor)
-        at_predictor_gap(counter->predictor);
-}
-
-/* False without memory. */
-static bool count_range(struct counter *counter, const struct at_range *range)
-{
-    judge(counter, range->start);
     at_account_range(&counter->account, &counter->state, range);
-    enum at_kind kind = at_range_kind(range);
     struct at_tally_range *entry = NULL;
     if (counter->state.selected) {
-        entry = at_tally_range(counter->tally, at_range_place(range, at_range_last(range)), kind,
-                               range->size - range->last_size, range->instructions);
-        if (!entry)
-            return false;
+        entry = at_tally_range(counter->tally, at_range_place(range, at_range_last(range)),
+                               at_range_kind(range), range->size - range->last_size,
+                               range->instructions);
+        AT_TRY_ALLOC(entry);
         entry->times += range->times;
         entry->taken += range->taken;
         entry->parts += range->is_part;
     }
-    if (counter->predictor && kind != AT_KIND_NONE) {
-        counter->outcome = (struct at_outcome){
-            at_range_last(range), range->start + range->size, 0, kind, range->conditional,
-            range->taken};
-        counter->cell = entry ? at_map_index(&counter->tally->ranges, entry) : SIZE_MAX;
-        counter->pending = true;
-    }
-    return true;
+    if (!counter->replay)
+        return NULL;
+    size_t cell = entry ? at_map_index(&counter->tally->ranges, entry) : SIZE_MAX;
+    return at_replay_range(counter->replay, &counter->lane, &counter->state, range, cell);
 }
 
-static bool count_event(struct counter *counter, const struct at_etm_event *event)
+static struct at_error *count_other(struct at_etm_counter *counter,
+                                    const struct at_etm_event *event)
 {
-    switch (event->type) {
-    case AT_ETM_RANGE:
-        return count_range(counter, &event->range);
-    case AT_ETM_EXCEPTION:
-        judge(counter, event->exception.address);
-        break;
-    case AT_ETM_NO_CODE:
+    if (event->type == AT_ETM_NO_CODE) {
         counter->account.dead_ends++;
-        if (!at_tally_add_dead_ends(counter->tally,
-                                    at_cpu_state_place(&counter->state, event->value).binary, 1))
-            return false;
-        lose_path(counter, event->value);
-        break;
-    case AT_ETM_NO_PATH:
-    case AT_ETM_GAP:
-        lose_path(counter, 0);
-        break;
-    default:
-        break;
+        uint32_t binary = at_cpu_state_place(&counter->state, event->value).binary;
+        AT_TRY_ALLOC(at_tally_add_dead_ends(counter->tally, binary, 1));
     }
-    return !at_cpu_state_follow(&counter->state, event) || select_group(counter);
+    if (counter->replay)
+        AT_TRY(at_replay_event(counter->replay, &counter->lane, &counter->state, event));
+    if (at_cpu_state_follow(&counter->state, event))
+        AT_TRY_ALLOC(select_group(counter));
+    return NULL;
+}
+
+void at_etm_counter_start(struct at_etm_counter *counter, const struct at_etm_reader *reader)
+{
+    counter->account = (struct at_account){0};
+    at_cpu_state_start(&counter->state, reader->session, reader->extent);
+}
+
+struct at_error *at_etm_counter_take(struct at_etm_counter *counter, struct at_etm_reader *reader)
+{
+    AT_TRY_ALLOC(select_group(counter));
+    uint64_t ticks = counter->state.ticks;
+    while (reader->next < reader->ready) {
+        const struct at_etm_event *event = &reader->queue.items[reader->next++];
+        if (event->type == AT_ETM_RANGE) {
+            AT_TRY(count_range(counter, &event->range));
+            continue;
+        }
+        AT_TRY(count_other(counter, event));
+        if (counter->replay && counter->state.ticks != ticks)
+            break;
+    }
+    return NULL;
+}
+
+void at_etm_counter_finish(const struct at_etm_counter *counter, const struct at_etm_reader *reader,
+                           struct at_account *account)
+{
+    struct at_account read = at_etm_reader_account(reader);
+    at_account_add(account, &read);
+    at_account_add(account, &counter->account);
 }
 
 struct at_error *at_etm_count(struct at_etm_reader *reader, struct at_tally *tally,
-                              struct at_predictor *predictor, struct at_account *account)
+                              struct at_account *account)
 {
-    struct counter counter = {.tally = tally, .predictor = predictor};
-    at_cpu_state_start(&counter.state, reader->session, reader->extent);
-    AT_TRY_ALLOC(select_group(&counter));
+    struct at_etm_counter counter = {.tally = tally};
+    at_etm_counter_start(&counter, reader);
     while (!reader->ended) {
         AT_TRY(at_etm_reader_fill(reader, BATCH));
-        for (; reader->next < reader->ready; reader->next++)
-            AT_TRY_ALLOC(count_event(&counter, &reader->queue.items[reader->next]));
+        AT_TRY(at_etm_counter_take(&counter, reader));
     }
-    judge(&counter, 0);
-    struct at_account read = at_etm_reader_account(reader);
-    at_account_add(account, &read);
-    at_account_add(account, &counter.account);
+    at_etm_counter_finish(&counter, reader, account);
     return NULL;
 }

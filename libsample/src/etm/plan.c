@@ -197,3 +197,12 @@ struct at_account at_extent_account(const struct at_extent *extent,
         .doubts = totals->doubts,
     };
 }
+
+uint64_t at_extent_order(const struct at_extent *extent, const struct at_capture *capture)
+{
+    if (extent->block->time != AT_TIME_UNKNOWN)
+        return extent->block->time;
+    const struct at_stream *stream = &capture->streams.items[extent->stream];
+    return 1ULL << 63 | (uint64_t)extent->stream << 32 |
+           (uint64_t)(extent->block - stream->blocks.items);
+}

@@ -38,3 +38,9 @@ void at_plan_deinit(struct at_plan *plan);
 /* What a decoder's totals add to the account of the extent's stream. */
 struct at_account at_extent_account(const struct at_extent *extent,
                                     const struct at_etm_totals *totals);
+
+/*
+ * Orders extents that have no timestamps. Blocks go by when the kernel reported them. Per-thread
+ * mode lacks that too, but a thread's buffer has them in order, whichever CPU each came from.
+ */
+uint64_t at_extent_order(const struct at_extent *extent, const struct at_capture *capture);

@@ -6,6 +6,7 @@
  */
 #include "etm/counter.h"
 #include "etm/etm.h"
+#include "etm/modelled.h"
 
 enum {
     LEAST_SLICE = 1 << 20,
@@ -45,33 +46,22 @@ static struct at_error *get_reader(struct scan *scan, unsigned worker, struct at
     return NULL;
 }
 
-static struct at_error *count_whole(struct scan *scan, unsigned worker,
-                                    struct at_predictor *predictor)
+static struct at_error *count_whole(struct scan *scan, unsigned worker)
 {
     struct at_etm_reader *reader = scan->readers[worker];
     struct at_account account = {0};
-    AT_TRY(at_etm_count(reader, &scan->tallies[worker], predictor, &account));
+    AT_TRY(at_etm_count(reader, &scan->tallies[worker], &account));
     at_pass_add(scan->pass, reader->extent->stream, &account);
     return NULL;
 }
 
-/* A task is one extent, or a whole lane if a predictor has to learn from all of a CPU's trace. */
 static struct at_error *count_in_order(void *context, unsigned worker, size_t index)
 {
     struct scan *scan = context;
     struct at_etm_reader *reader;
     AT_TRY(get_reader(scan, worker, &reader));
-    struct at_lane lane = {&scan->plan.extents.items[index], 1};
-    AT_AUTO(at_predictor_destroyp) struct at_predictor *predictor = NULL;
-    if (scan->tallies->request->predictor) {
-        lane = scan->plan.lanes.items[index];
-        AT_TRY(at_predictor_create(scan->tallies->request->predictor, &predictor));
-    }
-    for (size_t i = 0; i < lane.count; i++) {
-        at_etm_reader_open(reader, &lane.extents[i], AT_WANT_EVERY_BRANCH);
-        AT_TRY(count_whole(scan, worker, predictor));
-    }
-    return NULL;
+    at_etm_reader_open(reader, &scan->plan.extents.items[index], AT_WANT_EVERY_BRANCH);
+    return count_whole(scan, worker);
 }
 
 static struct at_deframer frames_between(const struct at_extent *extent, size_t first, size_t end)
@@ -114,7 +104,7 @@ static struct at_error *count_slice(struct at_etm_reader *reader, const struct s
     at_etm_reader_narrow(reader, frames_between(extent, slice->first, slice->end),
                          slice->first ? &result->entry : NULL,
                          slice->end < extent->mark_count ? &result->exit : NULL);
-    AT_TRY(at_etm_count(reader, &result->tally, NULL, &result->account));
+    AT_TRY(at_etm_count(reader, &result->tally, &result->account));
     result->refusal = at_engine_refusal(reader->engine);
     return NULL;
 }
@@ -164,7 +154,7 @@ static struct at_error *finish_extent(struct scan *scan, unsigned worker, struct
     }
     AT_TRY(at_etm_check_handover(scan->session, slices->extent, refusal));
     AT_TRY(at_etm_reader_start(reader, slices->extent, AT_ENGINE_OPENCSD, AT_WANT_COUNTS));
-    return count_whole(scan, worker, NULL);
+    return count_whole(scan, worker);
 }
 
 static struct at_error *count_in_slices(void *context, unsigned worker, size_t index)
@@ -223,7 +213,7 @@ static bool needs_order(const struct at_session *session, const struct at_profil
                    at_filter_has(filter, AT_DIM_TIME) || at_filter_has(filter, AT_DIM_COMM);
     bool by_thread = request->splits & (AT_DIM(PID) | AT_DIM(TID)) ||
                      at_filter_has(filter, AT_DIM_PID) || at_filter_has(filter, AT_DIM_TID);
-    bool needed = request->predictor || session->options.engine == AT_ENGINE_OPENCSD;
+    bool needed = session->options.engine == AT_ENGINE_OPENCSD;
     at_vector_for_each (unit, &session->capture->units)
         needed |=
             unit->ticks_convert && at_unit_has_timestamps(&unit->config) &&
@@ -252,10 +242,10 @@ struct at_error *at_etm_profile(struct at_pass *pass, struct at_tally *tallies)
                         .readers = calloc(threads, sizeof(struct at_etm_reader *))};
     AT_TRY_ALLOC(scan.readers);
     AT_TRY(at_plan_init(&scan.plan, pass, false));
+    if (tallies->request->predictor)
+        return at_etm_count_modelled(pass, &scan.plan, tallies);
     if (needs_order(session, tallies->request))
-        return at_parallel_for(
-            threads, tallies->request->predictor ? scan.plan.lanes.count : scan.plan.extents.count,
-            count_in_order, &scan);
+        return at_parallel_for(threads, scan.plan.extents.count, count_in_order, &scan);
     AT_TRY(cut_extents(&scan));
     return at_parallel_for(threads, scan.slices.count, count_in_slices, &scan);
 }

@@ -89,23 +89,10 @@ static struct at_error *decode_ahead(struct merge *merge)
     return at_parallel_for(threads, merge->filling.count, fill, merge);
 }
 
-/*
- * Without timestamps, blocks go by when the kernel reported them. Per-thread mode lacks that too,
- * but a thread's buffer has them in order, whichever CPU each came from.
- */
-static uint64_t block_key(const struct merge *merge, const struct at_extent *extent)
-{
-    if (extent->block->time != AT_TIME_UNKNOWN)
-        return extent->block->time;
-    const struct at_stream *stream = &merge->session->capture->streams.items[extent->stream];
-    return 1ULL << 63 | (uint64_t)extent->stream << 32 |
-           (uint64_t)(extent->block - stream->blocks.items);
-}
-
 static uint64_t key_of(const struct merge *merge, const struct source *source)
 {
     if (!merge->timed)
-        return block_key(merge, source->rest.extents);
+        return at_extent_order(source->rest.extents, merge->session->capture);
     return source->started ? AT_MAX(source->key, source->cursor.state.ticks) : source->key;
 }
 

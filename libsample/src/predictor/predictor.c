@@ -121,6 +121,12 @@ bool at_predictor_step(struct at_predictor *predictor, const struct at_outcome *
     return missed;
 }
 
+uint64_t at_predictor_return_address(const struct at_predictor *predictor)
+{
+    const struct return_stack *stack = &predictor->stack;
+    return stack->held ? stack->addresses[(stack->open_calls - 1) % STACK_DEPTH] : 0;
+}
+
 void at_predictor_gap(struct at_predictor *predictor)
 {
     predictor->stack.open_calls = predictor->stack.held = 0;
