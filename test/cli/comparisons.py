@@ -91,6 +91,12 @@ def capture(path, counts, header="", identifier=None, time=10**9):
     return compile_script(f"{script}trace cpu=0 time={time}\n")
 
 
+def unknown_code(counts):
+    """A capture of one missing binary, with these counts at successive branches."""
+    return capture("/missing/app", {0x400000 + 4 * i: pair for i, pair in enumerate(counts)},
+                   identifier="ab" * 20)
+
+
 def saved(*arguments):
     path = scratch(".json")
     armtrace("stats", "--by", "branch", "--format", "json", "-o", path, *arguments)
@@ -107,6 +113,10 @@ def diff(*arguments, by="branch", **options):
             assert total == totals[side]["branches"], f"the {side} rows have {total} branches"
         for part in ("mix", "rate") if totals["change"] is not None else ():
             assert abs(sum(row[part] for row in report["rows"]) - totals[part]) < 1e-5, part
+        if totals["extra_misses"] is not None:
+            extra = [row["extra_misses"] for row in report["rows"]]
+            slack = 1e-3 + 1e-5 * sum(map(abs, extra))
+            assert abs(sum(extra) - totals["extra_misses"]) < slack, "extra_misses"
     return report
 
 

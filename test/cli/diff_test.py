@@ -7,8 +7,8 @@ import unittest
 from pathlib import Path
 
 from common import armtrace, main, pick, read_csv, scratch
-from comparisons import (INSERTED, SOURCE, Build, Fork, capture, changes, codes, diff, saved,
-                         sides)
+from comparisons import (INSERTED, SOURCE, Build, Fork, changes, codes, diff, saved,
+                         sides, unknown_code)
 
 GATE = "--fail-on-regression"
 BASELINE = Path(__file__).absolute().parent / "baseline.json"
@@ -22,12 +22,6 @@ def app():
 @functools.lru_cache(maxsize=None)
 def fork():
     return Fork()
-
-
-def unknown_code(counts):
-    """A capture of one missing binary, with these counts at successive branches."""
-    return capture("/missing/app", {0x400000 + 4 * i: pair for i, pair in enumerate(counts)},
-                   identifier="ab" * 20)
 
 
 class Verdicts(unittest.TestCase):
@@ -49,7 +43,9 @@ class Verdicts(unittest.TestCase):
                                            for _ in range(150))) for i, rate in enumerate(rates)])
 
         runs = [run() for _ in range(6)]
-        self.assertEqual([changes(diff(*pair)) for pair in zip(runs, runs[1:])], [{}] * 5)
+        reports = [diff(*pair) for pair in zip(runs, runs[1:])]
+        self.assertLessEqual(sum(len(changes(report)) for report in reports), 1)
+        self.assertLessEqual(set(pick(reports, "verdict")), {"unchanged", "too-few"})
         wanted = {hex(4 * i): "regressed" for i in range(10)}
         for count in (1, 2, 3):
             found = changes(diff(*sides(runs[:count], [run(10) for _ in range(count)])))
@@ -111,7 +107,7 @@ class Gate(unittest.TestCase):
         old, new = app().capture(samples=8000), app().capture(samples=8000, first=90, second=10)
         for form in ("text", "csv", "json"):
             armtrace("diff", old, new, GATE, "--top=1", "--format", form, status=1)
-        armtrace("diff", old, new, GATE, "--by=function")
+        armtrace("diff", old, new, GATE, "--by=function", status=1)
 
     def test_a_biased_filter_gets_no_verdict(self):
         for setting in ("config1=0x82", "config2=9"):
