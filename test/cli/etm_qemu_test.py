@@ -214,6 +214,16 @@ class Counts(unittest.TestCase):
                          for options in ("", "--ete --return-stack --sync 50 --vary --cycles 9"))
         self.assertEqual(first, second)
 
+    def test_a_model_sees_each_threads_path_and_not_its_cpus(self):
+        def misses(options):
+            report = stats(Trace(options).path, "--by", "branch", "--predictor", "tage")
+            return {row["address"]: row["modelled_misses"] for row in report["rows"]}
+
+        alone = misses("")
+        self.assertEqual(misses("--cpus 4 --quantum 150"), alone)
+        self.assertEqual(misses("--threads 3 --cpus 2 --quantum 150"),
+                         {address: 3 * count for address, count in alone.items()})
+
 
 class Threads(unittest.TestCase):
     def test_output_is_the_same_for_every_j(self):

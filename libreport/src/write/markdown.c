@@ -144,7 +144,7 @@ static void append_word(struct at_buffer *out, struct words word, bool is_first,
     }
 }
 
-/* Messages put a command in backticks. Returns the end of one that starts here, or NULL. */
+/* Warnings put a command in backticks. Returns the end of one that starts here, or NULL. */
 static const char *append_command(struct at_buffer *out, const char *text)
 {
     const char *quote = text[0] == '`' ? strchr(text + 1, '`') : NULL;
@@ -161,10 +161,11 @@ static const char *append_command(struct at_buffer *out, const char *text)
 
 static void append_prose(struct at_writer *writer, const char *line, bool in_table)
 {
+    bool has_commands = ((const struct markdown *)writer->state)->last == WARNINGS;
     const char *text = make_safe(writer, line);
     for (bool is_first = true; *(text += strspn(text, " ")); is_first = false) {
         at_buffer_fill(&writer->out, ' ', !is_first);
-        const char *end = in_table ? NULL : append_command(&writer->out, text);
+        const char *end = has_commands ? append_command(&writer->out, text) : NULL;
         if (!end) {
             end = text + strcspn(text, " ");
             append_word(&writer->out, (struct words){text, (size_t)(end - text)}, is_first,

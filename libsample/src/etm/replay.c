@@ -108,7 +108,7 @@ static struct at_error *switch_thread(struct at_replay *replay, struct at_replay
     /* Every CPU has an idle thread 0, and unknown threads can only be told apart by their CPU. */
     AT_TRY(find_thread(replay, tid, tid > 0 ? NULL : state->extent->unit, &lane->thread));
     lane->stamp = ++replay->clock;
-    lane->link = AT_MAX(lane->link, AT_LINK_PAUSED);
+    lane->continuity = AT_MAX(lane->continuity, AT_PATH_PAUSED);
     replay->threads.items[lane->thread].stamp = lane->stamp;
     return NULL;
 }
@@ -121,10 +121,10 @@ AT_INLINE struct at_error *arrive(struct at_replay *replay, struct at_replay_lan
     if (AT_UNLIKELY(!thread || thread->tid != state->thread.who.tid))
         AT_TRY(switch_thread(replay, lane, state));
     thread = &replay->threads.items[lane->thread];
-    if (lane->link == AT_LINK_LOST ||
-        (lane->link == AT_LINK_PAUSED && !continues_at(thread, address)))
+    if (lane->continuity == AT_PATH_LOST ||
+        (lane->continuity == AT_PATH_PAUSED && !continues_at(thread, address)))
         lose_path(replay, thread);
-    lane->link = AT_LINK_WHOLE;
+    lane->continuity = AT_PATH_WHOLE;
     judge(replay, thread, address);
     thread->resume = address;
     return NULL;
@@ -150,7 +150,7 @@ static void lose_lane(struct at_replay *replay, struct at_replay_lane *lane)
     struct at_replayed_thread *thread = thread_on(replay, lane);
     if (thread)
         lose_path(replay, thread);
-    lane->link = AT_LINK_LOST;
+    lane->continuity = AT_PATH_LOST;
 }
 
 struct at_error *at_replay_event(struct at_replay *replay, struct at_replay_lane *lane,
@@ -169,7 +169,7 @@ struct at_error *at_replay_event(struct at_replay *replay, struct at_replay_lane
     case AT_ETM_GAP:
         if (event->gap.kind == AT_GAP_LOSS)
             lose_lane(replay, lane);
-        lane->link = AT_MAX(lane->link, AT_LINK_PAUSED);
+        lane->continuity = AT_MAX(lane->continuity, AT_PATH_PAUSED);
         return NULL;
     default:
         return NULL;

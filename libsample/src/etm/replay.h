@@ -8,10 +8,10 @@
 #include "etm/cpu_state.h"
 
 /* What the trace says of the way from one range to the next, from the best to the worst. */
-enum at_link {
-    AT_LINK_WHOLE,
-    AT_LINK_PAUSED, /* tracing stopped and started, and the thread may have run meanwhile */
-    AT_LINK_LOST,
+enum at_continuity {
+    AT_PATH_WHOLE,
+    AT_PATH_PAUSED, /* tracing stopped and started, and the thread may have run meanwhile */
+    AT_PATH_LOST,
 };
 
 /* Set the tally and zero the rest. Misses are added to the tally's ranges. */
@@ -27,7 +27,7 @@ void at_replay_deinit(struct at_replay *replay);
 struct at_replay_lane {
     size_t thread;  /* the index of the last that it ran */
     uint64_t stamp; /* that thread's when it came here */
-    enum at_link link;
+    enum at_continuity continuity;
 };
 
 /* `cell` is the range's entry in the tally, or SIZE_MAX. */
