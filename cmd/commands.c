@@ -37,9 +37,10 @@ const struct command commands[COMMAND_COUNT] = {
             .name = "diff",
             .operands = "[OLD NEW]",
             .summary = "What changed by more than noise?",
-            .description = "Compares the miss rates of two captures, by default perf.data.old and "
-                           "perf.data, across rebuilds too. Either may be a saved `stats --by "
-                           "branch --format json`. Without --by, it judges functions and branches.",
+            .description =
+                "Compares the misses of two captures for the same work, across rebuilds "
+                "too. They default to perf.data.old and perf.data, and either may be a saved "
+                "`stats --by branch --format json`. Without --by, it lists functions and branches.",
             .examples = "armtrace diff before.data after.data\n"
                         "armtrace diff baseline.json perf.data --fail-on-regression\n"
                         "armtrace diff good.data bad.data --first-divergence\n",

@@ -82,13 +82,13 @@ const struct option_spec option_table[OPTION_COUNT] = {
                      NULL},
     [OPTION_MIN_GROWTH] = {"min-growth", 0, "PERCENT", DIFF, comparison,
                            "The least change in misses that decides a verdict (default: 5)", NULL},
-    [OPTION_MIN_CHANGE] = {"min-change", 0, "POINTS", DIFF, comparison,
-                           "The least change that counts, in percentage points (default: 0.5)",
-                           NULL},
-    [OPTION_FAIL_ON_REGRESSION] =
-        {"fail-on-regression", 0, NULL, DIFF, comparison,
-         "Exit with 1 if anything regressed, and with 2 if a regression could not have been seen",
-         NULL},
+    [OPTION_MIN_CHANGE] =
+        {"min-change", 0, "POINTS", DIFF, comparison,
+         "The least change in a branch's rate, in percentage points (default: 0.5)", NULL},
+    [OPTION_FAIL_ON_REGRESSION] = {"fail-on-regression", 0, NULL, DIFF, comparison,
+                                   "Exit with 1 if the verdict is regressed, and with 2 if a "
+                                   "regression could not have been seen",
+                                   NULL},
     [OPTION_FIRST_DIVERGENCE] = {"first-divergence", 0, NULL, DIFF, comparison,
                                  "Show the first branch at which two CoreSight paths part", NULL},
 

@@ -136,7 +136,9 @@ class Overall(Judged):
     def test_a_few_misses_in_start_up_code_decide_nothing(self):
         old, new = (unknown_code(STEADY + [(100, misses)]) for misses in (0, 90))
         self.assertEqual(changes(self.judge("unchanged", old, new)), {"0x18": "regressed"})
-        self.judge("regressed", old, new, "--min-growth=0")
+        strict = "--min-growth=0", "--min-change=0.5"
+        self.judge("regressed", old, new, *strict)
+        self.judge("unchanged", old, old, *strict)
 
     def test_the_least_growth_and_an_explicit_least_change(self):
         pair = unknown_code(STEADY), unknown_code([(20000, 1080)] * 6)

@@ -4,6 +4,7 @@ import functools
 import json
 import random
 import unittest
+from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -48,9 +49,13 @@ class Captures(unittest.TestCase):
     def test_runs_that_differ_only_in_their_seed_are_quiet(self):
         with ThreadPoolExecutor(2) as pool:
             runs = list(pool.map(run, range(1, 22)))
-        claims = [set(changes(diff(*pair)).values()) for pair in zip(runs, runs[1:])]
-        print(f"{sum(map(bool, claims))} of {len(claims)} pairs claim a change")
-        self.assertLessEqual(sum(map(bool, claims)), 2)
+        pairs = [*zip(runs, runs[1:]), *zip(runs, runs[2:]), (runs[-1], runs[0])]
+        reports = [diff(*pair) for pair in pairs]
+        claims = [set(changes(report).values()) for report in reports]
+        verdicts = Counter(report["verdict"] for report in reports)
+        print(f"{sum(map(bool, claims))} of {len(claims)} pairs flag a row; {dict(verdicts)}")
+        self.assertLessEqual(sum(map(bool, claims)), 4)
+        self.assertLessEqual(set(verdicts), {"unchanged", "too-few"})
         self.assertFalse(set().union(*claims) & {"added", "removed"})
 
     def test_regressions_are_found(self):

@@ -71,7 +71,7 @@ class Demo(unittest.TestCase):
 
     def test_it_ends_with_the_diff_of_the_fix(self):
         last = self.text.rpartition("\n$ ")[2]
-        self.assertRegex(last, r"^\S+ diff .*\nImproved: the miss rate fell")
+        self.assertRegex(last, r"^\S+ diff .*\nImproved: misses fell")
         self.assertRegex(last, rf"removed .* route +parcels\.c:{LINE} ")
         self.assertNotIn("regressed", last)
 
