@@ -31,7 +31,8 @@ def binary():
     path = cross_compile("-no-pie", f"-Wl,--build-id=0x{BUILD_ID}", PROGRAMS / "fork.S",
                          f"-fdebug-prefix-map={PROGRAMS}=/src")
     listing = execute([CROSS + "nm", path]).stdout
-    return path, {name: hex(int(value, 16)) for value, name in re.findall(r"(\w+) \w (\w+)", listing)}
+    return path, {name: hex(int(value, 16))
+                  for value, name in re.findall(r"(\w+) \w (\w+)", listing)}
 
 
 @functools.lru_cache(maxsize=None)
@@ -88,15 +89,18 @@ class Filters(unittest.TestCase):
         self.assertEqual(expected["verdict"], "regressed")
         self.assertEqual(pick(expected["rows"], "symbol"), ["inner"])
         filtered = saved(old, "--symbol=inner")
-        self.assertEqual(pick(json.loads(filtered.read_text())["reference"], "branches"), [2000, 1000])
+        reference = json.loads(filtered.read_text())["reference"]
+        self.assertEqual(pick(reference, "branches"), [2000, 1000])
         self.assertEqual(judged(filtered, new), expected)
         self.assertEqual(judged(saved(old), new, "--symbol=inner"), expected)
         self.assertEqual(judged(saved(old), saved(new, "--symbol=inner")), expected)
-        self.assertEqual(judged(saved(old, "--symbol=inner,_start"), new, "--symbol=inner"), expected)
+        wider = saved(old, "--symbol=inner,_start")
+        self.assertEqual(judged(wider, new, "--symbol=inner"), expected)
 
     def test_a_filter_cannot_select_more_than_was_saved(self):
         narrow, wide = saved(fork(), "--symbol=inner"), saved(fork(), "--symbol=inner,_start")
-        for arguments in ((narrow, fork(), "--symbol=inner,_start"), (narrow, wide), (wide, narrow)):
+        for arguments in ((narrow, fork(), "--symbol=inner,_start"), (narrow, wide),
+                          (wide, narrow)):
             self.assertIn(f"{narrow} was saved with --symbol inner, so", refusal(*arguments))
 
     def test_ids_and_times_of_one_run_are_not_applied_to_another(self):
@@ -189,7 +193,8 @@ class FirstRelease(unittest.TestCase):
             self.assertIn("unknown-filter", codes(report))
             self.assertEqual(report["totals"]["new"]["branches"], branches)
             self.assertEqual(report["totals"]["change"], 0)
-        self.assertNotIn("unknown-filter", codes(diff(STORED / "inner.json", fork(), "--symbol=inner")))
+        told = diff(STORED / "inner.json", fork(), "--symbol=inner")
+        self.assertNotIn("unknown-filter", codes(told))
 
     def test_loss_is_read_from_the_warnings(self):
         health = diff(STORED / "truncated.json", STORED / "cut-off.json")["health"]

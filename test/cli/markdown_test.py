@@ -39,8 +39,8 @@ def rows(page):
 class Markdown(unittest.TestCase):
     def parse(self, text):
         """The page, which must have no markup but the writer's own."""
-        extensions = [word for name in ("table", "autolink", "strikethrough", "tasklist", "footnotes")
-                      for word in ("-e", name)]
+        names = "table", "autolink", "strikethrough", "tasklist", "footnotes"
+        extensions = [word for name in names for word in ("-e", name)]
         html = execute([need("cmark-gfm"), "--unsafe", *extensions], input=text.encode()).stdout
         self.assertNotIn("<!--", html)
         page = ElementTree.fromstring(f"<div>{html}</div>")

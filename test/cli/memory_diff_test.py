@@ -51,7 +51,8 @@ class Comparison(unittest.TestCase):
                     report = diff(old, new, "--by", by)
                     self.assertEqual(regressed(report, key), [culprit])
                     self.assertAlmostEqual(report["rows"][0]["extra_misses"], 800, delta=1)
-            self.assertIn("chase", armtrace("diff", "--view=memory", old, new, GATE, status=1).stdout)
+            text = armtrace("diff", "--view=memory", old, new, GATE, status=1).stdout
+            self.assertIn("chase", text)
 
     def test_the_metric_says_which_misses_count(self):
         for metric, culprits in (("l1", []), ("llc", []), ("tlb", ["chase"])):
@@ -60,7 +61,8 @@ class Comparison(unittest.TestCase):
 
     def test_a_baseline_has_the_mean_latency_and_no_percentiles(self):
         row = diff(saved(capture()), capture(), "--symbol=chase")["rows"][0]
-        self.assertEqual(pick([row["old"], row["new"]], "latency_mean", "latency_total", "latency_p99"),
+        both = row["old"], row["new"]
+        self.assertEqual(pick(both, "latency_mean", "latency_total", "latency_p99"),
                          [(13.8, 27600, None), (13.8, 27600, 200)])
 
     def test_a_baseline_keeps_its_filter_runs_and_reference(self):

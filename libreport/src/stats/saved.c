@@ -1,6 +1,7 @@
 #include "stats/saved.h"
 
 #include <jansson.h>
+#include <math.h>
 
 #include "support/text.h"
 
@@ -9,6 +10,10 @@ uint64_t at_saved_count(const json_t *object, const char *name, uint64_t otherwi
     const json_t *value = json_object_get(object, name);
     if (json_is_boolean(value))
         return json_is_true(value);
+    /* A tool that rewrites JSON may turn 3 into 3.0. */
+    double real = json_real_value(value);
+    if (json_is_real(value) && real >= 0 && real <= AT_LARGEST_SAVED_COUNT && real == floor(real))
+        return (uint64_t)real;
     bool is_count = json_is_integer(value) && json_integer_value(value) >= 0;
     return is_count ? (uint64_t)json_integer_value(value) : otherwise;
 }

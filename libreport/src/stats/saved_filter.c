@@ -32,7 +32,9 @@ static struct at_error *read_term(struct at_filter *filter, const json_t *term)
         if (at_compare_strings(at_dimensions[dimension].filter, option) == 0)
             return at_filter_add(filter, dimension, value);
     }
-    return at_error_create("it is damaged, or from a newer armtrace");
+    if (option && value)
+        return at_error_create("this armtrace has no filter named '%s'", option);
+    return at_error_create("an entry lacks its 'option' or its 'value'");
 }
 
 struct at_error *at_saved_filter_read(struct at_baseline *baseline)
@@ -308,6 +310,6 @@ struct at_error *at_baseline_infer_filter(const struct at_baseline *baseline, do
     at_warn(
         warnings, "unknown-filter", hint,
         "%s counts only part of its trace, and is too old to say by which filter; %s is assumed",
-        baseline->name, count ? spell(&assumed, filter, dimension) : "none");
+        baseline->name, count ? spell(&assumed, filter, dimension) : "no filter");
     return NULL;
 }

@@ -56,6 +56,15 @@ TEST(every_character_of_json_is_read)
         expect_symbol(report_of(&text, names[i][0], "app", COUNTS), names[i][1]);
 }
 
+TEST(a_count_may_have_a_decimal_point)
+{
+    AT_AUTO(at_buffer_deinit) struct at_buffer text = {0};
+    expect_symbol(report_of(&text, "f", "app", "\"branches\": 10.0, \"misses\": 3.0, \"taken\": 5"),
+                  "f");
+    expect_refusal(report_of(&text, "f", "app", "\"branches\": 10.5, \"misses\": 3, \"taken\": 5"),
+                   "row 1: 'branches'");
+}
+
 TEST(marks_and_utf16_are_read)
 {
     static const struct {
