@@ -143,7 +143,8 @@ class Formats(OnWorkload):
                                  set(columns.split()) | VALUES)
                 result = armtrace("stats", self.capture, "--by", key, "--format=csv")
                 table = read_csv(result.stdout)
-                self.assertEqual(set(table[0]) - {"folded"}, set(rows[0]) - {"folded"})
+                self.assertEqual(set(table[0]) - {"folded"},
+                                 set(rows[0]) - {"folded", "linkage_name"})
                 self.assertEqual([tuple(map(int, counts(row))) for row in table],
                                  [counts(row) for row in rows])
 
