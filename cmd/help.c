@@ -7,7 +7,7 @@ enum {
     HELP_COLUMN = 26,
 };
 
-const char help_first_steps[] = "perf record -e arm_spe/jitter=1/ -- ./app\n"
+const char help_first_steps[] = "perf record -e arm_spe/jitter=1/ -c 4096 -- ./app\n"
                                 "armtrace stats\n";
 const char help_exit_status[] = "The exit status is 0 when done, 1 when a gate that was asked for "
                                 "tripped, and 2 on an error.";

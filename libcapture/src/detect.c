@@ -10,8 +10,8 @@ enum {
 };
 
 const char at_recording_hint[] =
-    "record one with `perf record -e arm_spe/jitter=1/ -- COMMAND` for samples, or "
-    "`perf record -e cs_etm// -- COMMAND` for full control flow";
+    "record one with `perf record -e arm_spe/jitter=1/ -c 4096 -- COMMAND` for samples, or "
+    "`perf record -e cs_etm//u -- COMMAND` for full control flow";
 
 bool at_perf_has_magic(struct at_span bytes)
 {
@@ -67,7 +67,7 @@ static const struct signature *find_signature(struct at_span bytes)
     static const char unpack[] = "unpack it first, or pipe it in and name the capture -";
     static const struct signature signatures[] = {
         {"\177ELF", "an ELF file",
-         "name a capture, made with `perf record -e arm_spe/jitter=1/ -- COMMAND`; "
+         "name a capture, made with `perf record -e arm_spe/jitter=1/ -c 4096 -- COMMAND`; "
          "binaries go with --elf or --symfs"},
         {"\x1f\x8b\x08", "gzip-compressed", unpack},
         {"\x28\xb5\x2f\xfd", "zstd-compressed as a whole", unpack},

@@ -34,7 +34,7 @@ static struct at_error *visit_accesses(struct at_session *session, enum at_detai
     if (!at_session_gives(session, AT_GIVES_MEMORY))
         return at_error_with_hint(at_error_create("%s: %s has no loads or stores",
                                                   session->capture->name, session->source->title),
-                                  "record SPE, with `perf record -d -e arm_spe/jitter=1/`");
+                                  "record SPE, with `perf record -d -e arm_spe/jitter=1/ -c 4096`");
     AT_AUTO(at_pass_deinit) struct at_pass pass;
     AT_TRY(at_pass_init(&pass, session, ret_account));
     return session->source->ops->accesses(&pass, detail, all_code, add, context);

@@ -220,9 +220,22 @@ class Host(unittest.TestCase):
             self.assertEqual(report["machine"]["perf_event_paranoid"], int(level))
             self.assertIn(expected, armtrace("info", "--host", "--sysroot", sysroot(files)).stdout)
 
+    def test_the_kernel_is_traced_only_where_its_code_can_be_copied(self):
+        board = {**UNITS, f"{PMUS}/cs_etm/sinks/tmc_etr0": "0x1", PARANOID: "-1"}
+        kcore = {"proc/kcore": "ELF"}
+        for files, expected in (
+            (kcore, "perf record -e cs_etm// --kcore"),
+            ({}, "perf record -e cs_etm//u"),
+            ({**kcore, "proc/sys/kernel/kptr_restrict": "2"}, "perf record -e cs_etm//u"),
+            ({PARANOID: "3"}, "sudo perf record -e cs_etm//u"),
+        ):
+            with self.subTest(files):
+                self.assertEqual(host({**board, **files})["record"]["coresight"],
+                                 expected + " -- ./app")
+
     def test_devices(self):
         report = host({**SPE, **UNITS, "sys/bus/coresight/devices/trbe0/align": "6",
-                       f"{PMUS}/cs_etm/sinks/tmc_etr0": "0x1"})
+                       f"{PMUS}/cs_etm/sinks/trbe0": "0x2", f"{PMUS}/cs_etm/sinks/tmc_etr0": "0x1"})
         self.assertEqual(report["machine"]["model"], "Arm Neoverse N1")
         self.assertEqual(report["spe_units"],
                          [{"name": "arm_spe_0", "cpus": "0-63", "min_interval": 1024}])

@@ -44,6 +44,7 @@ struct at_host {
 
     struct at_sysctl paranoid, kptr_restrict;
     bool may_monitor, may_see_kernel; /* this process's capabilities */
+    bool may_read_kcore;
 
     struct at_arena arena;
     bool failed;

@@ -33,6 +33,13 @@ static bool exists(struct probe *probe, const char *name)
     return access(join(probe, probe->root, name), F_OK) == 0;
 }
 
+static bool can_open(struct probe *probe, const char *name)
+{
+    AT_AUTO(at_closep) int fd = -1;
+    at_error_destroy(at_open_regular(join(probe, probe->root, name), &fd));
+    return fd >= 0;
+}
+
 /* Without its last newline; NULL if empty or unreadable. These files cannot be mapped. */
 static const char *read_text(struct probe *probe, const char *name)
 {
@@ -76,6 +83,17 @@ static int compare_names(const void *left, const void *right)
     return AT_COMPARE(strlen(a), strlen(b)) ?: strcmp(a, b);
 }
 
+/* Some devices appear in two folders. The names must be sorted. */
+static void drop_repeats(at_host_names *names)
+{
+    size_t kept = 0;
+    at_vector_for_each (name, names) {
+        if (!kept || strcmp(*name, names->items[kept - 1]) != 0)
+            names->items[kept++] = *name;
+    }
+    names->count = kept;
+}
+
 /* Adds the folder's entries that have `part` in their names. */
 static void list(struct probe *probe, const char *folder, const char *part, at_host_names *names)
 {
@@ -90,6 +108,7 @@ static void list(struct probe *probe, const char *folder, const char *part, at_h
     }
     closedir(directory);
     at_vector_sort(names, compare_names);
+    drop_repeats(names);
 }
 
 static void probe_cpu(struct probe *probe, const struct at_config *config)
@@ -154,7 +173,7 @@ static void probe_coresight(struct probe *probe)
     list(probe, "sys/bus/coresight/devices", "etm", &host->sources);
     list(probe, "sys/bus/coresight/devices", "ete", &host->sources);
     list(probe, PMUS "/cs_etm/sinks", "", &host->sinks);
-    /* A CPU's own buffer is never named to perf, so it is not among those. */
+    /* A CPU's own buffer needs no naming to perf, so do not rely on finding it among those. */
     list(probe, "sys/bus/coresight/devices", "trbe", &host->sinks);
 }
 
@@ -168,6 +187,8 @@ static void probe_rights(struct probe *probe)
     uint64_t rights = line ? strtoull(line + strlen(key), NULL, 16) : 0;
     host->may_monitor = (rights >> CAP_SYS_ADMIN_BIT | rights >> CAP_PERFMON_BIT) & 1;
     host->may_see_kernel = rights >> CAP_SYSLOG_BIT & 1;
+    /* Only opening it tells: the file's mode, a capability and lockdown each have a say. */
+    host->may_read_kcore = can_open(probe, "proc/kcore");
 }
 
 struct at_error *at_host_init(struct at_host *host, const char *root,

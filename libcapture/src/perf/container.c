@@ -165,7 +165,7 @@ static struct at_error *describe_trace(struct at_perf_reader *reader)
                 "the capture was set up for trace, but holds none");
     if (capture->recording.lost_records)
         at_warn(&capture->warnings, "lost-records",
-                "give the recorder more room, as with `-m 1024`",
+                "give the recorder more room, as with `sudo perf record -m 1024`",
                 "the kernel dropped %llu records, so some mappings and switches may be unknown",
                 (unsigned long long)capture->recording.lost_records);
     return NULL;

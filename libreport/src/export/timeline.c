@@ -161,7 +161,7 @@ struct at_error *at_export_timeline(struct at_exporter *exporter)
         return at_exporter_empty(exporter, "nothing ran in the selected code");
     if (timeline.counted)
         at_warn(exporter->notes, "instruction-clock",
-                "for real times, record with `perf record -e cs_etm/timestamp/`",
+                "for real times, record with `perf record -e cs_etm/timestamp/u`",
                 "without times in the trace, a thread's clock is its count of instructions, each "
                 "shown as 1 ns");
     at_events_finish(&timeline.events, timeline.counted ? "instructions" : "time");

@@ -97,8 +97,7 @@ static void check_dead_ends(const struct at_checker *checker)
     at_describe_coverage(&coverage, account);
     at_warn(checker->warnings, "missing-code",
             "`decode --itrace=b` shows the addresses; give code with --elf FILE@ADDRESS, and for "
-            "the kernel "
-            "record with --kcore",
+            "the kernel record with `sudo perf record --kcore`",
             "%s; there is no code for %s", at_buffer_string(&coverage), at_phrase_finish(&places));
 }
 
@@ -111,7 +110,7 @@ static void check_kernel(const struct at_checker *checker)
         if ((type == AT_MODULE_KERNEL || type == AT_MODULE_KERNEL_OBJECT) &&
             at_pass_account_binary(checker->account, i).samples &&
             !at_image_status(binary->image)->from_kcore)
-            at_warn(checker->warnings, "patched-kernel", "record with `perf record --kcore`",
+            at_warn(checker->warnings, "patched-kernel", "record with `sudo perf record --kcore`",
                     "the kernel's code comes from its files, but a running kernel patches itself, "
                     "so the path through it may be wrong");
     }

@@ -27,7 +27,7 @@ static void check_bias(struct at_warnings *warnings, const struct at_spe_event *
     const char *list = at_buffer_string(&filters);
     at_warn(warnings, "biased-filter", "record again without it",
             "recorded with %s, which keeps an unfair share of %s, so there are counts and no "
-            "rate; `perf record -e arm_spe/%s,event_filter=2,jitter=1/` is fair",
+            "rate; `perf record -e arm_spe/%s,event_filter=2,jitter=1/ -c 4096` is fair",
             list + (*list == ','), memory ? "loads and stores" : "branches",
             memory ? "load_filter=1,store_filter=1" : "branch_filter=1");
 }
@@ -39,7 +39,7 @@ static void check_event(struct at_warnings *warnings, const struct at_spe_event 
         at_warn(warnings, "no-branches", "add branch_filter=1 to the event, or drop its filters",
                 "only loads or stores were recorded, so there are no branches to count");
     if (!event->jitter)
-        at_warn(warnings, "no-jitter", "record with `perf record -e arm_spe/jitter=1/`",
+        at_warn(warnings, "no-jitter", "record with `perf record -e arm_spe/jitter=1/ -c 4096`",
                 "recorded without jitter, so sampling can lock onto a loop and favour some of its "
                 "%s",
                 memory ? "loads and stores" : "branches");

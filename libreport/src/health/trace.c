@@ -33,9 +33,10 @@ struct loss_kind {
 static const struct loss_kind loss_kinds[] = {
     {offsetof(struct at_loss, truncated), "truncated-trace",
      "the trace buffer filled, and trace was lost",
-     "give it more room, as with `perf record -m,64M`, or record less (a longer period, a filter)"},
+     "give it more room, as with `sudo perf record -m,64M`, or record less (a longer period, a "
+     "filter)"},
     {offsetof(struct at_loss, partial), "partial-trace", "the trace has gaps or cut records",
-     "give the trace buffer more room, as with `perf record -m,64M`"},
+     "give the trace buffer more room, as with `sudo perf record -m,64M`"},
     {offsetof(struct at_loss, collided), "collisions",
      "samples collided and were dropped, so slow operations and their neighbours are undercounted",
      "sample less often, as with `perf record -c 16384`"},
@@ -68,7 +69,7 @@ static bool check_missing(struct at_warnings *warnings, const struct at_capture 
         missing += stream->loss.missing_bytes;
     if (missing)
         at_warn(warnings, "missing-trace",
-                "let the recorder finish, and give it more room, as with `perf record -m,64M`",
+                "let the recorder finish, and give it more room, as with `sudo perf record -m,64M`",
                 "%s of trace that the kernel reported are not in the file",
                 at_format_bytes(missing).text);
     return missing > 0;

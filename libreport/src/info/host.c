@@ -26,6 +26,12 @@ static bool forbids(const struct at_host *host, long level)
     return !host->may_monitor && host->paranoid.known && host->paranoid.value > level;
 }
 
+static bool hides_addresses(const struct at_host *host)
+{
+    long hidden_from = host->may_see_kernel ? 2 : 1;
+    return host->kptr_restrict.known && host->kptr_restrict.value >= hidden_from;
+}
+
 static void check_spe(struct at_warnings *found, const struct at_host *host)
 {
     if (host->spe.count)
@@ -68,11 +74,10 @@ static void check_rights(struct at_warnings *found, const struct at_host *host)
 {
     if (forbids(host, PARANOID_KERNEL_CODE))
         at_warn(found, "perf-event-paranoid",
-                "record as root, or `sysctl kernel.perf_event_paranoid=1` (0 for `perf record -a`)",
+                "record as root, or `sysctl kernel.perf_event_paranoid=1` (0 to record all CPUs)",
                 "perf_event_paranoid is %ld, so this user may record %s", host->paranoid.value,
                 forbids(host, PARANOID_USER_CODE) ? "nothing" : "only user code");
-    long hidden_from = host->may_see_kernel ? 2 : 1;
-    if (host->kptr_restrict.known && host->kptr_restrict.value >= hidden_from)
+    if (hides_addresses(host))
         at_warn(found, "kptr-restrict", "`sysctl kernel.kptr_restrict=0`",
                 "kptr_restrict is %ld, so samples in the kernel will have no names",
                 host->kptr_restrict.value);
@@ -98,12 +103,10 @@ static void check_host(struct at_warnings *found, const struct at_host *host)
 }
 
 static const char *record_line(struct at_writer *writer, const struct at_host *host,
-                               const char *event, const char *options)
+                               const char *options)
 {
-    bool refused = forbids(host, PARANOID_USER_CODE);
-    return at_writer_printf(writer, "%sperf record -e %s%s%s -- ./app", refused ? "sudo " : "",
-                            event, !refused && forbids(host, PARANOID_KERNEL_CODE) ? "u" : "",
-                            options);
+    const char *prefix = forbids(host, PARANOID_USER_CODE) ? "sudo " : "";
+    return at_writer_printf(writer, "%sperf record %s -- ./app", prefix, options);
 }
 
 static const char *spe_line(struct at_writer *writer, const struct at_host *host)
@@ -111,15 +114,23 @@ static const char *spe_line(struct at_writer *writer, const struct at_host *host
     uint64_t period = USUAL_PERIOD;
     at_vector_for_each (pmu, &host->spe)
         period = AT_MAX(period, pmu->min_interval);
-    return record_line(writer, host, "arm_spe/branch_filter=1,jitter=1/",
-                       at_writer_printf(writer, " -c %" PRIu64, period));
+    /* A user who may record nothing is told to use sudo, and then gets kernel code too. */
+    bool user_only = forbids(host, PARANOID_KERNEL_CODE) && !forbids(host, PARANOID_USER_CODE);
+    const char *options = at_writer_printf(
+        writer, "-e arm_spe/branch_filter=1,jitter=1/%s -c %" PRIu64, user_only ? "u" : "", period);
+    return record_line(writer, host, options);
 }
 
-/* With no sink named, the kernel picks the best one for each CPU. */
+/*
+ * With no sink named, the kernel picks the best one for each CPU. A path through the kernel can be
+ * followed exactly only in a copy of its running code, so the line leaves the kernel out unless
+ * perf can make one. That takes /proc/kcore, and the addresses in /proc/kallsyms.
+ */
 static const char *coresight_line(struct at_writer *writer, const struct at_host *host)
 {
-    return record_line(writer, host, "cs_etm//",
-                       forbids(host, PARANOID_KERNEL_CODE) ? "" : " --kcore");
+    bool with_kernel =
+        host->may_read_kcore && !hides_addresses(host) && !forbids(host, PARANOID_KERNEL_CODE);
+    return record_line(writer, host, with_kernel ? "-e cs_etm// --kcore" : "-e cs_etm//u");
 }
 
 static struct at_value sysctl_value(struct at_sysctl sysctl)

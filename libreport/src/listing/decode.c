@@ -93,7 +93,7 @@ struct at_error *at_decode_write(struct at_session *session,
         return at_error_with_hint(
             at_error_create("%s: %s samples single operations, so it has no ranges", capture->name,
                             session->source->title),
-            "leave out --ranges, or record with `perf record -e cs_etm//`");
+            "leave out --ranges, or record with `perf record -e cs_etm//u`");
     AT_AUTO(decoder_deinit)
     struct decoder decoder = {.layout = {.session = session}};
     at_tail_init(&decoder.tail, request->last);
