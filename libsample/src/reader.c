@@ -225,6 +225,7 @@ static void check_binaries(struct at_warnings *warnings, const struct at_session
         [AT_IMAGE_MISSING] = {"missing-binary", "not found"},
         [AT_IMAGE_MISMATCH] = {"build-id-mismatch", "the build id is not the recorded one"},
         [AT_IMAGE_UNUSABLE] = {"unusable-binary", "unusable"},
+        [AT_IMAGE_UNCERTAIN] = {"uncertain-binary", "the file may not be the one that ran"},
     };
     for (size_t i = 0; i < session->binaries.count; i++) {
         const struct at_binary *binary = &session->binaries.items[i];

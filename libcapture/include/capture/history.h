@@ -8,6 +8,7 @@
 #pragma once
 
 #include "support/build_id.h"
+#include "support/provenance.h"
 
 /* An unknown CPU, process or thread. */
 #define AT_NONE (-1)
@@ -39,15 +40,21 @@ enum at_module_type {
     AT_MODULE_KERNEL_OBJECT, /* a loaded .ko; an offset counts from `load_address` */
     AT_MODULE_JIT,           /* anonymous code of one process; an offset is the run-time address */
     AT_MODULE_DATA,          /* heap, stack or anonymous data; an offset counts from its start */
+    AT_MODULE_KERNEL_SYMBOL, /* a BPF program or a trampoline, whose path is its name; likewise */
 };
 
-/* Something that was mapped. Mappings of one path with one build id share a module. */
+/* Something that was mapped. Mappings of one file share a module. */
 struct at_module {
     enum at_module_type type;
     const char *path; /* as recorded; "[kernel.kallsyms]"; "/tmp/perf-PID.map" for JIT code */
     struct at_build_id build_id;
     const char *anchor;    /* kernel: the symbol, such as "_text", that lay at `load_address` */
-    uint64_t load_address; /* kernel and kernel object; 0 when unknown */
+    uint64_t load_address; /* of anything in the kernel; 0 when unknown */
+    uint64_t size;         /* of a kernel symbol */
+    uint64_t zip_offset;   /* where in a zip file, such as an APK, the code was mapped from */
+    bool is_compat;        /* the vDSO of a 32-bit process */
+    struct at_inode inode; /* of a file without a build id */
+    enum at_provenance provenance;
 };
 
 struct at_thread {
@@ -58,6 +65,7 @@ struct at_thread {
 
 struct at_mapping {
     uint32_t module; /* AT_NO_MODULE where nothing is mapped */
+    uint32_t origin; /* for at_history_origin; 0 if there is none */
     uint64_t bias;   /* address - bias is the offset in the module; 0 without one */
     struct at_window addresses, times;
 };
@@ -87,3 +95,9 @@ bool at_history_has_switches(const struct at_history *history);
  */
 struct at_mapping at_history_mapping(const struct at_history *history, int32_t pid,
                                      uint64_t address, uint64_t time);
+
+/*
+ * Programs move their text onto anonymous memory, to get huge pages. For a mapping that has an
+ * `origin`, this gives the file that had been mapped in its place.
+ */
+struct at_mapping at_history_origin(const struct at_history *history, struct at_mapping mapping);

@@ -93,6 +93,28 @@ struct at_error *at_history_add_exit(struct at_history_builder *builder, uint64_
                      (struct at_task_event){.type = AT_TASK_EVENT_MENTION, .task = task});
 }
 
+static struct at_error *record_module(struct at_history_builder *builder, uint64_t time,
+                                      const struct at_module *module, uint32_t *ret_index)
+{
+    struct at_module_key key = {.path = module->path,
+                                .anchor = module->anchor,
+                                .load_address = module->load_address,
+                                .size = module->size,
+                                .zip_offset = module->zip_offset,
+                                .type = module->type,
+                                .is_compat = module->is_compat,
+                                .inode = module->inode,
+                                .build_id = module->build_id};
+    size_t known = builder->modules.count;
+    struct at_recorded_module *recorded = at_map_get(&builder->modules, &key);
+    AT_TRY_ALLOC(recorded);
+    if (builder->modules.count > known || time < recorded->first_mapped)
+        recorded->first_mapped = time;
+    recorded->last_mapped = AT_MAX(recorded->last_mapped, time);
+    *ret_index = (uint32_t)at_map_index(&builder->modules, recorded);
+    return NULL;
+}
+
 struct at_error *at_history_add_mmap(struct at_history_builder *builder, uint64_t time,
                                      const struct at_mmap *mmap)
 {
@@ -100,29 +122,51 @@ struct at_error *at_history_add_mmap(struct at_history_builder *builder, uint64_
     AT_TRY(at_mmap_classify(mmap, &builder->history->strings, &placed));
     if (placed.addresses.start >= placed.addresses.end || (!mmap->kernel && mmap->task.pid < 0))
         return NULL;
-    const struct at_module *module = &placed.module;
-    struct at_module_key key = {module->path, module->anchor, module->load_address, module->type,
-                                module->build_id};
-    struct at_recorded_module *recorded = at_map_get(&builder->modules, &key);
-    AT_TRY_ALLOC(recorded);
     struct at_task_event event = {.type =
                                       mmap->kernel ? AT_TASK_EVENT_KERNEL_MMAP : AT_TASK_EVENT_MMAP,
                                   .task = mmap->kernel ? nobody : mmap->task,
-                                  .module = (uint32_t)at_map_index(&builder->modules, recorded),
                                   .addresses = placed.addresses,
-                                  .bias = placed.bias};
+                                  .bias = placed.bias,
+                                  .relocated = placed.relocated};
+    AT_TRY(record_module(builder, time, &placed.module, &event.module));
+    return add_event(builder, time, event);
+}
+
+struct at_error *at_history_add_kernel_symbol(struct at_history_builder *builder, uint64_t time,
+                                              struct at_window addresses, const char *name)
+{
+    /* Under kptr_restrict the address reads as zero. */
+    if (!addresses.start || addresses.start >= addresses.end)
+        return NULL;
+    struct at_task_event event = {.type = AT_TASK_EVENT_KERNEL_MMAP,
+                                  .task = nobody,
+                                  .module = AT_NO_MODULE,
+                                  .addresses = addresses};
+    if (name) {
+        struct at_module module = {
+            .type = AT_MODULE_KERNEL_SYMBOL,
+            .path = at_strings_intern(&builder->history->strings, name, strlen(name)),
+            .load_address = addresses.start,
+            .size = addresses.end - addresses.start};
+        AT_TRY_ALLOC(module.path);
+        AT_TRY(record_module(builder, time, &module, &event.module));
+        event.bias = addresses.start;
+    }
     return add_event(builder, time, event);
 }
 
 struct at_error *at_history_add_build_id(struct at_history_builder *builder, const char *path,
                                          const struct at_build_id *build_id)
 {
+    if (!build_id->size)
+        return NULL;
     const char *key = at_strings_intern(&builder->history->strings, path, strlen(path));
     AT_TRY_ALLOC(key);
     struct at_path_build_id *entry = at_map_get(&builder->build_ids, &key);
     AT_TRY_ALLOC(entry);
-    if (build_id->size)
-        entry->build_id = *build_id;
+    if (entry->build_id.size && !at_build_id_equal(&entry->build_id, build_id))
+        entry->several = true;
+    entry->build_id = *build_id;
     return NULL;
 }
 

@@ -37,10 +37,16 @@ struct at_mmap {
     uint64_t start, length, offset;
     const char *path;            /* exactly as recorded */
     struct at_build_id build_id; /* of size 0 if the record has none */
+    struct at_inode inode;       /* which the record has otherwise */
 };
 
 AT_MUST_USE struct at_error *at_history_add_mmap(struct at_history_builder *builder, uint64_t time,
                                                  const struct at_mmap *mmap);
+
+/* KSYMBOL: the kernel has generated a function at these addresses. A NULL name frees them. */
+AT_MUST_USE struct at_error *at_history_add_kernel_symbol(struct at_history_builder *builder,
+                                                          uint64_t time, struct at_window addresses,
+                                                          const char *name);
 
 /*
  * `task` is the trailer's. `other` is the body of a CPU-wide record (the next thread when `out`,

@@ -22,6 +22,8 @@ struct at_version {
     uint32_t space;
     uint32_t parent;      /* before freezing: the version that this one changes */
     uint32_t subtree_end; /* after freezing: versions from this one up to here descend from it */
+    uint32_t origin;      /* after freezing: the mapping of a file whose text this holds, or 0 */
+    bool relocated;       /* anonymous memory that was filled elsewhere, or is of huge pages */
 };
 
 struct at_cover {

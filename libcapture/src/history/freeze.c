@@ -1,29 +1,6 @@
 /* Puts what the builder collected in order, and indexes it. */
 #include "history/state.h"
 
-/* A build id by path can make two recorded modules one. */
-static struct at_error *settle_modules(struct at_history_builder *builder)
-{
-    AT_AUTO(at_map_deinit)
-    struct at_map settled = AT_MAP_INIT(struct at_module_key, struct at_module_key);
-    struct at_history *history = builder->history;
-    at_map_for_each (struct at_recorded_module, recorded, &builder->modules) {
-        struct at_module_key key = recorded->key;
-        const struct at_path_build_id *by_path = at_map_find(&builder->build_ids, &key.path);
-        if (by_path && !key.build_id.size)
-            key.build_id = by_path->build_id;
-        struct at_module module = {(enum at_module_type)key.type, key.path, key.build_id,
-                                   key.anchor, key.load_address};
-        key.build_id.size = 0; /* as in at_build_id_equal */
-        const struct at_module_key *entry = at_map_get(&settled, &key);
-        AT_TRY_ALLOC(entry);
-        recorded->final = (uint32_t)at_map_index(&settled, entry);
-        if (recorded->final == history->modules.count)
-            AT_TRY_ALLOC(at_vector_push(&history->modules, module));
-    }
-    return NULL;
-}
-
 static int compare_events(const void *left, const void *right)
 {
     const struct at_task_event *a = left, *b = right;
@@ -99,11 +76,12 @@ static struct at_error *list_threads(struct at_history *history)
 struct at_error *at_history_freeze(struct at_history_builder *builder, struct at_history **ret)
 {
     struct at_history *history = builder->history;
-    AT_TRY(settle_modules(builder));
+    AT_TRY(at_history_settle_modules(builder));
     AT_TRY(order_events(builder));
     AT_TRY(at_history_replay(builder));
     at_vector_deinit(&builder->events);
     AT_TRY(at_spaces_freeze(&history->spaces));
+    AT_TRY(at_history_find_origins(history));
     AT_TRY(list_threads(history));
     at_map_for_each (struct at_cpu_history, cpu, &history->cpus) {
         order_switches(cpu);

@@ -118,3 +118,12 @@ struct at_mapping at_history_mapping(const struct at_history *history, int32_t p
     mapping.times = at_window_intersect(mapping.times, times_like(time));
     return mapping;
 }
+
+struct at_mapping at_history_origin(const struct at_history *history, struct at_mapping mapping)
+{
+    const struct at_version *file = &history->spaces.versions.items[mapping.origin];
+    mapping.module = file->module;
+    mapping.bias = file->bias;
+    mapping.origin = 0;
+    return mapping;
+}

@@ -5,7 +5,6 @@
 #include "support/text.h"
 
 #define KERNEL_NAME "[kernel.kallsyms]"
-#define DELETED " (deleted)"
 #define UPPER_HALF (1ULL << 63)
 
 static struct at_error *intern(struct at_strings *strings, const char *text, const char **ret)
@@ -26,6 +25,11 @@ static bool is_anonymous(const char *path)
             return true;
     }
     return path[0] == '\0';
+}
+
+static bool is_zip(const char *path)
+{
+    return at_ends_with(path, ".apk") || at_ends_with(path, ".jar") || at_ends_with(path, ".zip");
 }
 
 /* The name ends in a symbol, and the record's file offset is that symbol's address. */
@@ -62,11 +66,15 @@ static struct at_error *classify_file(const struct at_mmap *mmap, struct at_stri
                                       struct at_placed_module *placed)
 {
     placed->module.type = AT_MODULE_FILE;
+    placed->module.inode = mmap->inode;
     placed->bias = mmap->start - mmap->offset;
+    /* Android maps libraries straight from a package, which may hold several. */
+    if (!mmap->data && is_zip(mmap->path))
+        placed->module.zip_offset = mmap->offset;
     /* Another file may have taken a deleted one's name, and only a build id can tell. */
     size_t length = strlen(mmap->path);
-    if (mmap->build_id.size && at_ends_with(mmap->path, DELETED))
-        length -= strlen(DELETED);
+    if (mmap->build_id.size && at_ends_with(mmap->path, AT_DELETED_SUFFIX))
+        length -= strlen(AT_DELETED_SUFFIX);
     AT_TRY_ALLOC(placed->module.path = at_strings_intern(strings, mmap->path, length));
     return NULL;
 }
@@ -77,6 +85,10 @@ static struct at_error *classify_jit(const struct at_mmap *mmap, struct at_strin
     char path[sizeof("/tmp/perf--2147483648.map")];
     snprintf(path, sizeof(path), "/tmp/perf-%d.map", mmap->task.pid);
     placed->module.type = AT_MODULE_JIT;
+    /* The offset of anonymous memory is the address at which it was first mapped. */
+    bool moved =
+        at_starts_with(mmap->path, "//anon") && mmap->offset && mmap->offset != mmap->start;
+    placed->relocated = moved || at_starts_with(mmap->path, "/anon_hugepage");
     return intern(strings, path, &placed->module.path);
 }
 
@@ -98,6 +110,7 @@ struct at_error *at_mmap_classify(const struct at_mmap *mmap, struct at_strings 
     if (!anonymous && mmap->path[0] != '[')
         return classify_file(mmap, strings, ret);
     ret->module.type = at_starts_with(mmap->path, "[vdso") ? AT_MODULE_VDSO : AT_MODULE_DATA;
+    ret->module.is_compat = ret->module.type == AT_MODULE_VDSO && mmap->start <= UINT32_MAX;
     ret->bias = mmap->start;
     return intern(strings, mmap->path, &ret->module.path);
 }

@@ -8,6 +8,7 @@ struct at_placed_module {
     struct at_module module;    /* its strings are interned */
     struct at_window addresses; /* empty if the record places nothing */
     uint64_t bias;
+    bool relocated; /* anonymous code that was filled elsewhere, or is on huge pages */
 };
 
 AT_MUST_USE struct at_error *at_mmap_classify(const struct at_mmap *mmap,

@@ -85,11 +85,15 @@ static struct at_error *replay_mmap(const struct at_history_builder *builder,
             AT_TRY(begin_epoch(history, event, AT_NO_SPACE));
         space = space_of(history, event->task.pid);
     }
-    const struct at_recorded_module *module = at_map_at(&builder->modules, event->module);
     struct at_version mapping = {.time = event->moment.time,
                                  .addresses = event->addresses,
                                  .bias = event->bias,
-                                 .module = module->final};
+                                 .module = AT_NO_MODULE,
+                                 .relocated = event->relocated};
+    if (event->module != AT_NO_MODULE) {
+        const struct at_recorded_module *module = at_map_at(&builder->modules, event->module);
+        mapping.module = module->final;
+    }
     return at_spaces_map(&history->spaces, space, mapping);
 }
 

@@ -142,5 +142,5 @@ struct at_mapping at_spaces_find(const struct at_spaces *spaces, uint32_t space,
             times.end = earliest;
         }
     }
-    return (struct at_mapping){found->module, found->bias, answer.addresses, times};
+    return (struct at_mapping){found->module, found->origin, found->bias, answer.addresses, times};
 }

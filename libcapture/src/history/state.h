@@ -87,13 +87,14 @@ struct at_task_event {
     struct at_moment moment;
     enum at_task_event_type type;
     struct at_task task;
-    uint32_t module; /* an index in the builder's `modules` */
+    uint32_t module; /* an index in the builder's `modules`, or AT_NO_MODULE to unmap */
     union {
         const char *comm;
         struct at_task parent;
         struct {
             struct at_window addresses;
             uint64_t bias;
+            bool relocated;
         };
     };
 };
@@ -101,18 +102,22 @@ struct at_task_event {
 /* A module as a map's key, so without padding. */
 struct at_module_key {
     const char *path, *anchor;
-    uint64_t load_address, type;
+    uint64_t load_address, size, zip_offset;
+    uint32_t type, is_compat;
+    struct at_inode inode;
     struct at_build_id build_id;
 };
 
 struct at_recorded_module {
     struct at_module_key key;
+    uint64_t first_mapped, last_mapped;
     uint32_t final; /* its index in the history, once build ids by path are known */
 };
 
 struct at_path_build_id {
     const char *path;
     struct at_build_id build_id;
+    bool several; /* different ones were listed for the path */
 };
 
 struct at_history_builder {
@@ -124,3 +129,9 @@ struct at_history_builder {
 
 /* Applies the builder's events, which are in order, to its history's threads and processes. */
 AT_MUST_USE struct at_error *at_history_replay(struct at_history_builder *builder);
+
+/* Makes the history's modules from the recorded ones, and sets the `final` of those. */
+AT_MUST_USE struct at_error *at_history_settle_modules(struct at_history_builder *builder);
+
+/* Sets the `origin` of each version, once the spaces are frozen. */
+AT_MUST_USE struct at_error *at_history_find_origins(struct at_history *history);

@@ -20,6 +20,21 @@ static struct at_task read_task(struct at_cursor *body)
     return task;
 }
 
+static struct at_build_id read_build_id(struct at_cursor *body)
+{
+    const uint8_t *bytes = at_cursor_take(body, 4 + AT_BUILD_ID_MAX);
+    return bytes ? at_build_id_from(bytes + 4, bytes[0]) : (struct at_build_id){0};
+}
+
+static struct at_inode read_inode(struct at_cursor *body)
+{
+    struct at_inode inode = {.major = at_cursor_u32(body)};
+    inode.minor = at_cursor_u32(body);
+    inode.number = at_cursor_u64(body);
+    inode.generation = at_cursor_u64(body);
+    return inode;
+}
+
 static struct at_error *read_mmap(struct at_history_builder *history, struct at_perf_record *record)
 {
     struct at_cursor *body = &record->body;
@@ -33,9 +48,10 @@ static struct at_error *read_mmap(struct at_history_builder *history, struct at_
     mmap.length = at_cursor_u64(body);
     mmap.offset = at_cursor_u64(body);
     if (record->type == PERF_RECORD_MMAP2) {
-        const uint8_t *identity = at_cursor_take(body, 4 + AT_BUILD_ID_MAX);
-        if (identity && record->misc & PERF_RECORD_MISC_MMAP_BUILD_ID)
-            mmap.build_id = at_build_id_from(identity + 4, identity[0]);
+        if (record->misc & PERF_RECORD_MISC_MMAP_BUILD_ID)
+            mmap.build_id = read_build_id(body);
+        else
+            mmap.inode = read_inode(body);
         uint32_t protection = at_cursor_u32(body);
         mmap.data |= protection && !(protection & PROT_EXEC) && !mmap.kernel;
         at_cursor_u32(body);
@@ -44,6 +60,21 @@ static struct at_error *read_mmap(struct at_history_builder *history, struct at_
     if (body->overrun || mode >= PERF_RECORD_MISC_GUEST_KERNEL)
         return NULL;
     return at_history_add_mmap(history, record->trailer.time, &mmap);
+}
+
+static struct at_error *read_kernel_symbol(struct at_history_builder *history,
+                                           struct at_perf_record *record)
+{
+    struct at_cursor *body = &record->body;
+    struct at_window addresses = {.start = at_cursor_u64(body)};
+    addresses.end = addresses.start + at_cursor_u32(body);
+    at_cursor_u16(body); /* the type */
+    bool freed = at_cursor_u16(body) & PERF_RECORD_KSYMBOL_FLAGS_UNREGISTER;
+    const char *name = at_perf_string(body);
+    if (body->overrun)
+        return NULL;
+    return at_history_add_kernel_symbol(history, record->trailer.time, addresses,
+                                        freed ? NULL : name);
 }
 
 static struct at_error *read_comm(struct at_history_builder *history, struct at_perf_record *record)
@@ -121,6 +152,8 @@ static struct at_error *read_kernel_record(struct at_perf_reader *reader,
     case PERF_RECORD_MMAP:
     case PERF_RECORD_MMAP2:
         return read_mmap(history, record);
+    case PERF_RECORD_KSYMBOL:
+        return read_kernel_symbol(history, record);
     case PERF_RECORD_COMM:
         return read_comm(history, record);
     case PERF_RECORD_FORK:
@@ -191,6 +224,7 @@ struct at_error *at_perf_read_record(struct at_perf_reader *reader, struct at_pe
     case PERF_RECORD_ITRACE_START:
     case PERF_RECORD_SWITCH:
     case PERF_RECORD_SWITCH_CPU_WIDE:
+    case PERF_RECORD_KSYMBOL:
     case PERF_RECORD_AUX_OUTPUT_HW_ID:
         return read_kernel_record(reader, record);
     case RECORD_ATTR:

@@ -130,7 +130,7 @@ static void append_address(struct profile *profile, uint64_t address)
     if (profile->kind == AT_EXPORT_LLVM)
         number = (address == OUTSIDE ? PROFGEN_OUTSIDE : address) - profile->base;
     else if (profile->kind == AT_EXPORT_AUTOFDO)
-        at_image_offset(profile->image, address, &number);
+        at_image_position(profile->image, address, &number);
     at_buffer_printf(out, "%" PRIx64, number);
 }
 

@@ -78,6 +78,10 @@ static const struct binary_fault binary_faults[] = {
      "give the build that was recorded, with --symfs DIR, --buildid-dir DIR or --elf FILE"},
     {AT_IMAGE_UNUSABLE, "unusable-binary", "unusable",
      "give the binaries that were recorded, with --symfs DIR, --buildid-dir DIR or --elf FILE"},
+    {AT_IMAGE_UNCERTAIN, "uncertain-binary",
+     "left without names, as no build id says which file ran",
+     "give the file that ran with --elf FILE, under its recorded name, and with --pid where "
+     "several ran at one path"},
 };
 
 static void check_fault(const struct at_checker *checker, const struct used_binary *binaries,

@@ -179,10 +179,9 @@ static void add_binary(struct at_info_list *list, const struct binary_row *row, 
 {
     const struct at_binary *binary = row->binary;
     static const char *const states[] = {
-        [AT_IMAGE_FOUND] = "found",
-        [AT_IMAGE_MISSING] = "missing",
-        [AT_IMAGE_MISMATCH] = "mismatch",
-        [AT_IMAGE_UNUSABLE] = "unusable",
+        [AT_IMAGE_FOUND] = "found",         [AT_IMAGE_MISSING] = "missing",
+        [AT_IMAGE_MISMATCH] = "mismatch",   [AT_IMAGE_UNUSABLE] = "unusable",
+        [AT_IMAGE_UNCERTAIN] = "uncertain",
     };
     struct at_image_status dump = {.state = AT_IMAGE_FOUND, .found_path = binary->path};
     const struct at_image_status *status = binary->image ? at_image_status(binary->image) : &dump;

@@ -9,6 +9,7 @@
 
 #include "support/build_id.h"
 #include "support/error.h"
+#include "support/provenance.h"
 
 /* A file that the user named with --elf. */
 struct at_image_file {
@@ -34,6 +35,15 @@ enum at_image_type {
     AT_IMAGE_KERNEL,        /* the run-time address */
     AT_IMAGE_KERNEL_OBJECT, /* bytes from `load_address` */
     AT_IMAGE_JIT,           /* the run-time address; the path is a perf map file */
+    AT_IMAGE_KERNEL_SYMBOL, /* bytes from `load_address`; the path names its one function */
+};
+
+/* What the capture knows of the machine that it was recorded on. */
+struct at_image_machine {
+    struct at_build_id kernel_id;
+    bool is_this_host;     /* by its name */
+    bool has_this_release; /* of the kernel */
+    uint64_t written;      /* when the capture's file was, in seconds since 1970; 0 if unknown */
 };
 
 /* What the capture knows of a binary. */
@@ -44,13 +54,20 @@ struct at_image_request {
     const char *anchor;    /* kernel: the symbol that lay at `load_address`, or NULL */
     uint64_t load_address; /* 0 when unknown */
     const char *kcore_dir; /* the capture's own kcore, kallsyms and modules, or NULL */
+    uint64_t size;         /* of a kernel symbol */
+    bool is_compat;        /* the vDSO of a 32-bit process */
+    struct at_inode inode;
+    enum at_provenance provenance;
+    bool is_singled_out; /* the user chose its process, and so can say which build that ran */
+    struct at_image_machine machine;
 };
 
 enum at_image_state {
     AT_IMAGE_FOUND,
     AT_IMAGE_MISSING,
-    AT_IMAGE_MISMATCH, /* only a file with another build id was found, and it is refused */
-    AT_IMAGE_UNUSABLE, /* unreadable, damaged, or not for Arm */
+    AT_IMAGE_MISMATCH,  /* only a file with another build id was found, and it is refused */
+    AT_IMAGE_UNUSABLE,  /* unreadable, damaged, or not for Arm */
+    AT_IMAGE_UNCERTAIN, /* there is no build id, and the file at its path may be another one */
 };
 
 struct at_image_status {
@@ -81,6 +98,7 @@ struct at_frame {
 struct at_segment {
     uint64_t address, offset, size, memory_size;
     bool executable;
+    uint64_t position; /* in the ELF file */
 };
 
 struct at_image_set;
@@ -108,6 +126,9 @@ bool at_image_address(struct at_image *image, uint64_t offset, uint64_t *ret);
 
 /* The reverse. */
 bool at_image_offset(struct at_image *image, uint64_t address, uint64_t *ret);
+
+/* Where in the ELF file an address lies. For a mapped file, this is its offset. */
+bool at_image_position(struct at_image *image, uint64_t address, uint64_t *ret);
 
 /* False for a file of AArch32 code. */
 bool at_image_is_64_bit(struct at_image *image);

@@ -106,6 +106,18 @@ struct at_span at_elf_slice(const struct at_elf *elf, uint64_t offset, uint64_t 
     return (struct at_span){elf->bytes.data + offset, size};
 }
 
+struct at_span at_elf_bytes_at(const struct at_elf *elf, uint64_t address, uint64_t size)
+{
+    for (struct at_elf_section section = {0}; at_elf_next_section(elf, &section);) {
+        const GElf_Shdr *header = &section.header;
+        uint64_t within = address - header->sh_addr;
+        if (header->sh_type == SHT_PROGBITS && (header->sh_flags & SHF_ALLOC) &&
+            at_fits(within, size, header->sh_size))
+            return at_elf_slice(elf, header->sh_offset + within, size);
+    }
+    return (struct at_span){0};
+}
+
 bool at_elf_has_symtab(const struct at_elf *elf)
 {
     struct at_elf_section section;

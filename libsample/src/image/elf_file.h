@@ -41,6 +41,9 @@ static inline bool at_elf_is_text(const struct at_elf_section *section)
 /* Empty if the file does not hold all of it. */
 struct at_span at_elf_slice(const struct at_elf *elf, uint64_t offset, uint64_t size);
 
+/* The bytes at an address; empty if no section holds them all. */
+struct at_span at_elf_bytes_at(const struct at_elf *elf, uint64_t address, uint64_t size);
+
 bool at_elf_has_symtab(const struct at_elf *elf);
 bool at_elf_has_dwarf(const struct at_elf *elf);
 

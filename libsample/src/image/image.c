@@ -69,6 +69,11 @@ static bool read_symbols(struct at_image *image)
     struct at_symbols *symbols = &image->symbols;
     if (image->elf.handle)
         return at_symbols_read_elf(symbols, &image->elf, file_with(image, at_elf_has_symtab));
+    if (image->request.type == AT_IMAGE_KERNEL_SYMBOL) {
+        struct at_raw_symbol only = {.name = image->request.path, .size = image->request.size};
+        symbols->complete = true;
+        return at_symbol_table_add(&symbols->functions, only);
+    }
     if (!image->listing)
         return true;
     if (image->request.type == AT_IMAGE_JIT)
@@ -170,6 +175,21 @@ bool at_image_offset(struct at_image *image, uint64_t address, uint64_t *ret)
     at_vector_for_each (segment, &image->segments) {
         if (address - segment->address < segment->memory_size) {
             *ret = segment->offset + (address - segment->address);
+            return true;
+        }
+    }
+    return false;
+}
+
+bool at_image_position(struct at_image *image, uint64_t address, uint64_t *ret)
+{
+    need(image, &image->located, NULL);
+    if (!image->elf.handle)
+        return false;
+    at_vector_for_each (segment, &image->segments) {
+        uint64_t within = address - segment->address;
+        if (within < segment->memory_size) {
+            *ret = segment->position + within;
             return true;
         }
     }

@@ -80,3 +80,8 @@ static inline bool at_image_is_mapped_file(enum at_image_type type)
 {
     return type == AT_IMAGE_FILE || type == AT_IMAGE_VDSO;
 }
+
+static inline bool at_image_is_in_kernel(enum at_image_type type)
+{
+    return !at_image_is_mapped_file(type) && type != AT_IMAGE_JIT;
+}

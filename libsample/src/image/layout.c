@@ -41,8 +41,9 @@ static bool add_segments(struct at_image *image)
         uint64_t offset = at_image_is_mapped_file(image->request.type)
                               ? load.p_offset
                               : load.p_vaddr + image->slide;
-        struct at_segment segment = {load.p_vaddr, offset, bytes.size,
-                                     AT_MAX(load.p_memsz, bytes.size), load.p_flags & PF_X};
+        struct at_segment segment = {load.p_vaddr,        offset,
+                                     bytes.size,          AT_MAX(load.p_memsz, bytes.size),
+                                     load.p_flags & PF_X, load.p_offset};
         if (!at_vector_push(&image->segments, segment) ||
             (!image->kcore.handle && !add_extent(image, offset, bytes)))
             return false;
@@ -59,8 +60,8 @@ static bool add_module_sections(struct at_image *image)
             continue;
         struct at_span bytes = at_elf_slice(&image->elf, header->sh_offset,
                                             header->sh_type == SHT_NOBITS ? 0 : header->sh_size);
-        struct at_segment segment = {header->sh_addr, header->sh_addr, bytes.size, header->sh_size,
-                                     true};
+        struct at_segment segment = {
+            header->sh_addr, header->sh_addr, bytes.size, header->sh_size, true, header->sh_offset};
         if (!at_vector_push(&image->segments, segment) ||
             (!image->kcore.handle && !add_extent(image, segment.offset, bytes)))
             return false;
@@ -68,20 +69,21 @@ static bool add_module_sections(struct at_image *image)
     return true;
 }
 
-/* A kernel object gets the rest of the one piece of memory in which it starts. */
+/* A kernel object or symbol gets the rest of the one piece of memory in which it starts. */
 static bool add_kcore(struct at_image *image)
 {
     GElf_Phdr load;
     for (int i = 0; next_load(&image->kcore, &i, &load);) {
         struct at_span bytes = at_elf_slice(&image->kcore, load.p_offset, load.p_filesz);
         uint64_t offset = load.p_vaddr, skip = image->load_address - load.p_vaddr;
-        if (image->request.type == AT_IMAGE_KERNEL_OBJECT) {
+        if (image->request.type != AT_IMAGE_KERNEL) {
             if (skip >= bytes.size)
                 continue;
             bytes = (struct at_span){bytes.data + skip, bytes.size - skip};
             offset = 0;
         }
-        struct at_segment segment = {offset - image->slide, offset, bytes.size, bytes.size, true};
+        struct at_segment segment = {
+            offset - image->slide, offset, bytes.size, bytes.size, true, offset};
         if (!add_extent(image, offset, bytes) ||
             (!image->elf.handle && !at_vector_push(&image->segments, segment)))
             return false;

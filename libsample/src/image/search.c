@@ -4,13 +4,12 @@
 #include <limits.h>
 #include <stdarg.h>
 #include <stdio.h>
-#include <sys/auxv.h>
 #include <sys/utsname.h>
 #include <unistd.h>
 
+#include "image/host.h"
 #include "image/internal.h"
 #include "image/listings.h"
-#include "support/cursor.h"
 #include "support/file.h"
 #include "support/text.h"
 
@@ -42,8 +41,8 @@ static struct hunt start_hunt(struct at_image *image, const struct at_build_id *
     const char *symfs = image->set->search.symfs, *path = image->request.path;
     struct hunt hunt = {image, accept, *id, .root = symfs ? symfs : "", .path = path};
     at_build_id_format(id, hunt.hex);
-    if (at_ends_with(path, " (deleted)"))
-        hunt.path = keep(image, path, strlen(path) - strlen(" (deleted)"));
+    if (at_ends_with(path, AT_DELETED_SUFFIX))
+        hunt.path = keep(image, path, strlen(path) - strlen(AT_DELETED_SUFFIX));
     return hunt;
 }
 
@@ -274,17 +273,52 @@ static bool try_recorded_path(struct hunt *hunt)
            try_path(hunt, "%s/%s", hunt->root, at_basename(path));
 }
 
+/* The bytes are copied, since libelf wants to write to them. */
+static bool try_vdso_bytes(struct hunt *hunt, const char *path, struct at_span bytes)
+{
+    void *copy = bytes.size ? at_arena_alloc(&hunt->image->arena, bytes.size) : NULL;
+    if (!copy)
+        return false;
+    memcpy(copy, bytes.data, bytes.size);
+    AT_AUTO(at_elf_deinit) struct at_elf elf = {0};
+    if (!succeeded(at_elf_init_memory(&elf, copy, bytes.size)))
+        return false;
+    if (hunt->id.size && !at_build_id_equal(&hunt->id, &elf.build_id))
+        return false;
+    return take_binary(hunt, path, &elf);
+}
+
+/* A vDSO is part of its kernel, so one without a build id goes by the kernel's. */
 static bool try_own_vdso(struct hunt *hunt)
 {
-    /* NOLINTNEXTLINE(performance-no-int-to-ptr): the kernel passes the address as a number */
-    const Elf64_Ehdr *header = (const Elf64_Ehdr *)getauxval(AT_SYSINFO_EHDR);
-    if (!hunt->id.size || !header || header->e_machine != EM_AARCH64)
+    const struct at_image_machine *machine = &hunt->image->request.machine;
+    bool same_kernel = machine->kernel_id.size ? at_host_runs_kernel(&machine->kernel_id)
+                                               : machine->is_this_host && machine->has_this_release;
+    return (hunt->id.size || same_kernel) && try_vdso_bytes(hunt, "[vdso]", at_host_vdso());
+}
+
+static bool try_vdso_in_vmlinux(struct hunt *hunt)
+{
+    const char *path = hunt->image->set->search.vmlinux;
+    const struct at_build_id *kernel_id = &hunt->image->request.machine.kernel_id;
+    AT_AUTO(at_elf_deinit) struct at_elf kernel = {0};
+    if (!path || !succeeded(at_elf_init(&kernel, path, false)))
         return false;
-    size_t size = header->e_shoff + (size_t)header->e_shnum * header->e_shentsize;
-    void *copy = at_arena_alloc(&hunt->image->arena, size);
-    AT_AUTO(at_elf_deinit) struct at_elf elf = {0};
-    return copy && succeeded(at_elf_init_memory(&elf, memcpy(copy, header, size), size)) &&
-           at_build_id_equal(&hunt->id, &elf.build_id) && take_binary(hunt, "[vdso]", &elf);
+    if (kernel_id->size && !at_build_id_equal(kernel_id, &kernel.build_id))
+        return false;
+    uint64_t start, end;
+    return at_elf_find_symbol(&kernel, "vdso_start", &start) &&
+           at_elf_find_symbol(&kernel, "vdso_end", &end) &&
+           try_vdso_bytes(hunt, path, at_elf_bytes_at(&kernel, start, end - start));
+}
+
+static bool find_vdso(struct hunt *hunt)
+{
+    if (try_files(hunt) || try_caches(hunt, "[vdso]", "vdso"))
+        return true;
+    if (!hunt->image->request.is_compat && (try_own_vdso(hunt) || try_vdso_in_vmlinux(hunt)))
+        return true;
+    return try_server(hunt, AT_DEBUGINFOD_EXECUTABLE);
 }
 
 static bool accept_kallsyms(struct hunt *hunt, const char *path)
@@ -307,27 +341,6 @@ static bool accept_kallsyms(struct hunt *hunt, const char *path)
     return true;
 }
 
-static bool is_running_kernel(const struct at_build_id *id)
-{
-    AT_AUTO(at_closep) int fd = -1;
-    if (!id->size || !succeeded(at_open_regular("/sys/kernel/notes", &fd)))
-        return false;
-    uint8_t bytes[4096];
-    ssize_t size = read(fd, bytes, sizeof(bytes));
-    struct at_cursor notes = {.bytes = {bytes, size > 0 ? (size_t)size : 0}};
-    while (at_cursor_left(&notes)) {
-        uint64_t name_size = at_cursor_u32(&notes), value_size = at_cursor_u32(&notes);
-        uint32_t type = at_cursor_u32(&notes);
-        const uint8_t *name = at_cursor_take(&notes, (name_size + 3) / 4 * 4);
-        const uint8_t *value = at_cursor_take(&notes, (value_size + 3) / 4 * 4);
-        if (name && value && type == NT_GNU_BUILD_ID && name_size == 4 && !memcmp(name, "GNU", 4)) {
-            struct at_build_id running = at_build_id_from(value, value_size);
-            return at_build_id_equal(id, &running);
-        }
-    }
-    return false;
-}
-
 static bool try_running_vmlinux(struct hunt *hunt)
 {
     static const char *const places[][2] = {{"/boot/vmlinux-", ""},
@@ -335,7 +348,7 @@ static bool try_running_vmlinux(struct hunt *hunt)
                                             {DEBUG_ROOT "/lib/modules/", "/vmlinux"},
                                             {"/lib/modules/", "/build/vmlinux"}};
     struct utsname host;
-    if (!is_running_kernel(&hunt->id) || uname(&host) != 0)
+    if (!at_host_runs_kernel(&hunt->id) || uname(&host) != 0)
         return false;
     for (size_t i = 0; i < AT_COUNT(places); i++)
         if (try_path(hunt, "%s%s%s", places[i][0], host.release, places[i][1]))
@@ -361,12 +374,48 @@ static bool find_kernel(struct hunt *hunt)
         try_server_for_kernel(hunt))
         return true;
     return try_given_kallsyms(hunt) || try_caches(hunt, "[kernel.kallsyms]", "kallsyms") ||
-           (is_running_kernel(&hunt->id) && accept_kallsyms(hunt, "/proc/kallsyms"));
+           (at_host_runs_kernel(&hunt->id) && accept_kallsyms(hunt, "/proc/kallsyms"));
 }
 
 static bool find_file(struct hunt *hunt)
 {
     return try_files(hunt) || try_recorded_path(hunt) || try_caches(hunt, hunt->path, "elf");
+}
+
+/* Why the file at the recorded path may not be the one that ran, or NULL. */
+static const char *doubt_about_path(const struct hunt *hunt)
+{
+    const struct at_image_request *request = &hunt->image->request;
+    /* A copy under --symfs has an inode of its own. */
+    enum at_file_match match =
+        *hunt->root ? AT_FILE_UNKNOWN : at_host_match_file(request, hunt->path);
+    switch (request->provenance) {
+    case AT_PROVENANCE_DELETED:
+        return "it was deleted while it ran";
+    case AT_PROVENANCE_REPLACED:
+        return "it was replaced during the recording";
+    case AT_PROVENANCE_CONTESTED:
+        return match == AT_FILE_SAME ? NULL : "different files ran at this path";
+    case AT_PROVENANCE_CLEAR:
+        break;
+    }
+    return match == AT_FILE_CHANGED ? "it has changed since the recording" : NULL;
+}
+
+/* A file that the user names by a path cannot be right for all the builds that ran there. */
+static bool find_unidentified_file(struct hunt *hunt)
+{
+    const struct at_image_request *request = &hunt->image->request;
+    bool has_rivals = request->provenance == AT_PROVENANCE_CONTESTED ||
+                      request->provenance == AT_PROVENANCE_REPLACED;
+    if ((!has_rivals || request->is_singled_out) && try_files(hunt))
+        return true;
+    const char *doubt = doubt_about_path(hunt);
+    if (!doubt)
+        return try_recorded_path(hunt);
+    hunt->image->status.state = AT_IMAGE_UNCERTAIN;
+    hunt->image->status.reason = doubt;
+    return false;
 }
 
 static bool accept_perf_map(struct hunt *hunt, const char *path)
@@ -383,10 +432,11 @@ static bool find_by_type(struct hunt *hunt)
 {
     switch (hunt->image->request.type) {
     case AT_IMAGE_FILE:
+        if (!hunt->id.size)
+            return find_unidentified_file(hunt);
         return find_file(hunt) || try_server(hunt, AT_DEBUGINFOD_EXECUTABLE);
     case AT_IMAGE_VDSO:
-        return try_files(hunt) || try_caches(hunt, "[vdso]", "vdso") || try_own_vdso(hunt) ||
-               try_server(hunt, AT_DEBUGINFOD_EXECUTABLE);
+        return find_vdso(hunt);
     case AT_IMAGE_KERNEL:
         return find_kernel(hunt);
     case AT_IMAGE_KERNEL_OBJECT:
@@ -395,6 +445,9 @@ static bool find_by_type(struct hunt *hunt)
     case AT_IMAGE_JIT:
         hunt->accept = accept_perf_map;
         return try_recorded_path(hunt);
+    case AT_IMAGE_KERNEL_SYMBOL:
+        hunt->image->status.state = AT_IMAGE_FOUND;
+        return true;
     }
     return false;
 }
@@ -431,8 +484,7 @@ void at_image_find(struct at_image *image)
     if (request->type == AT_IMAGE_KERNEL_OBJECT)
         at_module_name(request->path, image->module);
     struct hunt hunt = start_hunt(image, &request->build_id, accept_binary);
-    if (request->kcore_dir &&
-        (request->type == AT_IMAGE_KERNEL || request->type == AT_IMAGE_KERNEL_OBJECT))
+    if (request->kcore_dir && at_image_is_in_kernel(request->type))
         open_kcore_dir(hunt, request->kcore_dir);
     find_by_type(&hunt);
 }

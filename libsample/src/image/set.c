@@ -8,8 +8,14 @@
 /* A request with interned strings and no padding. */
 struct key {
     const char *path, *anchor, *kcore_dir;
-    uint64_t load_address, type;
+    uint64_t load_address, size;
+    uint32_t type;
+    uint16_t provenance, is_compat;
     struct at_build_id build_id;
+    /* Without a build id, the choice of a file depends on these. */
+    struct at_build_id kernel_id;
+    struct at_inode inode;
+    uint64_t written;
 };
 
 struct entry {
@@ -121,14 +127,35 @@ static bool intern(struct at_image_set *set, const char **text)
     return !*text || (*text = at_strings_intern(&set->strings, *text, strlen(*text)));
 }
 
+static struct key key_of(const struct at_image_request *request)
+{
+    struct key key = {.path = request->path,
+                      .anchor = request->anchor,
+                      .kcore_dir = request->kcore_dir,
+                      .load_address = request->load_address,
+                      .size = request->size,
+                      .type = request->type,
+                      .provenance = (uint16_t)request->provenance,
+                      .is_compat = request->is_compat,
+                      .build_id = request->build_id};
+    if (request->build_id.size)
+        return key;
+    if (request->type == AT_IMAGE_VDSO)
+        key.kernel_id = request->machine.kernel_id;
+    if (request->machine.is_this_host && request->inode.number) {
+        key.inode = request->inode;
+        key.written = request->machine.written;
+    }
+    return key;
+}
+
 static struct at_image *get_locked(struct at_image_set *set, struct at_image_request request)
 {
     request.path = request.path ? request.path : "";
     if (!intern(set, &request.path) || !intern(set, &request.anchor) ||
         !intern(set, &request.kcore_dir))
         return NULL;
-    struct key key = {request.path,         request.anchor, request.kcore_dir,
-                      request.load_address, request.type,   request.build_id};
+    struct key key = key_of(&request);
     struct entry *entry = at_map_get(&set->images, &key);
     if (entry && !entry->image)
         entry->image = at_image_create(set, &request);

@@ -57,6 +57,8 @@ void do_mmap(struct compiler *compiler, struct line *line)
         .offset = line_u64(line, "offset", 0),
         .path = line_required(line, "path"),
         .build_id = read_build_id(line, "build-id"),
+        .inode = {line_u32(line, "major", 0), line_u32(line, "minor", 0),
+                  line_u64(line, "inode", 0), line_u64(line, "generation", 0)},
         .kernel = line_flag(line, "kernel"),
         .data = line_flag(line, "data"),
         .old_form = line_flag(line, "old"),

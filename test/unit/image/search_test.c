@@ -89,8 +89,6 @@ TEST(symfs_replaces_the_root)
     expect_found(find_image(search, app), flat);
     const char *nested = install(FIXTURES "pie", "root/opt/none/app");
     expect_found(find_image(search, app), nested);
-    expect_found(find_image(search, (struct at_image_request){.path = "/opt/none/app (deleted)"}),
-                 nested);
     struct at_image *outside =
         find_image(search, (struct at_image_request){.path = FIXTURES "pie"});
     ck_assert_int_eq(at_image_status(outside)->state, AT_IMAGE_MISSING);

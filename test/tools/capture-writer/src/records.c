@@ -175,6 +175,20 @@ void at_sim_exit(struct at_sim_perf *perf, struct at_sim_stamp stamp, int32_t pp
     end_kernel_record(perf, RECORD_EXIT, 0, stamp);
 }
 
+static void put_identity(struct fields *body, const struct at_sim_mapping *mapping)
+{
+    if (mapping->build_id.size) {
+        uint8_t identity[MMAP2_IDENTITY_SIZE] = {(uint8_t)mapping->build_id.size};
+        memcpy(identity + sizeof(uint32_t), mapping->build_id.bytes, AT_BUILD_ID_MAX);
+        at_buffer_append(&body->bytes, identity, sizeof(identity));
+        return;
+    }
+    put_u32(body, mapping->inode.major);
+    put_u32(body, mapping->inode.minor);
+    put_u64(body, mapping->inode.number);
+    put_u64(body, mapping->inode.generation);
+}
+
 void at_sim_mmap(struct at_sim_perf *perf, struct at_sim_stamp stamp,
                  const struct at_sim_mapping *mapping)
 {
@@ -186,11 +200,9 @@ void at_sim_mmap(struct at_sim_perf *perf, struct at_sim_stamp stamp,
     put_u64(body, mapping->size);
     put_u64(body, mapping->offset);
     if (!mapping->old_form) {
-        uint8_t identity[MMAP2_IDENTITY_SIZE] = {(uint8_t)mapping->build_id.size};
-        memcpy(identity + sizeof(uint32_t), mapping->build_id.bytes, AT_BUILD_ID_MAX);
         if (mapping->build_id.size)
             misc |= MISC_MMAP_BUILD_ID;
-        at_buffer_append(&body->bytes, identity, sizeof(identity));
+        put_identity(body, mapping);
         put_u32(body, PROT_READ | (mapping->data ? PROT_WRITE : PROT_EXEC));
         put_u32(body, MAP_PRIVATE);
     }

@@ -6,6 +6,7 @@
 
 #include "support/build_id.h"
 #include "support/error.h"
+#include "support/provenance.h"
 
 enum {
     AT_SIM_MAX_EVENTS = 8,
@@ -118,6 +119,7 @@ struct at_sim_mapping {
     uint64_t start, size, offset;
     const char *path;
     struct at_build_id build_id; /* goes in the record if it has a size */
+    struct at_inode inode;       /* goes there otherwise */
     bool kernel;
     bool data;     /* not executable */
     bool old_form; /* MMAP, not MMAP2 */

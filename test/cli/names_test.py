@@ -1,0 +1,186 @@
+"""Which code ran: names come only from the file that was mapped."""
+
+import functools
+import os
+import re
+import shutil
+import socket
+import struct
+import unittest
+
+from common import (CROSS, START, armtrace, compile_script, cross_compile, decode, execute, main,
+                    pick, scratch, stats, warnings)
+
+BASE = 0xAAAA00000000
+KERNEL = 0xFFFF800008000000
+
+
+def assemble(text, *options):
+    source = scratch(".S")
+    source.write_text(text)
+    return cross_compile(source, *options)
+
+
+def function(name, body="nop\nret"):
+    return f".type {name}, %function\n{name}:\n{body}\n.size {name}, . - {name}\n"
+
+
+def address_of(path, name):
+    listing = execute([CROSS + "nm", path]).stdout
+    return int(re.search(rf"^(\w+) . {name}$", listing, re.MULTILINE)[1], 16)
+
+
+def build_id(path):
+    return re.search(r"Build ID: (\w+)", execute([CROSS + "readelf", "-n", path]).stdout)[1]
+
+
+@functools.lru_cache(maxsize=None)
+def build(name):
+    """Libraries called `app` whose one function has this name, and lies at the same address."""
+    return assemble(function(name) + f".data\n.ascii \"{name}\"\n", "-shared")
+
+
+def branch(pid, address, time=1000):
+    return f"spe op=branch bits=cond pc={address} context={pid} ts={time}\n"
+
+
+def hot(pid, time=1000):
+    return branch(pid, BASE + address_of(build("old"), "old"), time)
+
+
+def mapping(pid, path, keys=""):
+    return f'mmap pid={pid} start={BASE} size=0x30000 path="{path}" {keys}\n'
+
+
+def capture(body, header=""):
+    return compile_script(f"{header}\n{START}{body}\ntrace\n")
+
+
+def names(*arguments):
+    return pick(decode(*arguments), "symbol")
+
+
+class WhichFile(unittest.TestCase):
+    def test_a_deleted_file_takes_no_names_from_its_successor(self):
+        data = capture(mapping(1, f"{build('new')} (deleted)") + hot(1))
+        self.assertEqual(names(data), [None])
+        self.assertIn("deleted", warnings(stats(data))["uncertain-binary"][0])
+        self.assertEqual(names(data, "--elf", build("old")), ["old"])
+
+    def test_a_deleted_file_is_found_by_its_build_id(self):
+        old = build("old")
+        data = capture(mapping(1, f"{old} (deleted)", f"build-id={build_id(old)}") + hot(1))
+        self.assertEqual(names(data), ["old"])
+
+    def two_files(self, listed, first, second):
+        path = build("new")
+        table = "".join(f"build-id path={path} id={build_id(build(name))}\n" for name in listed)
+        return capture(table + mapping(1, path, first) + mapping(2, path, second)
+                       + hot(1) + hot(2, 1001))
+
+    def test_two_builds_at_one_path_get_no_names(self):
+        for listed in ["old", "new"], []:
+            with self.subTest(listed):
+                data = self.two_files(listed, "inode=5", "inode=6")
+                self.assertEqual(names(data), [None, None])
+                self.assertEqual(names(data, "--elf", build("new")), [None, None])
+                self.assertEqual(list(warnings(stats(data))), ["uncertain-binary"])
+                self.assertEqual(names(data, "--pid", 1, "--elf", build("old")), ["old"])
+
+    def test_containers_of_one_build_keep_their_names(self):
+        data = self.two_files(["new", "new"], "minor=1 inode=5", "minor=2 inode=6 time=9")
+        self.assertEqual(names(data), ["new", "new"])
+
+    def test_a_listed_build_id_is_that_of_the_last_file_at_the_path(self):
+        for second in "inode=6", "inode=5 generation=2":
+            with self.subTest(second):
+                data = self.two_files(["new"], "inode=5 generation=1 time=3", second + " time=9")
+                self.assertEqual(names(data), [None, "new"])
+
+    def test_a_mapping_from_before_the_recording_has_no_generation(self):
+        data = self.two_files([], "inode=5", "inode=5 generation=2 time=9")
+        self.assertEqual(names(data), ["new", "new"])
+
+    def test_a_file_that_changed_on_this_machine_is_refused(self):
+        path = shutil.copy(build("old"), scratch())
+        status = os.stat(path)
+        inode = f"major={os.major(status.st_dev)} minor={os.minor(status.st_dev)} inode="
+        here = f"capture hostname={socket.gethostname()}"
+        same = capture(mapping(1, path, f"{inode}{status.st_ino}") + hot(1), here)
+        other = mapping(1, path, f"{inode}{status.st_ino + 1}") + hot(1)
+        self.assertEqual(names(same), ["old"])
+        self.assertEqual(names(capture(other, here)), [None])
+        self.assertEqual(names(capture(other, "capture hostname=elsewhere.invalid")), ["old"])
+        os.utime(same, (1000, 1000))
+        self.assertEqual(names(same), [None])
+
+
+class MovedText(unittest.TestCase):
+    def anonymous(self, keys="", path="//anon", start=BASE):
+        return f"mmap pid=1 start={start} size=0x1000 path={path} time=5 {keys}\n"
+
+    def test_a_program_keeps_its_names_on_anonymous_memory(self):
+        data = capture(mapping(1, build("old")) + self.anonymous("data") + self.anonymous()
+                       + "fork pid=2 ppid=1 time=6\n" + hot(1) + hot(2, 1001))
+        self.assertEqual(pick(decode(data), "symbol", "dso"), [("old", str(build("old")))] * 2)
+
+    def test_a_library_may_have_been_unloaded(self):
+        maps = "mmap pid=1 start=0x400000 path=/bin/host\n" + mapping(1, build("old"))
+        for copy, name in ((self.anonymous(f"offset={BASE}"), None),
+                           (self.anonymous("offset=0xffff00000000"), "old"),
+                           (self.anonymous(path="/anon_hugepage"), "old")):
+            with self.subTest(copy):
+                self.assertEqual(names(capture(maps + copy + hot(1))), [name])
+
+    def test_code_that_is_generated_in_a_programs_data_is_not_its_text(self):
+        data = capture(mapping(1, build("old")) + self.anonymous(start=BASE + 0x20000)
+                       + branch(1, BASE + 0x20000))
+        self.assertEqual(pick(decode(data), "dso"), ["/tmp/perf-1.map"])
+
+    def test_text_that_moved_before_the_recording_fills_a_gap(self):
+        path = assemble(function("long", ".fill 4096, 4, 0xd503201f"), "-shared")
+        data = capture(f"mmap pid=1 start={BASE} path={path}\n"
+                       + self.anonymous(start=BASE + 0x1000)
+                       + f"mmap pid=1 start={BASE + 0x2000} offset=0x2000 path={path} time=5\n"
+                       + branch(1, BASE + 0x1800))
+        self.assertEqual(names(data), ["long"])
+
+
+@functools.lru_cache(maxsize=None)
+def vmlinux():
+    vdso = f'.section .rodata\nvdso_start:\n.incbin "{build("old")}"\nvdso_end:\n'
+    return assemble(".globl _text\n" + function("_text", "nop\nnop\nb _text") + vdso, "-static",
+                    f"-Wl,-Ttext={KERNEL:#x},-e,_text,--build-id=none")
+
+
+class Kernel(unittest.TestCase):
+    def test_bpf_programs_are_named_while_they_are_loaded(self):
+        def symbol(name, time, flags=0):
+            body = struct.pack("<QIHH16s", KERNEL, 64, 1, flags, name.encode())
+            return f"record type=17 hex={body.hex()} trailer time={time}\n"
+
+        data = capture(symbol("bpf_prog_a", 10) + symbol("bpf_prog_a", 20000, flags=1)
+                       + symbol("bpf_trampoline", 40000) + branch(1, KERNEL + 60, 100)
+                       + branch(1, KERNEL + 64, 200) + branch(1, KERNEL, 30000)
+                       + branch(1, KERNEL, 50000))
+        self.assertEqual(names(data), ["bpf_prog_a", None, None, "bpf_trampoline"])
+
+    def test_the_vdso_comes_from_its_own_kernel(self):
+        vdso = mapping(1, "[vdso]") + hot(1)
+        self.assertEqual(names(capture(vdso)), [None])
+        self.assertEqual(names(capture(vdso), "--vmlinux", vmlinux()), ["old"])
+        other = f"mmap kernel start={KERNEL} path=[kernel.kallsyms]_text build-id=0102\n"
+        self.assertEqual(names(capture(other + vdso), "--vmlinux", vmlinux()), [None])
+
+    def test_autofdo_gets_positions_in_a_kernel_that_was_moved(self):
+        moved = KERNEL + 0x12340000
+        data = capture(f"mmap kernel start={moved} offset={moved} path=[kernel.kallsyms]_text\n"
+                       f"spe op=branch pc={moved + 8} target={moved} el=1 context=1 ts=9\n")
+        sections = execute([CROSS + "readelf", "-SW", vmlinux()]).stdout
+        text = int(re.search(r"\.text +PROGBITS +\w+ (\w+)", sections)[1], 16)
+        profile = armtrace("export", data, "--vmlinux", vmlinux(), "--to", "autofdo", "-o", "-")
+        self.assertIn(f"\n{text + 8:x}->{text:x}:1\n", profile.stdout)
+
+
+if __name__ == "__main__":
+    main()
