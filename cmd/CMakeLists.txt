@@ -1,6 +1,6 @@
-# All but main(), which the writer of the man pages links too.
+# All but main() and malloc(), which the writer of the man pages links too.
 file(GLOB sources CONFIGURE_DEPENDS *.c)
-list(FILTER sources EXCLUDE REGEX "/main\\.c$")
+list(FILTER sources EXCLUDE REGEX "/(main|allocator)\\.c$")
 add_library(cli STATIC ${sources})
 set_target_properties(cli PROPERTIES ARCHIVE_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 target_include_directories(cli PUBLIC .)
@@ -9,7 +9,7 @@ target_compile_definitions(cli PUBLIC ARMTRACE_VERSION="${PROJECT_VERSION}"
 target_compile_options(cli PUBLIC ${ARMTRACE_SOURCE_WARNINGS})
 target_link_libraries(cli PUBLIC report)
 
-add_executable(armtrace main.c)
+add_executable(armtrace main.c allocator.c)
 target_link_libraries(armtrace PRIVATE cli)
 
 # A link for each entry of the table of commands.

@@ -1,16 +1,24 @@
 #include "destination.h"
 
+#include <elf.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <linux/magic.h>
 #include <stdio.h>
 #include <sys/stat.h>
+#include <sys/vfs.h>
 #include <unistd.h>
 
+#include "capture/capture.h"
 #include "signals.h"
 #include "support/choice.h"
 #include "support/text.h"
 #include "terminal.h"
+
+enum {
+    MOST_LINKS = 40 /* in one path, as in Linux */
+};
 
 void format_names_append(struct at_buffer *out, unsigned holding)
 {
@@ -91,6 +99,13 @@ static mode_t default_mode(void)
     return 0666 & ~mask;
 }
 
+static struct at_error *cannot_create(const struct destination *destination, int number)
+{
+    return at_error_with_hint(
+        at_error_from_errno(number, "%s: cannot create it", destination->output.name),
+        "give -o a file in a folder that exists and is writable");
+}
+
 static struct at_error *open_draft(struct destination *destination, mode_t mode)
 {
     const char *target = destination->target;
@@ -101,9 +116,7 @@ static struct at_error *open_draft(struct destination *destination, mode_t mode)
     if (fd < 0) {
         int number = errno;
         free(draft);
-        return at_error_with_hint(
-            at_error_from_errno(number, "%s: cannot create it", destination->output.name),
-            "give -o a file in a folder that exists and is writable");
+        return cannot_create(destination, number);
     }
     destination->draft = draft;
     destination->output.fd = fd;
@@ -113,24 +126,116 @@ static struct at_error *open_draft(struct destination *destination, mode_t mode)
     return NULL;
 }
 
+static struct at_error *would_destroy(const struct destination *destination, const char *what)
+{
+    return at_error_with_hint(
+        at_error_create("%s: the output would replace %s", destination->output.name, what),
+        "give -o another name, or remove the file first");
+}
+
+static bool is_binary(struct at_span bytes)
+{
+    return bytes.size >= SELFMAG && memcmp(bytes.data, ELFMAG, SELFMAG) == 0;
+}
+
+/* False for a file that cannot be read. */
+static bool has_contents(const char *path, bool (*test)(struct at_span bytes))
+{
+    AT_AUTO(at_file_deinit) struct at_file file;
+    at_error_destroy(at_file_init(&file, path));
+    return test(file.bytes);
+}
+
+static struct at_error *check_replaceable(const struct destination *destination)
+{
+    const char *target = destination->target;
+    /* A rename needs no right to the file that it replaces, and root has every right. */
+    if (!(destination->old.st_mode & (S_IWUSR | S_IWGRP | S_IWOTH)) || access(target, W_OK) != 0)
+        return would_destroy(destination, "a read-only file");
+    if (strcasecmp(at_basename(target), "snapshot.ini") == 0 ||
+        has_contents(target, at_bytes_are_capture))
+        return would_destroy(destination, "a capture");
+    return NULL;
+}
+
+/* A path whose folder is resolved, and whose last part is not. */
+struct place {
+    char folder[PATH_MAX], path[PATH_MAX];
+};
+
+/* These two return false with errno set. */
+static bool join(char path[static PATH_MAX], const char *folder, const char *name)
+{
+    const char *slash = at_ends_with(folder, "/") ? "" : "/";
+    errno = ENAMETOOLONG;
+    return snprintf(path, PATH_MAX, "%s%s%s", folder, slash, name) < PATH_MAX;
+}
+
+static bool find_place(const char *path, struct place *ret)
+{
+    const char *name = at_basename(path);
+    AT_AUTO_FREE char *folder = name == path ? strdup(".") : strndup(path, (size_t)(name - path));
+    return folder && realpath(folder, ret->folder) && join(ret->path, ret->folder, name);
+}
+
+static bool is_in_proc(const struct place *place)
+{
+    struct statfs system;
+    return statfs(place->folder, &system) == 0 && system.f_type == PROC_SUPER_MAGIC;
+}
+
+/*
+ * Follows symbolic links to the file, which need not exist. It stops at a link in /proc, where
+ * /dev/stdout and /dev/fd lead, since such a link stands for an open descriptor and not for a name.
+ */
+static bool follow_links(const char *path, struct place *ret)
+{
+    char link[PATH_MAX], next[PATH_MAX];
+    for (int links = 0; links < MOST_LINKS; links++) {
+        if (!find_place(path, ret))
+            return false;
+        ssize_t length = is_in_proc(ret) ? -1 : readlink(ret->path, link, sizeof(link) - 1);
+        if (length < 0)
+            return true;
+        link[length] = '\0';
+        if (!join(next, *link == '/' ? "/" : ret->folder, link))
+            return false;
+        path = next;
+    }
+    errno = ELOOP;
+    return false;
+}
+
+/* One of our own descriptors is shared rather than opened again, so that it keeps its position. */
+static struct at_error *write_through(struct destination *destination, const struct place *place)
+{
+    char own[PATH_MAX];
+    uint64_t number;
+    bool is_own = realpath("/proc/self/fd", own) && strcmp(own, place->folder) == 0 &&
+                  at_parse_u64(at_basename(place->path), &number) && number <= INT_MAX;
+    int fd = is_own ? fcntl((int)number, F_DUPFD_CLOEXEC, STDERR_FILENO + 1)
+                    : open(place->path, O_WRONLY | O_APPEND | O_CLOEXEC | O_NOCTTY);
+    if (fd < 0)
+        return at_error_from_errno(errno, "%s", destination->output.name);
+    destination->output.fd = fd;
+    return NULL;
+}
+
 static struct at_error *open_file(struct destination *destination, const struct options *options)
 {
-    const char *path = destination->output.name;
-    struct stat info;
-    bool exists = stat(path, &info) == 0;
-    if (exists && !S_ISREG(info.st_mode)) {
-        /* A device or a pipe cannot be replaced, and has no contents to keep. */
-        destination->output.fd = open(path, O_WRONLY | O_CLOEXEC);
-        return destination->output.fd < 0 ? at_error_from_errno(errno, "%s", path) : NULL;
-    }
-    destination->target = exists ? realpath(path, NULL) : strdup(path);
-    if (!destination->target)
-        return at_error_from_errno(errno, "%s", path);
-    destination->replaces = exists;
-    if (exists)
-        destination->old = info;
+    struct place place;
+    if (!follow_links(destination->output.name, &place))
+        return cannot_create(destination, errno);
+    bool exists = stat(place.path, &destination->old) == 0;
+    if (is_in_proc(&place) || (exists && !S_ISREG(destination->old.st_mode)))
+        return write_through(destination, &place);
+    AT_TRY_ALLOC(destination->target = strdup(place.path));
+    if (!exists)
+        return open_draft(destination, default_mode());
+    destination->replaces = true;
     AT_TRY(spare_options(destination, options));
-    return open_draft(destination, exists ? info.st_mode & 0777 : default_mode());
+    AT_TRY(check_replaceable(destination));
+    return open_draft(destination, destination->old.st_mode & 0777);
 }
 
 struct at_error *destination_init(struct destination *destination, const struct options *options)
@@ -154,6 +259,9 @@ struct at_error *destination_commit(struct destination *destination)
 {
     if (!destination->draft)
         return NULL;
+    /* This comes last, so that a binary that was an input has been named as one. */
+    if (destination->replaces && has_contents(destination->target, is_binary))
+        return would_destroy(destination, "a binary");
     /* Some file systems report a full disk only on closing. */
     int fd = destination->output.fd;
     destination->output.fd = -1;

@@ -1,4 +1,7 @@
-/* Standard output, or the file of -o, which is written beside its target and renamed when whole. */
+/*
+ * Standard output, or what -o names. An ordinary file is written beside its target and renamed when
+ * whole. Anything else, such as a pipe, a device or /dev/stdout, is written through.
+ */
 #pragma once
 
 #include <sys/stat.h>

@@ -77,6 +77,14 @@ static struct at_error *read_elf(struct invocation *invocation, const char *text
     return NULL;
 }
 
+static void note_source(void *context, const char *path)
+{
+    struct invocation *invocation = context;
+    invocation->has_read_source = true;
+    if (!invocation->source_error)
+        invocation->source_error = destination_spare(&invocation->destination, path);
+}
+
 static struct at_error *read_binaries(struct invocation *invocation)
 {
     const struct options *options = invocation->options;
@@ -96,6 +104,9 @@ static struct at_error *read_binaries(struct invocation *invocation)
         .file_count = invocation->files.count,
         .source_dirs = options->values[OPTION_SOURCE_DIR].items,
         .source_dir_count = options->values[OPTION_SOURCE_DIR].count,
+        .no_source = option_value(options, OPTION_NO_SOURCE),
+        .on_source = note_source,
+        .context = invocation,
     };
     return at_image_set_create(&invocation->search, &invocation->images);
 }
@@ -123,8 +134,19 @@ struct at_error *invocation_init(struct invocation *invocation, struct options *
     return NULL;
 }
 
+struct at_error *invocation_finish(struct invocation *invocation)
+{
+    AT_TRY(AT_TAKE(invocation->source_error));
+    AT_TRY(at_image_set_check(invocation->images));
+    AT_TRY(destination_commit(&invocation->destination));
+    if (invocation->has_read_source && at_output_serves(invocation->output, AT_FOR_PAGES))
+        fputs("armtrace: the page holds source code; --no-source leaves it out\n", stderr);
+    return NULL;
+}
+
 void invocation_deinit(struct invocation *invocation)
 {
+    at_error_destroy(invocation->source_error);
     destination_deinit(&invocation->destination);
     at_image_set_destroy(invocation->images);
     at_vector_deinit(&invocation->files);

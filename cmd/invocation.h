@@ -27,6 +27,8 @@ struct invocation {
     struct at_image_search search;
     struct at_image_set *images;
     struct at_arena arena;
+    bool has_read_source;
+    struct at_error *source_error; /* if the output would replace a source file that was read */
 
     bool writes_while_decoding; /* so progress would mix with the output on a terminal */
     int status;                 /* unless there is an error */
@@ -36,6 +38,9 @@ struct invocation {
 AT_MUST_USE struct at_error *invocation_init(struct invocation *invocation,
                                              struct options *options);
 void invocation_deinit(struct invocation *invocation);
+
+/* After a command that did not fail: makes the last checks, and puts the output in place. */
+AT_MUST_USE struct at_error *invocation_finish(struct invocation *invocation);
 
 typedef struct at_error *session_fn(struct invocation *invocation, struct at_session *session,
                                     void *context);

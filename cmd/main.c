@@ -64,7 +64,7 @@ static struct at_error *run_command(const char *name, char **arguments, int *ret
     if (!error)
         error = commands[command].main(&invocation);
     if (!error)
-        error = destination_commit(&invocation.destination);
+        error = invocation_finish(&invocation);
     *ret_status = invocation.status;
     invocation_deinit(&invocation);
     return error;

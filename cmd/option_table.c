@@ -138,6 +138,8 @@ const struct option_spec option_table[OPTION_COUNT] = {
                             "perf's build-id cache (default: ~/.debug)", NULL},
     [OPTION_SOURCE_DIR] = {"source-dir", 0, "DIR", STATS | DIFF | ANNOTATE, binaries,
                            "Look for source files under DIR; repeatable", NULL},
+    [OPTION_NO_SOURCE] = {"no-source", 0, NULL, STATS | DIFF | ANNOTATE, binaries,
+                          "Leave all source text out, as for a page that others will see", NULL},
 
     [OPTION_FORMAT] = {"format", 0, "FORMAT", ALL, general, "How to write the output:", NULL},
     [OPTION_OUTPUT] = {"output", 'o', "FILE", ALL, general,

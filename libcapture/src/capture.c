@@ -25,6 +25,8 @@ static struct at_error *read_bytes(struct at_capture *capture, struct at_span by
 {
     enum at_input_type type = capture->storage->options->type;
     bool described = at_config_topology(capture->storage->options->config)->units.count;
+    if (at_is_packed(bytes))
+        return at_error_no_capture(capture->name, bytes);
     switch (type == AT_INPUT_AUTO ? at_detect_type(bytes, described) : type) {
     case AT_INPUT_PERF:
         return at_perf_read(capture, bytes, NULL);

@@ -2,13 +2,7 @@
 #pragma once
 
 #include "capture/capture.h"
-
-enum {
-    AT_PERF_MAGIC_SIZE = 8
-};
-
-/* Whether the bytes start as a perf.data does, in either byte order. */
-bool at_perf_has_magic(struct at_span bytes);
+#include "signatures.h"
 
 /*
  * AT_INPUT_AUTO when the bytes are no capture that can be recognised. Where a topology has
@@ -18,5 +12,3 @@ enum at_input_type at_detect_type(struct at_span bytes, bool described);
 
 /* Says what such a file is instead, and what to do. */
 AT_NEW_ERROR struct at_error *at_error_no_capture(const char *name, struct at_span bytes);
-
-extern const char at_recording_hint[];

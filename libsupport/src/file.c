@@ -157,3 +157,12 @@ void at_file_release(struct at_span bytes)
         madvise((void *)(bytes.data + skipped), (bytes.size - skipped) / page * page,
                 MADV_DONTNEED);
 }
+
+bool at_can_map(size_t size)
+{
+    void *probe = mmap(NULL, size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (probe == MAP_FAILED)
+        return false;
+    munmap(probe, size);
+    return true;
+}

@@ -187,6 +187,9 @@ const char *at_input_name(const char *path);
  */
 AT_MUST_USE struct at_error *at_input_open(const char *path, struct at_file *ret);
 
+/* Whether the bytes are a perf.data, or raw trace that can be recognised without a topology. */
+bool at_bytes_are_capture(struct at_span bytes);
+
 /* `path` is a file, a directory, a named pipe, or "-" for standard input. */
 AT_MUST_USE struct at_error *at_capture_create(const char *path,
                                                const struct at_capture_options *options,

@@ -18,6 +18,7 @@ enum header {
     TIMESTAMP = 0x02,
     TIMESTAMP_WITH_CYCLES = 0x03,
     TRACE_ON = 0x04,
+    TRANSACTION_START = 0x0a,
     EVENT = 0x70,
     CONTEXT = 0x81,
     SHORT_ADDRESS_CONTEXT = 0x82,
@@ -33,6 +34,7 @@ static const uint8_t full_sync[] = {0xff, 0xff, 0xff, 0x7f};
 /* What a source's sync points showed. */
 struct evidence {
     size_t syncs;
+    bool placed; /* an address or a context follows a sync, as the protocol demands */
     size_t wide_vmids, narrow_vmids;
     bool context_ids, cycle_counts;
 };
@@ -72,6 +74,7 @@ static void read_after_sync(struct at_span bytes, struct evidence *evidence)
         uint8_t header = *at++;
         switch (header) {
         case TRACE_ON:
+        case TRANSACTION_START:
         case TIMESTAMP_MARKER:
             break;
         case TIMESTAMP ... TIMESTAMP_WITH_CYCLES:
@@ -81,9 +84,11 @@ static void read_after_sync(struct at_span bytes, struct evidence *evidence)
         case SHORT_ADDRESS ... SHORT_ADDRESS + 1:
         case LONG_ADDRESS ... LONG_ADDRESS + 1:
             at += header < LONG_ADDRESS ? 4 : 8;
+            evidence->placed = true;
             break;
         case CONTEXT ... SHORT_ADDRESS_CONTEXT + 1:
         case LONG_ADDRESS_CONTEXT ... LONG_ADDRESS_CONTEXT + 1:
+            evidence->placed = true;
             read_context(at + (header == CONTEXT               ? 0
                                : header < LONG_ADDRESS_CONTEXT ? 4
                                                                : 8),
@@ -161,6 +166,7 @@ struct layout_candidate {
     struct at_span bytes;
     struct at_survey survey;
     size_t ids, syncs;
+    bool placed;
 };
 
 static void survey(struct layout_candidate *candidate, struct at_span window)
@@ -198,10 +204,11 @@ static void count_syncs(struct layout_candidate *candidate)
     uint64_t good = 0, other = 0;
     for (uint8_t id = 0; id < (uint8_t)AT_TRACE_IDS; id++) {
         uint64_t size = candidate->survey.source_bytes[id];
-        size_t syncs =
-            size < sizeof(sync_point)
-                ? 0
-                : examine(candidate->bytes, candidate->layout.framing, id, SIZE_MAX).syncs;
+        struct evidence evidence = {0};
+        if (size >= sizeof(sync_point))
+            evidence = examine(candidate->bytes, candidate->layout.framing, id, SIZE_MAX);
+        size_t syncs = evidence.syncs;
+        candidate->placed |= evidence.placed;
         candidate->syncs += syncs;
         silent_ids += size && !syncs;
         *(syncs ? &good : &other) += size;
@@ -250,7 +257,7 @@ static bool is_better(const struct layout_candidate *candidate, const struct lay
            candidate->survey.gaps + candidate->ids < best->survey.gaps + best->ids;
 }
 
-static bool sniff_window(struct at_span window, size_t excess, enum at_framing framing,
+static bool sniff_window(struct at_span window, size_t excess, enum at_framing framing, bool strict,
                          struct at_frame_layout *ret)
 {
     struct layout_candidate list[FRAME + 3] = {0}, *best = NULL;
@@ -265,12 +272,13 @@ static bool sniff_window(struct at_span window, size_t excess, enum at_framing f
         count_syncs(candidate);
         best = is_better(candidate, best) ? candidate : best;
     }
-    if (best)
-        *ret = best->layout;
-    return best;
+    if (!best || (strict && !best->placed))
+        return false;
+    *ret = best->layout;
+    return true;
 }
 
-bool at_sniff_layout(struct at_span bytes, enum at_framing framing, struct at_frame_layout *ret)
+static bool sniff(struct at_span bytes, enum at_framing framing, bool strict, struct at_frame_layout *ret)
 {
     size_t at = 0;
     while (at < bytes.size && !bytes.data[at])
@@ -279,7 +287,7 @@ bool at_sniff_layout(struct at_span bytes, enum at_framing framing, struct at_fr
     for (int i = 0; i < MOST_WINDOWS && at < bytes.size; i++, at += WINDOW_STEP) {
         struct at_span window = {bytes.data + at, AT_MIN(bytes.size - at, WINDOW)};
         if (memmem(window.data, window.size, sync_point, UNBROKEN_ZEROS) &&
-            sniff_window(window, bytes.size % FRAME, framing, ret))
+            sniff_window(window, bytes.size % FRAME, framing, strict, ret))
             return true;
     }
     /* A unit that traces only events sends no trace info. */
@@ -289,4 +297,15 @@ bool at_sniff_layout(struct at_span bytes, enum at_framing framing, struct at_fr
         return false;
     *ret = (struct at_frame_layout){AT_FRAMING_RAW, 0};
     return true;
+}
+
+bool at_sniff_layout(struct at_span bytes, enum at_framing framing, struct at_frame_layout *ret)
+{
+    return sniff(bytes, framing, false, ret);
+}
+
+bool at_sniff_is_trace(struct at_span bytes)
+{
+    struct at_frame_layout layout;
+    return sniff(bytes, AT_FRAMINGS, true, &layout);
 }

@@ -17,3 +17,9 @@ bool at_sniff_layout(struct at_span bytes, enum at_framing framing, struct at_fr
 /* Guesses a source's configuration from what follows its sync points; false if it has none. */
 bool at_sniff_source(struct at_span bytes, enum at_framing framing, uint8_t id,
                      struct at_unit_config *ret);
+
+/*
+ * Whether bytes of unknown origin are trace. A sync point alone is too little: it is also the number
+ * 384 after some zeros, which many files have.
+ */
+bool at_sniff_is_trace(struct at_span bytes);

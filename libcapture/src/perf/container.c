@@ -55,6 +55,9 @@ static struct at_error *read_features(struct at_perf_reader *reader, struct at_c
                                             "or other facts about the recording are missing");
             else
                 AT_TRY(at_perf_read_feature(reader, bit, section));
+            if (section.bytes.size)
+                reader->end = AT_MAX(reader->end, (size_t)(section.bytes.data - table.bytes.data) +
+                                                      section.bytes.size);
             if (bit == SIMPLEPERF_MAPS && !section.overrun)
                 *ret_maps = section;
         }
@@ -83,6 +86,7 @@ static struct at_error *read_file(struct at_perf_reader *reader, struct at_curso
                             (unsigned long long)(size - at_cursor_left(&records)));
     } else {
         records.bytes.size = start + size;
+        reader->end = start + size;
         at_cursor_seek(&file, start + size);
         AT_TRY(read_features(reader, header, file, &maps));
     }
@@ -111,6 +115,20 @@ static struct at_error *read_directory(struct at_perf_reader *reader, const char
     return NULL;
 }
 
+/* Whatever follows a whole file is never read, and in a stream another header is a damaged record.
+ */
+static struct at_error *check_single(const struct at_perf_reader *reader, struct at_span bytes)
+{
+    size_t start = reader->capture->recording.incomplete ? reader->doubtful : reader->end;
+    size_t second = at_perf_find_header(bytes, AT_MAX(start, AT_PERF_MAGIC_SIZE));
+    if (second == SIZE_MAX)
+        return NULL;
+    return at_error_with_hint(
+        at_error_create("offset 0x%zx: a second capture is joined to the first", second),
+        "part them with `head -c %zu` and `tail -c +%zu`; `armtrace stats A B` adds captures up",
+        second, second + 1);
+}
+
 static struct at_error *read_records(struct at_perf_reader *reader, struct at_span bytes,
                                      const char *directory)
 {
@@ -122,7 +140,11 @@ static struct at_error *read_records(struct at_perf_reader *reader, struct at_sp
         .bytes = bytes, .position = AT_PERF_MAGIC_SIZE, .swapped = reader->swapped};
     bool pipe = at_cursor_u64(&header) == PIPE_HEADER_SIZE;
     recording->container = pipe ? "perf.data (pipe)" : "perf.data";
+    reader->file = bytes.data;
+    reader->end = bytes.size;
+    reader->doubtful = bytes.size;
     AT_TRY(pipe ? at_perf_walk(reader, header, "the stream") : read_file(reader, &header));
+    AT_TRY(check_single(reader, bytes));
     AT_TRY(at_perf_walk_unpacked(reader));
     if (directory)
         AT_TRY(read_directory(reader, directory));

@@ -71,6 +71,9 @@ enum at_perf_trace {
 
 struct at_perf_reader {
     struct at_capture *capture;
+    const uint8_t *file; /* the first byte, from which the next two count */
+    size_t end;          /* of the last section */
+    size_t doubtful;     /* just ahead of the first damaged record, or else of the last record */
     bool swapped, simpleperf;
     AT_VECTOR(struct at_perf_attr) attrs;
     struct at_map ids; /* to indices of attrs */

@@ -81,13 +81,17 @@ static uint64_t next_indexed(const struct at_perf_reader *reader, uint64_t posit
 struct at_error *at_perf_walk(struct at_perf_reader *reader, struct at_cursor records,
                               const char *part)
 {
+    size_t start = records.position;
     while (at_cursor_left(&records)) {
-        size_t start = records.position;
+        size_t previous = start;
+        start = records.position;
         struct at_perf_record record;
         bool whole = read_header(&records, &record);
         struct at_error *error = whole ? dispatch(reader, &record, &records) : NULL;
         if (error)
             return at_error_with_place(error, "offset 0x%zx of %s", start, part);
+        if ((records.overrun || !whole || !at_cursor_left(&records)) && records.bytes.data == reader->file)
+            reader->doubtful = AT_MIN(reader->doubtful, previous);
         if (records.overrun)
             at_perf_warn_damage(reader, "%s ends inside the record at offset 0x%zx", part, start);
         else if (!whole)

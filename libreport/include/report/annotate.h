@@ -12,8 +12,8 @@ AT_MUST_USE struct at_error *at_annotate(struct at_session *session,
                                          struct at_health *health);
 
 /*
- * Gives a page the code of a report's worst functions, for its rows to link to. `only` is NULL, or
- * has the at_hash_bytes of each name to choose from.
+ * Gives a page the code of a report's worst functions, for its rows to link to. `only` has the
+ * at_hash_bytes of each name to choose from; NULL stands for those of the rows written so far.
  */
 AT_MUST_USE struct at_error *at_annotate_for_page(struct at_stats *stats, const struct at_map *only,
                                                   struct at_writer *writer);

@@ -80,6 +80,7 @@ struct at_writer {
     enum at_tone tone; /* of the verdict; set it before writing that */
     struct at_buffer out, scratch;
     struct at_arena arena;
+    struct at_map symbols; /* the at_hash_bytes of each function that a page's rows have named */
     struct at_error *error;
     void *state; /* the format's own */
 };

@@ -155,9 +155,10 @@ struct at_error *at_annotate_for_page(struct at_stats *stats, const struct at_ma
     if (!at_output_serves(writer->output, AT_FOR_PAGES) || stats->request.view != &at_branch_view ||
         !(stats->cell_keys & AT_DIM(ADDRESS)))
         return NULL;
+    /* A function that no row leads to would put its source in the page unseen. */
+    struct at_annotation_request request = {PAGE_FUNCTIONS, true, only ?: &writer->symbols};
     AT_AUTO(at_annotations_deinit) struct at_annotations annotations = {0};
-    AT_TRY(at_annotations_init(&annotations, stats,
-                               &(struct at_annotation_request){PAGE_FUNCTIONS, true, only}));
+    AT_TRY(at_annotations_init(&annotations, stats, &request));
     at_vector_for_each (annotation, &annotations.list)
         write_for_page(writer, stats, annotation);
     return NULL;
@@ -288,7 +289,20 @@ static struct at_error *nothing_to_show(const struct at_session *session)
     return at_error_with_hint(error, "`armtrace stats --by function` lists those that ran");
 }
 
-static void warn_of_gaps(struct at_warnings *warnings, const struct at_annotations *annotations)
+static void warn_of_source(struct at_warnings *warnings, const struct at_annotation *annotation,
+                           const char *file)
+{
+    bool withheld = at_image_withholds_source(annotation->image, file);
+    if (withheld && !at_warnings_find(warnings, "withheld-source"))
+        at_warn(warnings, "withheld-source", "if it is source, name its folder with --source-dir",
+                "%s is not shown, since it is not named as source files are", file);
+    if (!withheld && !at_warnings_find(warnings, "missing-source"))
+        at_warn(warnings, "missing-source", "say where it is with --source-dir DIR",
+                "%s was not found, or is too short for this binary", file);
+}
+
+static void warn_of_gaps(struct at_warnings *warnings, const struct at_annotations *annotations,
+                         bool wants_source)
 {
     if (!annotations->disassembled)
         at_warn(warnings, "no-disassembler",
@@ -296,11 +310,8 @@ static void warn_of_gaps(struct at_warnings *warnings, const struct at_annotatio
                 "Capstone is not at hand, so instructions are shown as words");
     at_vector_for_each (annotation, &annotations->list) {
         at_vector_for_each (instruction, &annotation->code) {
-            if (!instruction->key.file || instruction->source)
-                continue;
-            at_warn(warnings, "missing-source", "say where it is with --source-dir DIR",
-                    "%s was not found, or is too short for this binary", instruction->key.file);
-            return;
+            if (wants_source && instruction->key.file && !instruction->source)
+                warn_of_source(warnings, annotation, instruction->key.file);
         }
     }
 }
@@ -328,7 +339,7 @@ static struct at_error *annotate(struct at_stats *stats, struct at_session *sess
         return nothing_to_show(session);
     AT_TRY(at_annotations_add_details(&annotations, session));
     AT_TRY(warn_of_names(&stats->health.warnings, session));
-    warn_of_gaps(&stats->health.warnings, &annotations);
+    warn_of_gaps(&stats->health.warnings, &annotations, !session->options.search->no_source);
     return write_report(writer, stats, &annotations);
 }
 

@@ -2,6 +2,7 @@
 
 #include "annotate/source.h"
 #include "sample/disassembler.h"
+#include "support/file.h"
 #include "support/text.h"
 
 enum {
@@ -9,6 +10,7 @@ enum {
     LONGEST_WHOLE = 400,        /* that a brief listing shows all of */
     LONGEST_BRIEF = 600,
     CONTEXT = 4,
+    DISASSEMBLER_SIZE = 32 << 20, /* more than its library, which does not say why it cannot load */
 };
 
 struct candidate {
@@ -199,6 +201,7 @@ struct at_error *at_annotations_init(struct at_annotations *annotations, struct 
     add_counts(annotations, stats, &candidates);
     AT_AUTO(at_disassembler_destroyp)
     struct at_disassembler *disassembler = at_disassembler_create();
+    AT_TRY_ALLOC(disassembler || at_can_map(DISASSEMBLER_SIZE));
     annotations->disassembled = disassembler;
     at_vector_for_each (annotation, &annotations->list) {
         if (request->brief)

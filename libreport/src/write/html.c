@@ -104,6 +104,12 @@ static void add_unseen_columns(struct at_columns *chosen, const struct at_column
     }
 }
 
+static void note_symbol(struct at_writer *writer, const char *name)
+{
+    uint64_t hash = at_hash_bytes(name, strlen(name));
+    writer->out.failed |= !at_map_get(&writer->symbols, &hash);
+}
+
 static void append_rows(struct at_writer *writer, struct at_json *json,
                         const struct at_section *section)
 {
@@ -123,6 +129,9 @@ static void append_rows(struct at_writer *writer, struct at_json *json,
                 at_column_value(column, at_section_row(section, i), &writer->scratch);
             if (value.type != AT_TYPE_UNKNOWN)
                 at_json_value(json, column->name, value);
+            if (section->shape == AT_SHAPE_TABLE && value.type == AT_TYPE_TEXT &&
+                strcmp(column->name, "symbol") == 0)
+                note_symbol(writer, value.text);
         }
         at_json_close(json, '}');
     }

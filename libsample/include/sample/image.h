@@ -26,6 +26,10 @@ struct at_image_search {
     size_t file_count;
     const char *const *source_dirs; /* hold source that has moved since it was compiled */
     size_t source_dir_count;
+    bool no_source; /* withholds the text of every source file */
+    /* Is told the path of each source file that is read, on the thread that asked for it. */
+    void (*on_source)(void *context, const char *path);
+    void *context;
 };
 
 /* The type says what an "offset" into the image is. */
@@ -169,5 +173,11 @@ size_t at_image_frames(struct at_image *image, uint64_t address, struct at_frame
  * The text of a source file that the image's debug information names; empty if it is not found.
  * It is sought in each source folder with ever shorter tails of its path, then under the symfs,
  * then at the path itself, and last from debuginfod.
+ *
+ * Debug information can name any file, and reports are passed on. So a file is withheld unless,
+ * with its links resolved, it is named as source is or lies in a source folder.
  */
 struct at_span at_image_source(struct at_image *image, const char *file);
+
+/* Whether at_image_source withholds that file, as opposed to not finding it. */
+bool at_image_withholds_source(struct at_image *image, const char *file);

@@ -30,6 +30,7 @@ struct at_image_bytes {
 struct at_source_text {
     const char *name;
     struct at_file file;
+    bool withheld;
 };
 
 /* It loads in three stages. What a stage wrote does not change once its flag is set. */

@@ -99,7 +99,10 @@ struct at_error *at_image_set_create(const struct at_image_search *search,
                                                .files = search->files,
                                                .file_count = search->file_count,
                                                .source_dirs = search->source_dirs,
-                                               .source_dir_count = search->source_dir_count};
+                                               .source_dir_count = search->source_dir_count,
+                                               .no_source = search->no_source,
+                                               .on_source = search->on_source,
+                                               .context = search->context};
     elf_version(EV_CURRENT);
     AT_TRY(check_search(set));
     AT_TRY(choose_caches(set));

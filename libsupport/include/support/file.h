@@ -34,3 +34,7 @@ void at_closep(int *fd);
 /* Says that bytes of a mapped file are done with. They stay readable, but leave the process's
  * memory. */
 void at_file_release(struct at_span bytes);
+
+/* Whether there is address space for this many more bytes. It explains a failure that gives no
+ * cause. */
+bool at_can_map(size_t size);

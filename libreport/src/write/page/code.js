@@ -91,7 +91,7 @@ function codeRows(annotation) {
 /** @param {Annotation} annotation */
 function drawFunction(annotation) {
   const hint = annotation.rows.some((row) => row.file)
-    ? "The source was not found; --source-dir says where it is." : "There is no source, as the binary has no debug information.";
+    ? "The source was left out, or not found; --source-dir says where it is." : "There is no source, as the binary has no debug information.";
   const omitted = annotation.left_out && `${count(annotation.left_out)} instructions far from any count are left out; armtrace annotate shows all.`;
   return [
     annotation.source.length ? drawListing("Source", columnsOf(annotation), sourceRows(annotation), null) : make("p", { class: "small faint" }, hint),
