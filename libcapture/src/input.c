@@ -44,6 +44,15 @@ static struct at_error *read_fifo(const char *path, struct at_file *ret)
     return read_descriptor(fd, path, ret);
 }
 
+/* perf lets only the user who recorded a capture read it, and recording often takes sudo. */
+static struct at_error *check_permission(const char *path)
+{
+    if (faccessat(AT_FDCWD, path, R_OK, AT_EACCESS) == 0 || errno != EACCES)
+        return NULL;
+    return at_error_with_hint(at_error_from_errno(EACCES, "%s", path),
+                              "if root recorded it, make it yours with `sudo chown -R $USER FILE`");
+}
+
 struct at_error *at_input_open(const char *path, struct at_file *ret)
 {
     *ret = (struct at_file){0};
@@ -53,6 +62,7 @@ struct at_error *at_input_open(const char *path, struct at_file *ret)
         struct stat status;
         if (stat(path, &status) != 0 || at_is_snapshot_index(path))
             return NULL;
+        AT_TRY(check_permission(path));
         if (S_ISFIFO(status.st_mode))
             AT_TRY(read_fifo(path, ret));
         else if (S_ISREG(status.st_mode))

@@ -186,6 +186,8 @@ class Host(unittest.TestCase):
         meltdown = "sys/devices/system/cpu/vulnerabilities/meltdown"
         cloud = {**ARM, "sys/class/dmi/id/sys_vendor": "Amazon EC2"}
         product = "sys/class/dmi/id/product_name"
+        root = {"proc/self/status": "CapEff:\t000001ffffffffff"}
+        perfmon = {"proc/self/status": "CapEff:\t0000004000000000"}
         for files, verdict, codes in (
             ({}, "unknown", "unknown-machine"),
             ({"proc/cpuinfo": "vendor_id\t: GenuineIntel"}, "unavailable", "not-arm"),
@@ -199,7 +201,10 @@ class Host(unittest.TestCase):
             (SPE, "ready", ""),
             ({**SPE, PARANOID: "2"}, "ready", "perf-event-paranoid"),
             ({**SPE, PARANOID: "4"}, "forbidden", "perf-event-paranoid"),
-            ({**SPE, PARANOID: "4", "proc/self/status": "CapEff:\t0000004000000000"}, "ready", ""),
+            ({**SPE, PARANOID: "4", **root}, "ready", ""),
+            ({**SPE, PARANOID: "3", **perfmon}, "forbidden", "perf-event-paranoid"),
+            ({**SPE, PARANOID: "2", **perfmon}, "ready", "kptr-restrict"),
+            ({**SPE, PARANOID: "1", **perfmon}, "ready", ""),
             ({**SPE, "proc/sys/kernel/kptr_restrict": "1"}, "ready", "kptr-restrict"),
         ):
             with self.subTest(verdict=verdict, codes=codes):

@@ -43,7 +43,7 @@ struct at_host {
     at_host_names sources, sinks;
 
     struct at_sysctl paranoid, kptr_restrict;
-    bool may_monitor, may_see_kernel; /* this process's capabilities */
+    bool is_administrator, may_monitor, may_see_kernel; /* this process's capabilities */
     bool may_read_kcore;
 
     struct at_arena arena;

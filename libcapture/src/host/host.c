@@ -185,7 +185,8 @@ static void probe_rights(struct probe *probe)
     host->kptr_restrict = read_sysctl(probe, "kptr_restrict");
     const char *line = strstr(read_text(probe, "proc/self/status") ?: "", key);
     uint64_t rights = line ? strtoull(line + strlen(key), NULL, 16) : 0;
-    host->may_monitor = (rights >> CAP_SYS_ADMIN_BIT | rights >> CAP_PERFMON_BIT) & 1;
+    host->is_administrator = rights >> CAP_SYS_ADMIN_BIT & 1;
+    host->may_monitor = host->is_administrator || (rights >> CAP_PERFMON_BIT & 1);
     host->may_see_kernel = rights >> CAP_SYSLOG_BIT & 1;
     /* Only opening it tells: the file's mode, a capability and lockdown each have a say. */
     host->may_read_kcore = can_open(probe, "proc/kcore");

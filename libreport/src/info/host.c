@@ -21,15 +21,22 @@ static bool has_hardware(const struct at_host *host)
     return host->spe.count || has_coresight(host);
 }
 
+static bool is_above(struct at_sysctl sysctl, long level)
+{
+    return sysctl.known && sysctl.value > level;
+}
+
 static bool forbids(const struct at_host *host, long level)
 {
-    return !host->may_monitor && host->paranoid.known && host->paranoid.value > level;
+    /* The levels above that are Debian's addition, and there CAP_PERFMON is not enough. */
+    if (is_above(host->paranoid, PARANOID_USER_CODE))
+        return !host->is_administrator;
+    return !host->may_monitor && is_above(host->paranoid, level);
 }
 
 static bool hides_addresses(const struct at_host *host)
 {
-    long hidden_from = host->may_see_kernel ? 2 : 1;
-    return host->kptr_restrict.known && host->kptr_restrict.value >= hidden_from;
+    return is_above(host->kptr_restrict, host->may_see_kernel ? 1 : 0);
 }
 
 static void check_spe(struct at_warnings *found, const struct at_host *host)
@@ -81,6 +88,12 @@ static void check_rights(struct at_warnings *found, const struct at_host *host)
         at_warn(found, "kptr-restrict", "`sysctl kernel.kptr_restrict=0`",
                 "kptr_restrict is %ld, so samples in the kernel will have no names",
                 host->kptr_restrict.value);
+    else if (!host->may_see_kernel && is_above(host->paranoid, PARANOID_KERNEL_CODE) &&
+             !forbids(host, PARANOID_KERNEL_CODE))
+        at_warn(found, "kptr-restrict",
+                "add CAP_SYSLOG to this user's rights, or `sysctl kernel.perf_event_paranoid=1`",
+                "this user may record the kernel but not see its addresses, so samples there will "
+                "have no names");
 }
 
 static void check_host(struct at_warnings *found, const struct at_host *host)
