@@ -14,6 +14,7 @@ fi
 readonly test_packages=(debuginfod binutils xz-utils libopencsd-bin cmark-gfm)
 readonly full_packages=(clang lld valgrind bolt-19 llvm-19 clang-19 lld-19 chromium
     chromium-driver)
+readonly guest_packages=(qemu-system-arm cpio debian-archive-keyring)
 readonly deb_packages=(dpkg-dev file)
 readonly deb_test_packages=(g++ man-db zsh)
 readonly fuzz_packages=(clang libclang-rt-dev)
@@ -33,6 +34,7 @@ usage: ./build.sh COMMAND [ARGUMENT...]
   test        run the tests; arguments go to ctest
   test-full   run the slower checks against other tools; arguments go to ctest
   test-arm64  run the tests on an AArch64 build under qemu; arguments go to ctest
+  test-guest  check against Debian's arm64 kernel and perf, under qemu; arguments name releases
   package     make a .deb and a source archive in the build folder
   fuzz        run the fuzzers for SECONDS (default: 600); further arguments name targets
   coverage    run the tests, and fail if they miss over a tenth of the libraries' lines
@@ -102,6 +104,10 @@ compile() {
     cmake --build "$build" --parallel "$jobs" "$@" >&2
 }
 
+unpack_sysroot() {
+    "$root/test/tools/cross-build/sysroot.sh" "$build/sysroot" libc6-dev "${library_packages[@]}"
+}
+
 run_tests() {
     (cd "$build" && python3 "$root/test/tools/harness/summary.py" --output-on-failure \
         --no-tests=error --parallel "$jobs" "$@")
@@ -134,8 +140,14 @@ test-arm64)
     fi
     prepare "${arm_packages[@]}" "${test_packages[@]}"
     compile --target armtrace
-    "$root/test/tools/cross-build/sysroot.sh" "$build/sysroot" libc6-dev "${library_packages[@]}"
+    unpack_sysroot
     "$root/test/tools/cross-build/run.sh" "$build" "$build/arm64" "$build/sysroot/root" "$@"
+    ;;
+test-guest)
+    prepare "${arm_packages[@]}" "${guest_packages[@]}"
+    unpack_sysroot
+    "$root/test/tools/cross-build/compile.sh" "$build" "$build/arm64" "$build/sysroot/root" armtrace
+    "$root/test/guest/run.sh" "$build" "$@"
     ;;
 package)
     prepare "${deb_packages[@]}"

@@ -1,9 +1,15 @@
 #!/usr/bin/env bash
-# usage: sysroot.sh FOLDER PACKAGE...
+# usage: sysroot.sh [--suite SUITE] FOLDER PACKAGE...
 # Unpacks Debian's arm64 packages, and all that they need, into FOLDER/root. apt works from the
 # host's sources but keeps its state in FOLDER, so the host's packages stay as they are.
+# With --suite, the packages are that release's, from the mirror of Debian that the host uses.
 set -euo pipefail
 
+suite=
+if [[ $1 == --suite ]]; then
+    suite=$2
+    shift 2
+fi
 mkdir -p "$1"
 folder=$(realpath "$1")
 shift
@@ -26,6 +32,20 @@ Dir::State "$folder/apt";
 Dir::State::status "$folder/apt/status";
 Dir::Cache "$folder/apt/cache";
 TEXT
+if [[ $suite ]]; then
+    # shellcheck disable=SC2016 # apt fills in the field.
+    mirror=$(apt-get indextargets --format '$(REPO_URI)' 'Label: Debian' | sed -n 1p)
+    if [[ -z $mirror ]]; then
+        echo "sysroot.sh: apt knows no mirror of Debian; run apt-get update, and try again" >&2
+        exit 2
+    fi
+    keys=/usr/share/keyrings/debian-archive-keyring.gpg
+    echo "deb [signed-by=$keys] $mirror $suite main" >"$folder/apt/sources.list"
+    cat >>"$folder/apt/config" <<TEXT
+Dir::Etc::SourceList "$folder/apt/sources.list";
+Dir::Etc::SourceParts "/dev/null";
+TEXT
+fi
 apt=(apt-get -qq --config-file "$folder/apt/config")
 "${apt[@]}" update || echo "sysroot.sh: apt-get update failed; trying the lists that came" >&2
 "${apt[@]}" install --yes --download-only --no-install-recommends "$@"
