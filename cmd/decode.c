@@ -1,9 +1,24 @@
 #include "invocation.h"
 #include "report/listing.h"
 
-static struct at_error *decode(struct invocation *invocation, struct at_session *session,
-                               void *request, struct at_pass_account *ret_account)
+static void check_letters(struct invocation *invocation, const struct at_session *session,
+                          const struct at_itrace *itrace)
 {
+    const unsigned of_paths = 1U << AT_EVENT_BRANCH | 1U << AT_EVENT_INSTRUCTIONS;
+    bool has_path = at_session_gives(session, AT_GIVES_PATH);
+    if (has_path && itrace->events & ~of_paths)
+        at_warn(&invocation->effects.warnings, "unused-option", "leave them out",
+                "--itrace's f, m, t, a and M have no effect: CoreSight records no memory access");
+    if (!has_path && itrace->call_chain)
+        at_warn(&invocation->effects.warnings, "unused-option", "leave it out",
+                "--itrace's g has no effect: SPE records no call chain");
+}
+
+static struct at_error *decode(struct invocation *invocation, struct at_session *session,
+                               void *context, struct at_pass_account *ret_account)
+{
+    const struct at_decode_request *request = context;
+    check_letters(invocation, session, &request->itrace);
     return at_decode_write(session, request, invocation->output, ret_account);
 }
 

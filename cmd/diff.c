@@ -142,6 +142,7 @@ struct at_error *diff_main(struct invocation *invocation)
     AT_TRY(read_settings(invocation, &diff));
     AT_TRY(sides_read_runs(invocation, &sides, &diff));
     AT_TRY(read_work(invocation->options, &diff));
+    rows_check_order(invocation, diff.runs[AT_NEW].items[0]);
     AT_TRY(at_diff_compare(&diff));
     AT_AUTO(at_writer_deinit) struct at_writer writer;
     at_writer_init(&writer, invocation->output, "diff");

@@ -80,7 +80,7 @@ static struct at_error *read_elf(struct invocation *invocation, const char *text
 static void note_source(void *context, const char *path)
 {
     struct invocation *invocation = context;
-    invocation->has_read_source = true;
+    invocation->effects.has_read_source = true;
     if (!invocation->source_error)
         invocation->source_error = destination_spare(&invocation->destination, path);
 }
@@ -117,6 +117,8 @@ struct at_error *invocation_init(struct invocation *invocation, struct options *
         (struct invocation){.options = options, .output = &invocation->destination.output};
     option_values *inputs = &options->values[OPTION_INPUT];
     bool sided = options->values[OPTION_OLD].count || options->values[OPTION_NEW].count;
+    if (option_value(options, OPTION_HOST))
+        effects_ignore(&invocation->effects, options, OPTION_INPUT, "--host reads no capture");
     if (!inputs->count && options->command == COMMAND_DIFF && !sided)
         AT_TRY_ALLOC(at_vector_push(inputs, "perf.data.old"));
     if (inputs->count < (options->command == COMMAND_DIFF ? 2U : 1U) && !sided)
@@ -139,7 +141,10 @@ struct at_error *invocation_finish(struct invocation *invocation)
     AT_TRY(AT_TAKE(invocation->source_error));
     AT_TRY(at_image_set_check(invocation->images));
     AT_TRY(destination_commit(&invocation->destination));
-    if (invocation->has_read_source && at_output_serves(invocation->output, AT_FOR_PAGES))
+    bool writes_page = at_output_serves(invocation->output, AT_FOR_PAGES);
+    effects_check(&invocation->effects, invocation->options, &invocation->search, writes_page);
+    terminal_print_warnings(&invocation->effects.warnings);
+    if (invocation->effects.has_read_source && writes_page)
         fputs("armtrace: the page holds source code; --no-source leaves it out\n", stderr);
     return NULL;
 }
@@ -147,6 +152,7 @@ struct at_error *invocation_finish(struct invocation *invocation)
 void invocation_deinit(struct invocation *invocation)
 {
     at_error_destroy(invocation->source_error);
+    effects_deinit(&invocation->effects);
     destination_deinit(&invocation->destination);
     at_image_set_destroy(invocation->images);
     at_vector_deinit(&invocation->files);
@@ -218,8 +224,11 @@ struct at_error *invocation_on_opened(struct invocation *invocation, const char 
     if (option_value(invocation->options, OPTION_VERIFY) &&
         at_session_gives(session, AT_GIVES_TWO_ENGINES))
         AT_TRY(verify(invocation, session));
-    AT_TRY(work(invocation, session, context));
+    struct at_error *error = work(invocation, session, context);
+    /* A mistyped name is a likely cause of an error that says that nothing was found. */
     at_names_search(&invocation->names, session);
+    AT_TRY(error);
+    AT_TRY(effects_observe(&invocation->effects, invocation->options, session));
     return spare_binaries(invocation, session);
 }
 

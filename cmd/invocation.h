@@ -2,6 +2,7 @@
 #pragma once
 
 #include "destination.h"
+#include "effects.h"
 #include "report/health.h"
 #include "report/names.h"
 #include "sample/predictor.h"
@@ -27,7 +28,7 @@ struct invocation {
     struct at_image_search search;
     struct at_image_set *images;
     struct at_arena arena;
-    bool has_read_source;
+    struct effects effects;
     struct at_error *source_error; /* if the output would replace a source file that was read */
 
     bool writes_while_decoding; /* so progress would mix with the output on a terminal */

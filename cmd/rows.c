@@ -65,3 +65,30 @@ struct at_error *rows_read_request(const struct invocation *invocation,
     AT_TRY(option_number(options, OPTION_TOP, 0, UINT64_MAX, &ret->selection.top));
     return option_number(options, OPTION_MIN_SAMPLES, 0, UINT64_MAX, &ret->selection.min_samples);
 }
+
+/* Why the report has no values in the column that it is to be sorted by, or NULL. */
+static const char *why_unsorted(const struct at_stats *stats)
+{
+    const struct at_stats_request *request = &stats->request;
+    const struct at_column *order = &request->selection.order;
+    enum at_basis basis = stats->totals->basis;
+    bool is_rate = strcmp(order->name, "miss_rate") == 0;
+    if (order->needs & AT_IS_EXACT && basis == AT_BASIS_SAMPLED)
+        return "SPE takes samples, and does not count instructions";
+    if (order->needs & AT_IS_MODELLED && basis != AT_BASIS_MODELLED)
+        return "modelled misses need a CoreSight trace and --predictor";
+    if (order->needs & AT_HAS_ALL_CODE && request->keys.set & AT_DIM(KIND) && !request->usual_keys)
+        return "rows of branches have no such column";
+    if (basis == AT_BASIS_TRACED && (is_rate || strcmp(order->name, "misses") == 0))
+        return "CoreSight records no misses; --predictor models them";
+    if (is_rate && stats->totals->biased)
+        return "a biased capture has no miss rate";
+    return NULL;
+}
+
+void rows_check_order(struct invocation *invocation, const struct at_stats *stats)
+{
+    const char *reason = stats->request.selection.order.name ? why_unsorted(stats) : NULL;
+    if (reason)
+        effects_ignore(&invocation->effects, invocation->options, OPTION_SORT, reason);
+}

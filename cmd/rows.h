@@ -6,3 +6,6 @@
 
 AT_MUST_USE struct at_error *rows_read_request(const struct invocation *invocation,
                                                struct at_stats_request *ret);
+
+/* Warns if the column of --sort is one that the captures turned out to lack. */
+void rows_check_order(struct invocation *invocation, const struct at_stats *stats);

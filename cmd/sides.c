@@ -25,6 +25,7 @@ struct at_error *sides_init(struct sides *sides, const struct invocation *invoca
         if (!side->paths.count)
             AT_TRY_ALLOC(at_vector_push(
                 &side->paths, used < operands->count ? operands->items[used++] : defaults[which]));
+        side->which = which;
         side->search = invocation->search;
         side->search.symfs = option_value(invocation->options,
                                           which == AT_OLD ? OPTION_OLD_SYMFS : OPTION_NEW_SYMFS);
@@ -41,6 +42,7 @@ struct at_error *sides_on_capture(struct invocation *invocation, const struct si
                                   const char *path, struct at_file *opened, session_fn *work,
                                   void *context)
 {
+    invocation->effects.has_side_capture[side->which] = true;
     struct at_image_set *shared = invocation->images;
     invocation->images = side->images ?: shared;
     struct at_error *error = invocation_on_opened(invocation, path, opened, work, context);

@@ -7,6 +7,7 @@
 
 /* The captures of one side, and where its binaries are. */
 struct side {
+    enum at_side which;
     option_values paths;
     struct at_image_search search;
     struct at_image_set *images; /* NULL to use the invocation's */

@@ -40,6 +40,7 @@ struct at_error *stats_main(struct invocation *invocation)
     AT_TRY(at_stats_create(&request, &stats));
     at_vector_for_each (path, &invocation->options->values[OPTION_INPUT])
         AT_TRY(invocation_on_capture(invocation, *path, add_capture, stats));
+    rows_check_order(invocation, stats);
     invocation_check_names(invocation, &stats->health.warnings);
     struct at_error *error = write_report(invocation, stats);
     /* Last, so that a long table does not scroll them away. */
