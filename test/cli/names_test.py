@@ -1,6 +1,7 @@
 """Which code ran: names come only from the file that was mapped."""
 
 import functools
+import lzma
 import os
 import re
 import shutil
@@ -8,6 +9,7 @@ import socket
 import struct
 import unittest
 
+import etm_bytes as etm
 from common import (CROSS, START, armtrace, compile_script, cross_compile, decode, execute, main,
                     pick, scratch, stats, warnings)
 
@@ -180,6 +182,138 @@ class Kernel(unittest.TestCase):
         text = int(re.search(r"\.text +PROGBITS +\w+ (\w+)", sections)[1], 16)
         profile = armtrace("export", data, "--vmlinux", vmlinux(), "--to", "autofdo", "-o", "-")
         self.assertIn(f"\n{text + 8:x}->{text:x}:1\n", profile.stdout)
+
+
+def without_symbols(path, *options):
+    stripped = scratch()
+    execute([CROSS + "objcopy", "--strip-all", *options, path, stripped])
+    return stripped
+
+
+def debug_file(path):
+    debug = scratch(".debug")
+    execute([CROSS + "objcopy", "--only-keep-debug", path, debug])
+    return debug
+
+
+class Stripped(unittest.TestCase):
+    @classmethod
+    def setUpClass(cls):
+        exported = ".globl shown, label\n" + function("shown") + "label: nop\n"
+        cls.path = assemble(exported + function("hidden"), "-shared")
+
+    def recording(self, path, *functions):
+        return capture(mapping(1, path) + "".join(
+            branch(1, BASE + address_of(self.path, name)) for name in functions))
+
+    def test_it_is_reported_with_its_cure(self):
+        stripped = without_symbols(self.path)
+        data = self.recording(stripped, "shown", "hidden")
+        self.assertEqual(names(data), ["shown", None])
+        self.assertIn("--elf", warnings(stats(data))["stripped-binary"][0])
+        self.assertNotIn("no problem", armtrace("info", data).stdout)
+        self.assertEqual(warnings(stats(data, "--elf", debug_file(self.path))), {})
+        self.assertEqual(warnings(stats(self.recording(stripped, "shown"))), {})
+
+    def test_compressed_symbols_add_to_the_exported_ones(self):
+        symbols = without_symbols(debug_file(self.path), "--keep-symbol=hidden")
+        for packed, expected in ((lzma.compress(symbols.read_bytes()), "hidden"),
+                                 (lzma.compress(symbols.read_bytes())[:60], None)):
+            section = scratch()
+            section.write_bytes(packed)
+            stripped = without_symbols(self.path, f"--add-section=.gnu_debugdata={section}")
+            data = self.recording(stripped, "shown", "hidden")
+            self.assertEqual(names(data), ["shown", expected])
+            self.assertEqual("stripped-binary" in warnings(stats(data)), not expected)
+
+    def test_a_debug_file_alone_gives_names_and_lines(self):
+        packed_like_lld = scratch(".ld")
+        packed_like_lld.write_text(
+            "PHDRS { head PT_LOAD FILEHDR PHDRS; code PT_LOAD; }\n"
+            "SECTIONS { . = 0x200000 + SIZEOF_HEADERS; .note : { *(.note*) } :head\n"
+            ".rodata : { *(.rodata) } :head . += 0x10000; .text : { *(.text) } :code }")
+        for layout in ("-shared", "-no-pie", "-Wl,-z,separate-code",
+                       f"-Wl,-static,--no-dynamic-linker,-no-pie,-T,{packed_like_lld}"):
+            with self.subTest(layout):
+                path = assemble(function("first") + function("second")
+                                + ".section .rodata\n.fill 70000\n", layout)
+                sections = execute([CROSS + "readelf", "-SW", path]).stdout
+                text = int(re.search(r"\.text +PROGBITS +\w+ (\w+)", sections)[1], 16)
+                data = capture(mapping(1, "/gone/app", f"build-id={build_id(path)}")
+                               + branch(1, BASE + text + 4) + branch(1, BASE + text + 8))
+                rows = decode(data, "--elf", debug_file(path), "-F", "symbol,line")
+                self.assertEqual(pick(rows, "symbol", "line"), [("first", 4), ("second", 8)])
+
+
+MODULE = KERNEL - 0x100000
+
+
+@functools.lru_cache(maxsize=None)
+def module():
+    """Sections in the order of Linux 7.2, with three veneers and a spare before the exit code."""
+    text = (function("entry", "bl rare\nbl _text\nbl _text\nbl elsewhere\nret")
+            + '.section .text.unlikely,"ax"\n' + function("rare")
+            + '.section .plt,"ax"\n.byte 0\n.section .text.ftrace_trampoline,"ax"\n.byte 0\n'
+            + '.section .exit.text,"ax"\n' + function("leave"))
+    return shutil.copy(assemble(text, "-c"), scratch(".ko"))
+
+
+def kallsyms(kernel):
+    path = scratch()
+    path.write_text(f"{kernel:x} T _text\n{kernel + 8:x} t listed\n{kernel + 12:x} D _etext\n"
+                    f"{MODULE:x} t loaded\t[other]\n")
+    return path
+
+
+class WithoutRecords(unittest.TestCase):
+    """Raw buffers and snapshots, which do not say where the kernel was."""
+
+    def spe(self, *addresses):
+        return compile_script("capture raw\n" + "".join(
+            f"spe op=branch pc={address} el=1 ts=1\n" for address in addresses * 20))
+
+    def path(self, start, packets, *options, memory=None):
+        trace, board = scratch(), scratch(".yaml")
+        trace.write_bytes(etm.SYNC + etm.trace_on(start, el=1) + packets)
+        text = ("version: 1\nsinks: [{name: trbe, framing: raw}]\n"
+                "trace_units: [{cpu: 0, protocol: ete, trace_id: 1, sink: trbe}]\n")
+        if memory:
+            dump = scratch()
+            dump.write_bytes(struct.pack(f"<{len(memory)}I", *memory))
+            text += f"memory: [{{file: {dump}, address: {start:#x}}}]\n"
+        board.write_text(text)
+        rows = decode(trace, "--config", board, "--ranges", "-F", "symbol,instructions", *options)
+        return [(row["symbol"], row["instructions"]) for row in rows]
+
+    def test_the_kernel_is_named(self):
+        self.assertEqual(set(names(self.spe(KERNEL + 8), "--vmlinux", vmlinux())), {"_text"})
+        moved = KERNEL + 0x5000000
+        data = self.spe(moved + 8, MODULE + 4, moved + 0x100000)
+        self.assertEqual(names(data, "--kallsyms", kallsyms(moved))[:3], ["listed", "loaded", None])
+        both = "--kallsyms", kallsyms(moved), "--vmlinux", vmlinux()
+        self.assertEqual(names(data, *both)[:3], ["_text", "loaded", None])
+
+    def test_a_dump_of_the_kernel_gives_the_code_and_the_files_the_names(self):
+        self.assertEqual(self.path(KERNEL, etm.E, "--vmlinux", vmlinux()), [("_text", 3)])
+        for option in ("--vmlinux", vmlinux()), ("--kallsyms", kallsyms(KERNEL)):
+            self.assertEqual(self.path(KERNEL, etm.E, *option, memory=[etm.NOP, etm.jump(-1)]),
+                             [("_text", 2)])
+
+    def test_a_modules_exit_code_comes_after_the_kernels_veneers(self):
+        leave = MODULE + 64 + 4 * 12 + 12
+        data = self.spe(MODULE, leave - 4, leave, leave + 4)
+        self.assertEqual(names(data, "--elf", f"{module()}@{MODULE:#x}")[:4],
+                         ["entry", None, "leave", "leave"])
+
+    def test_a_modules_calls_are_followed_only_to_known_targets(self):
+        placed = "--elf", f"{module()}@{MODULE:#x}"
+        packets = 2 * etm.E + etm.address(MODULE + 4) + 2 * etm.E
+        own = [("entry", 1), ("rare", 2)]
+        for engine in "opencsd", "auto":
+            self.assertEqual(self.path(MODULE, packets, *placed, "--engine", engine), own)
+            self.assertEqual(
+                self.path(MODULE, packets, *placed, "--vmlinux", vmlinux(), "--engine", engine),
+                own + [("entry", 1), ("_text", 3)])
 
 
 if __name__ == "__main__":

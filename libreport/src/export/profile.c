@@ -192,14 +192,16 @@ static struct at_error *find_base(struct profile *profile)
     const struct at_segment *segments;
     size_t count = at_image_segments(profile->image, &segments);
     for (size_t i = 0; i < count; i++) {
-        if (segments[i].executable) {
+        /* BOLT alone can do without the code, from which the others' fall-throughs come. */
+        if (segments[i].executable && (segments[i].size || profile->kind == AT_EXPORT_BOLT)) {
             profile->base = segments[i].address & ~(uint64_t)(PROFGEN_PAGE - 1);
             return NULL;
         }
     }
     const struct at_image_status *status = at_image_status(profile->image);
     return at_error_with_hint(at_error_create("%s: a profile needs this binary's ELF file: %s",
-                                              status->path, status->reason ?: "none was found"),
+                                              status->path,
+                                              status->reason ?: "none with its code was found"),
                               "give the file that ran with --elf, --symfs or --vmlinux");
 }
 

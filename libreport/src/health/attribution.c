@@ -56,6 +56,7 @@ struct used_binary {
     const char *path;
     struct at_image *image;
     uint64_t samples; /* including the paths that ended in it */
+    bool lacks_names;
 };
 
 static int compare_samples(const void *left, const void *right)
@@ -117,6 +118,35 @@ static void check_fault(const struct at_checker *checker, const struct used_bina
                 names.items == 1 ? "is" : "are", fault->message, at_phrase_finish(&names));
 }
 
+static bool is_stripped(const struct used_binary *binary)
+{
+    return binary->lacks_names && at_image_is_stripped(binary->image);
+}
+
+static void check_stripped(const struct at_checker *checker, const struct used_binary *binaries,
+                           size_t count)
+{
+    AT_AUTO(at_phrase_deinit) struct at_phrase names = {0};
+    uint64_t samples = 0;
+    for (size_t i = 0; i < count; i++) {
+        if (!is_stripped(&binaries[i]))
+            continue;
+        samples += binaries[i].samples;
+        struct at_buffer *item = at_phrase_next(&names);
+        if (item)
+            at_buffer_text(item, binaries[i].path);
+    }
+    double share = share_of(samples, &checker->account->total);
+    if (share >= notable_share)
+        at_warn(checker->warnings, "stripped-binary",
+                "give the debug file or the unstripped build with --elf FILE, install the debug "
+                "package, or set DEBUGINFOD_URLS",
+                "%zu binar%s, with %s of the samples, %s stripped, so only exported functions "
+                "have names: %s",
+                names.items, names.items == 1 ? "y" : "ies", at_format_percent(share).text,
+                names.items == 1 ? "is" : "are", at_phrase_finish(&names));
+}
+
 /* Whether the report depends on the binary's file. */
 static bool matters(const struct at_session *session, const struct at_binary *binary,
                     struct at_binary_account seen)
@@ -134,13 +164,15 @@ void at_check_binaries(const struct at_checker *checker)
     for (size_t i = 0; i < checker->session->binaries.count; i++) {
         const struct at_binary *binary = &checker->session->binaries.items[i];
         struct at_binary_account seen = at_pass_account_binary(checker->account, i);
-        struct used_binary entry = {binary->path, binary->image, seen.samples + seen.dead_ends};
+        struct used_binary entry = {binary->path, binary->image, seen.samples + seen.dead_ends,
+                                    binary->lacks_names};
         if (matters(checker->session, binary, seen) && !at_vector_push(&used, entry))
             checker->warnings->failed = true;
     }
     at_vector_sort(&used, compare_samples);
     for (size_t i = 0; i < AT_COUNT(binary_faults); i++)
         check_fault(checker, used.items, used.count, &binary_faults[i]);
+    check_stripped(checker, used.items, used.count);
     at_vector_for_each (binary, &used) {
         const struct at_image_status *status = at_image_status(binary->image);
         if (status->ignored && status->state == AT_IMAGE_FOUND)

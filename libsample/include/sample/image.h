@@ -10,6 +10,7 @@
 #include "support/build_id.h"
 #include "support/error.h"
 #include "support/provenance.h"
+#include "support/vector.h"
 
 /* A file that the user named with --elf. */
 struct at_image_file {
@@ -64,6 +65,8 @@ struct at_image_request {
     enum at_provenance provenance;
     bool is_singled_out; /* the user chose its process, and so can say which build that ran */
     struct at_image_machine machine;
+    bool needs_code;         /* a file that has only names and lines will not do */
+    struct at_image *kernel; /* whose functions a kernel object calls, or NULL */
 };
 
 enum at_image_state {
@@ -120,6 +123,19 @@ AT_MUST_USE struct at_error *at_image_set_get(struct at_image_set *set,
                                               const struct at_image_request *request,
                                               struct at_image **ret);
 
+/* A module that the --kallsyms file lists. */
+struct at_listed_module {
+    const char *path; /* "[name]", which lives as long as the set */
+    uint64_t address;
+};
+
+typedef AT_VECTOR(struct at_listed_module) at_listed_modules;
+
+/* Where the --kallsyms file puts the kernel and its modules, for a capture that does not say. */
+AT_MUST_USE struct at_error *at_image_set_read_kallsyms(struct at_image_set *set,
+                                                        struct at_image_request *kernel,
+                                                        at_listed_modules *ret_modules);
+
 /* Running out of memory while loading lazily leaves less known, and is reported here. */
 AT_MUST_USE struct at_error *at_image_set_check(struct at_image_set *set);
 
@@ -142,6 +158,13 @@ size_t at_image_segments(struct at_image *image, const struct at_segment **ret);
 /* The bytes from an offset to the end of the segment that holds it; empty if there are none. */
 struct at_span at_image_code(struct at_image *image, uint64_t offset);
 
+/*
+ * A kernel object's file does not say where its calls to other objects lead. False at such a call.
+ * Elsewhere it narrows the offsets from `*start` up to `*end`, so that they hold none.
+ */
+bool at_image_clip_to_linked(struct at_image *image, uint64_t offset, uint64_t *start,
+                             uint64_t *end);
+
 /* The function that contains an address, or NULL. */
 const struct at_symbol *at_image_function(struct at_image *image, uint64_t address);
 
@@ -150,6 +173,9 @@ const struct at_symbol *at_image_variable(struct at_image *image, uint64_t addre
 
 /* Whether every function has a symbol, as is not so in a stripped file. */
 bool at_image_names_all(struct at_image *image);
+
+/* Whether it is a file whose symbols were taken out, and were not found elsewhere. */
+bool at_image_is_stripped(struct at_image *image);
 
 /* All functions, one for each address, in rising order. */
 size_t at_image_function_count(struct at_image *image);

@@ -56,7 +56,7 @@ struct at_build *at_builds_find(struct at_builds *builds, const struct at_key *k
     struct at_image *image = build && !build->code ? build->outlines.image : NULL;
     const struct at_segment *segments;
     for (size_t i = 0, count = image ? at_image_segments(image, &segments) : 0; i < count; i++) {
-        if (segments[i].executable)
+        if (segments[i].executable && segments[i].size)
             build->code = hash_code(at_image_code(image, segments[i].offset), build->code);
     }
     return build;

@@ -47,84 +47,186 @@ static bool image_type(enum at_module_type type, enum at_image_type *ret)
     return true;
 }
 
-static struct at_error *add_module(struct at_session *session,
-                                   const struct at_image_machine *machine,
-                                   const struct at_module *module)
+/* The state while a session's binaries are listed. */
+struct lister {
+    struct at_session *session;
+    struct at_image_request common; /* what all requests share */
+    struct at_image *kernel;        /* or NULL */
+};
+
+static struct at_image_request request_for(const struct lister *lister, enum at_image_type type,
+                                           const char *path)
 {
-    const struct at_filter *filter = session->options.filter;
+    struct at_image_request request = lister->common;
+    request.type = type;
+    request.path = path;
+    /* Only a path needs the targets of calls, and finding them loads the kernel's symbols. */
+    if (type == AT_IMAGE_KERNEL_OBJECT && request.needs_code)
+        request.kernel = lister->kernel;
+    return request;
+}
+
+static struct at_error *get_image(const struct lister *lister, const struct at_module *module,
+                                  struct at_image **ret)
+{
+    enum at_image_type type;
+    if (!image_type(module->type, &type))
+        return NULL;
+    struct at_image_request request = request_for(lister, type, module->path);
+    request.build_id = module->build_id;
+    request.anchor = module->anchor;
+    request.load_address = module->load_address;
+    request.size = module->size;
+    request.is_compat = module->is_compat;
+    request.inode = module->inode;
+    request.provenance = module->provenance;
+    return at_image_set_get(lister->session->options.images, &request, ret);
+}
+
+static struct at_error *add_module(const struct lister *lister, const struct at_module *module)
+{
     struct at_binary binary = {.path = module->path};
-    struct at_image_request request = {
-        .path = module->path,
-        .build_id = module->build_id,
-        .anchor = module->anchor,
-        .load_address = module->load_address,
-        .kcore_dir = session->capture->recording.kcore_dir,
-        .size = module->size,
-        .is_compat = module->is_compat,
-        .inode = module->inode,
-        .provenance = module->provenance,
-        .is_singled_out = at_filter_has(filter, AT_DIM_PID) || at_filter_has(filter, AT_DIM_TID),
-        .machine = *machine,
-    };
-    if (image_type(module->type, &request.type))
-        AT_TRY(at_image_set_get(session->options.images, &request, &binary.image));
-    AT_TRY_ALLOC(at_vector_push(&session->binaries, binary));
+    AT_TRY(get_image(lister, module, &binary.image));
+    AT_TRY_ALLOC(at_vector_push(&lister->session->binaries, binary));
     return NULL;
 }
 
-static struct at_error *add_file(struct at_session *session, const struct at_image_file *file)
+/* Places bytes of the binary that will be added next. */
+static struct at_error *place(struct at_session *session, uint64_t start, uint64_t size,
+                              uint64_t offset, bool overrides)
 {
-    struct at_binary binary = {.path = file->path};
-    struct at_image_request request = {.type = AT_IMAGE_FILE, .path = file->path};
+    struct at_placement placement = {
+        .addresses = {start, start + AT_MIN(size, UINT64_MAX - start)},
+        .bias = start - offset,
+        .binary = (uint32_t)session->binaries.count,
+        .overrides = overrides,
+    };
+    AT_TRY_ALLOC(at_vector_push(&session->placements, placement));
+    return NULL;
+}
+
+static struct at_error *add_file(const struct lister *lister, const struct at_image_file *file)
+{
+    struct at_session *session = lister->session;
+    struct at_image_request request = request_for(lister, AT_IMAGE_FILE, file->path);
+    const char *name = at_basename(file->path);
+    if (file->placed && (at_ends_with(name, ".ko") || strstr(name, ".ko."))) {
+        request = request_for(lister, AT_IMAGE_KERNEL_OBJECT, file->path);
+        request.load_address = file->bias;
+    }
+    struct at_binary binary = {.path = file->path,
+                               .yields_to_dumps = request.type == AT_IMAGE_KERNEL_OBJECT};
     AT_TRY(at_image_set_get(session->options.images, &request, &binary.image));
     const struct at_segment *segments;
     size_t count = at_image_segments(binary.image, &segments);
-    for (size_t i = 0; i < count; i++) {
-        uint64_t start = segments[i].address + file->bias;
-        struct at_placement placement = {
-            .addresses = {start, start + AT_MIN(segments[i].size, UINT64_MAX - start)},
-            .bias = start - segments[i].offset,
-            .binary = (uint32_t)session->binaries.count,
-            .overrides = file->placed,
-        };
-        if (segments[i].executable)
-            AT_TRY_ALLOC(at_vector_push(&session->placements, placement));
+    for (const struct at_segment *segment = segments; count--; segment++) {
+        if (segment->executable)
+            AT_TRY(place(session, segment->address + file->bias,
+                         segment->size ?: segment->memory_size, segment->offset, file->placed));
     }
     AT_TRY_ALLOC(at_vector_push(&session->binaries, binary));
     return NULL;
 }
 
-static struct at_error *add_files(struct at_session *session, bool placed)
+static struct at_error *add_files(const struct lister *lister, bool placed)
 {
-    const struct at_image_search *search = session->options.search;
+    const struct at_image_search *search = lister->session->options.search;
     for (size_t i = 0; i < search->file_count; i++) {
         if (search->files[i].placed == placed)
-            AT_TRY(add_file(session, &search->files[i]));
+            AT_TRY(add_file(lister, &search->files[i]));
     }
     return NULL;
+}
+
+/* Adds the kernel or a module. It lies where its file has code, or else where it has functions. */
+static struct at_error *add_kernel_code(struct at_session *session, struct at_image *image,
+                                        const char *path, uint64_t base)
+{
+    size_t placed = session->placements.count;
+    const struct at_segment *segments;
+    size_t count = at_image_segments(image, &segments);
+    for (const struct at_segment *segment = segments; count--; segment++) {
+        if (segment->executable)
+            AT_TRY(place(session, base + segment->offset, segment->memory_size, segment->offset,
+                         false));
+    }
+    size_t functions = session->placements.count == placed ? at_image_function_count(image) : 0;
+    const struct at_symbol *first = functions ? at_image_function_at(image, 0) : NULL;
+    uint64_t offset;
+    if (first && at_image_offset(image, first->address, &offset)) {
+        const struct at_symbol *last = at_image_function_at(image, functions - 1);
+        AT_TRY(place(session, base + offset, last->address + last->size - first->address, offset,
+                     false));
+    }
+    AT_TRY_ALLOC(
+        at_vector_push(&session->binaries,
+                       (struct at_binary){.path = path, .image = image, .yields_to_dumps = true}));
+    return NULL;
+}
+
+/* A snapshot or a raw buffer has no record of the kernel, so the user's files say where it lay. */
+static struct at_error *find_unrecorded_kernel(struct lister *lister,
+                                               at_listed_modules *ret_modules)
+{
+    struct at_image_set *images = lister->session->options.images;
+    struct at_image_request request = request_for(lister, AT_IMAGE_KERNEL, "[kernel.kallsyms]");
+    AT_TRY(at_image_set_read_kallsyms(images, &request, ret_modules));
+    return at_image_set_get(images, &request, &lister->kernel);
+}
+
+static struct at_error *add_unrecorded_kernel(const struct lister *lister,
+                                              const at_listed_modules *modules)
+{
+    struct at_session *session = lister->session;
+    at_vector_for_each (module, modules) {
+        struct at_image_request request = request_for(lister, AT_IMAGE_KERNEL_OBJECT, module->path);
+        request.load_address = module->address;
+        struct at_image *image;
+        AT_TRY(at_image_set_get(session->options.images, &request, &image));
+        AT_TRY(add_kernel_code(session, image, module->path, module->address));
+    }
+    return add_kernel_code(session, lister->kernel, at_image_status(lister->kernel)->path, 0);
 }
 
 static struct at_error *add_dump(struct at_session *session, const struct at_memory_dump *dump)
 {
-    uint64_t size = AT_MIN(dump->bytes.size, UINT64_MAX - dump->address);
-    struct at_placement placement = {.addresses = {dump->address, dump->address + size},
-                                     .binary = (uint32_t)session->binaries.count};
+    AT_TRY(place(session, dump->address, dump->bytes.size, dump->address, false));
     struct at_binary binary = {
         .path = dump->path, .dump = dump->bytes, .dump_address = dump->address};
-    AT_TRY_ALLOC(at_vector_push(&session->placements, placement) &&
-                 at_vector_push(&session->binaries, binary));
+    AT_TRY_ALLOC(at_vector_push(&session->binaries, binary));
     return NULL;
+}
+
+static struct at_image_request common_request(const struct at_session *session)
+{
+    const struct at_filter *filter = session->options.filter;
+    return (struct at_image_request){
+        .kcore_dir = session->capture->recording.kcore_dir,
+        .is_singled_out = at_filter_has(filter, AT_DIM_PID) || at_filter_has(filter, AT_DIM_TID),
+        .machine = describe_machine(session->capture),
+        .needs_code = at_session_gives(session, AT_GIVES_PATH),
+    };
 }
 
 struct at_error *at_session_add_binaries(struct at_session *session)
 {
     const struct at_capture *capture = session->capture;
-    struct at_image_machine machine = describe_machine(capture);
+    const struct at_image_search *search = session->options.search;
+    struct lister lister = {.session = session, .common = common_request(session)};
+    const struct at_module *kernel = find_kernel(capture->history);
+    AT_AUTO(at_vector_deinit) at_listed_modules modules = {0};
+    if (kernel)
+        AT_TRY(get_image(&lister, kernel, &lister.kernel));
+    else if (search->vmlinux || search->kallsyms)
+        AT_TRY(find_unrecorded_kernel(&lister, &modules));
+
     for (uint32_t i = 0; i < at_history_module_count(capture->history); i++)
-        AT_TRY(add_module(session, &machine, at_history_module(capture->history, i)));
+        AT_TRY(add_module(&lister, at_history_module(capture->history, i)));
     /* Placements are tried in order, and those with an address of the user's come first. */
-    AT_TRY(add_files(session, true));
-    AT_TRY(add_files(session, false));
+    AT_TRY(add_files(&lister, true));
+    if (!kernel && lister.kernel)
+        AT_TRY(add_unrecorded_kernel(&lister, &modules));
+    AT_TRY(add_files(&lister, false));
     at_vector_for_each (dump, &capture->memory)
         AT_TRY(add_dump(session, dump));
     return NULL;

@@ -3,7 +3,7 @@
 #include "support/text.h"
 
 static struct at_error *consult(struct at_session *session, struct at_binary *binary,
-                                const char **ret_build_id)
+                                struct at_site *site)
 {
     const struct at_build_id *id = &at_image_status(binary->image)->build_id;
     pthread_mutex_lock(&session->lock);
@@ -12,9 +12,10 @@ static struct at_error *consult(struct at_session *session, struct at_binary *bi
         binary->build_id = text ? at_build_id_format(id, text) : NULL;
     }
     binary->consulted = true;
-    *ret_build_id = binary->build_id;
+    binary->lacks_names |= !site->function;
+    site->build_id = binary->build_id;
     pthread_mutex_unlock(&session->lock);
-    return id->size && !*ret_build_id ? at_error_no_memory() : NULL;
+    return id->size && !site->build_id ? at_error_no_memory() : NULL;
 }
 
 static void look_up(struct at_image *image, uint64_t offset, enum at_detail detail,
@@ -55,8 +56,8 @@ struct at_error *at_session_site(struct at_session *session, struct at_place pla
         struct at_binary *binary = &session->binaries.items[place.binary];
         ret->dso = binary->path;
         if (binary->image) {
-            AT_TRY(consult(session, binary, &ret->build_id));
             look_up(binary->image, place.offset, detail, ret);
+            AT_TRY(consult(session, binary, ret));
         }
     }
     ret->selected = at_filter_keeps_site(session->options.filter, ret);

@@ -99,12 +99,38 @@ static const uint8_t *clip_to_code(const struct at_binary *binary, uint64_t offs
         if (!binary->image)
             return binary->dump.data + (window->start - span.start);
         struct at_span code = at_image_code(binary->image, window->start);
-        if (offset - window->start < code.size) {
-            window->end = AT_MIN(window->end, window->start + code.size);
-            return code.data;
+        uint64_t start = window->start;
+        if (offset - start < code.size &&
+            at_image_clip_to_linked(binary->image, offset, &window->start, &window->end)) {
+            window->end = AT_MIN(window->end, start + code.size);
+            return code.data + (window->start - start);
         }
         *window = (struct at_window){offset, offset + 1};
         break;
+    }
+    return NULL;
+}
+
+/* As clip_to_code, for the memory dumps that lie over a binary. `bias` turns offsets into
+ * addresses. */
+static const uint8_t *clip_to_dumps(const struct at_capture *capture, uint64_t bias,
+                                    uint64_t offset, struct at_window *window)
+{
+    uint64_t address = offset + bias;
+    at_vector_for_each (dump, &capture->memory) {
+        if (dump->address > address) {
+            window->end = offset + AT_MIN(window->end - offset, dump->address - address);
+            continue;
+        }
+        uint64_t within = address - dump->address;
+        if (within >= dump->bytes.size) {
+            window->start = offset - AT_MIN(offset - window->start, within - dump->bytes.size);
+            continue;
+        }
+        uint64_t before = AT_MIN(offset - window->start, within);
+        uint64_t after = AT_MIN(window->end - offset, dump->bytes.size - within);
+        *window = (struct at_window){offset - before, offset + after};
+        return dump->bytes.data + (within - before);
     }
     return NULL;
 }
@@ -118,8 +144,12 @@ void at_cpu_state_find_code(const struct at_cpu_state *state, uint64_t address, 
                                offset +
                                    AT_MIN(UINT64_MAX - offset, mapping.addresses.end - address)};
     const uint8_t *bytes = NULL;
-    if (mapping.module != AT_NO_BINARY && at_window_holds(window, offset))
-        bytes = clip_to_code(&state->session->binaries.items[mapping.module], offset, &window);
+    if (mapping.module != AT_NO_BINARY && at_window_holds(window, offset)) {
+        const struct at_binary *binary = &state->session->binaries.items[mapping.module];
+        if (binary->yields_to_dumps)
+            bytes = clip_to_dumps(state->session->capture, mapping.bias, offset, &window);
+        bytes = bytes ?: clip_to_code(binary, offset, &window);
+    }
     struct at_window times = at_window_intersect(mapping.times, state->thread.times);
     bool lasts = !state->extent->unit->ticks_convert ||
                  (state->time != AT_TIME_UNKNOWN && times.end >= AT_TIME_UNKNOWN);

@@ -1,7 +1,9 @@
 #include "image/elf_file.h"
 
 #include <elfutils/libdwelf.h>
+#include <errno.h>
 #include <limits.h>
+#include <sys/mman.h>
 
 #include "support/file.h"
 #include "support/text.h"
@@ -61,6 +63,22 @@ struct at_error *at_elf_init_memory(struct at_elf *elf, void *bytes, size_t size
     return adopt(elf, elf_memory(bytes, size));
 }
 
+/* libdw unpacks xz, but only from a descriptor. */
+struct at_error *at_elf_init_debugdata(struct at_elf *elf, const struct at_elf *owner)
+{
+    struct at_elf_section section;
+    if (!at_elf_section_named(owner, ".gnu_debugdata", &section))
+        return NULL;
+    struct at_span packed = at_elf_slice(owner, section.header.sh_offset, section.header.sh_size);
+    AT_AUTO(at_closep) int fd = memfd_create(section.name, MFD_CLOEXEC);
+    if (fd < 0)
+        return at_error_from_errno(errno, "cannot be unpacked");
+    AT_TRY(at_write_all(fd, packed.data, packed.size, section.name));
+    AT_TRY(adopt(elf, dwelf_elf_begin(fd)));
+    elf_cntl(elf->handle, ELF_C_FDDONE);
+    return NULL;
+}
+
 void at_elf_deinit(struct at_elf *elf)
 {
     elf_end(elf->handle);
@@ -95,6 +113,14 @@ bool at_elf_section_of_type(const struct at_elf *elf, uint32_t type, struct at_e
 {
     for (*ret = (struct at_elf_section){0}; at_elf_next_section(elf, ret);)
         if (ret->header.sh_type == type)
+            return true;
+    return false;
+}
+
+bool at_elf_section_named(const struct at_elf *elf, const char *name, struct at_elf_section *ret)
+{
+    for (*ret = (struct at_elf_section){0}; at_elf_next_section(elf, ret);)
+        if (strcmp(ret->name, name) == 0)
             return true;
     return false;
 }

@@ -20,6 +20,9 @@ AT_MUST_USE struct at_error *at_elf_init(struct at_elf *elf, const char *path, b
 /* The bytes are writable and outlive `elf`. */
 AT_MUST_USE struct at_error *at_elf_init_memory(struct at_elf *elf, void *bytes, size_t size);
 
+/* Unpacks the file of symbols in .gnu_debugdata. `elf` stays closed if `owner` has none. */
+AT_MUST_USE struct at_error *at_elf_init_debugdata(struct at_elf *elf, const struct at_elf *owner);
+
 void at_elf_deinit(struct at_elf *elf);
 
 /* Steps through the sections: start with a zeroed one. */
@@ -32,6 +35,7 @@ struct at_elf_section {
 bool at_elf_next_section(const struct at_elf *elf, struct at_elf_section *section);
 bool at_elf_section_at(const struct at_elf *elf, size_t index, struct at_elf_section *ret);
 bool at_elf_section_of_type(const struct at_elf *elf, uint32_t type, struct at_elf_section *ret);
+bool at_elf_section_named(const struct at_elf *elf, const char *name, struct at_elf_section *ret);
 
 static inline bool at_elf_is_text(const struct at_elf_section *section)
 {

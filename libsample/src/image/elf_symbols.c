@@ -58,6 +58,9 @@ static bool add_symbol(struct reader *reader, const struct at_elf *elf, const GE
                                 .size = symbol->st_size,
                                 .limit = home->header.sh_addr + home->header.sh_size,
                                 .binding = binding_of(symbol)};
+    /* In a stripped file, functions without a name may lie between this symbol and the next. */
+    if (!reader->symbols->complete)
+        raw.limit = AT_MIN(raw.limit, (raw.address & ~UINT64_C(1)) + sizeof(uint32_t));
     if (elf->header.e_type == ET_REL) {
         if (home->header.sh_addr >= AT_MODULE_UNPLACED)
             return true;
@@ -217,12 +220,13 @@ static bool read_plt(struct reader *reader, const struct at_elf *elf)
 }
 
 bool at_symbols_read_elf(struct at_symbols *symbols, const struct at_elf *code,
-                         const struct at_elf *names)
+                         const struct at_elf *names, const struct at_elf *minimal)
 {
-    symbols->complete = at_elf_has_symtab(names);
+    symbols->complete = at_elf_has_symtab(names) || at_elf_has_symtab(minimal);
     struct reader reader = {symbols, AT_MAP_INIT(uint64_t, struct named_address),
                             AT_MAP_INIT(uint64_t, struct named_address)};
-    bool complete = read_table(&reader, names) && read_plt(&reader, code);
+    bool complete =
+        read_table(&reader, names) && read_table(&reader, minimal) && read_plt(&reader, code);
     at_map_deinit(&reader.resolvers);
     at_map_deinit(&reader.slots);
     return complete;

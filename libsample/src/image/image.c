@@ -28,11 +28,13 @@ void at_image_destroy(struct at_image *image)
     dwarf_end(image->supplement_dwarf);
     at_symbols_deinit(&image->symbols);
     at_elf_deinit(&image->supplement);
+    at_elf_deinit(&image->minimal);
     at_elf_deinit(&image->debug);
     at_elf_deinit(&image->kcore);
     at_elf_deinit(&image->elf);
     at_vector_deinit(&image->segments);
     at_vector_deinit(&image->extents);
+    at_vector_deinit(&image->unlinked);
     at_arena_deinit(&image->arena);
     pthread_mutex_destroy(&image->lock);
     free(image);
@@ -58,17 +60,30 @@ static struct at_elf *file_with(struct at_image *image, bool (*has)(const struct
     if (!image->sought_debug) {
         image->sought_debug = true;
         at_image_find_debug(image);
-        if (image->debug.header.e_type == ET_REL)
-            at_module_lay_out(&image->debug);
+        if (image->debug.header.e_type == ET_REL && !at_module_lay_out(&image->debug, &image->elf))
+            image->set->starved = true;
     }
     return has(&image->debug) ? &image->debug : &image->elf;
+}
+
+static bool read_elf_symbols(struct at_image *image)
+{
+    const struct at_elf *names = file_with(image, at_elf_has_symtab);
+    if (!at_elf_has_symtab(names)) {
+        /* If the section is damaged, the file counts as stripped. */
+        struct at_error *error = at_elf_init_debugdata(&image->minimal, &image->elf);
+        if (error == at_error_no_memory())
+            return false;
+        at_error_destroy(error);
+    }
+    return at_symbols_read_elf(&image->symbols, &image->elf, names, &image->minimal);
 }
 
 static bool read_symbols(struct at_image *image)
 {
     struct at_symbols *symbols = &image->symbols;
     if (image->elf.handle)
-        return at_symbols_read_elf(symbols, &image->elf, file_with(image, at_elf_has_symtab));
+        return read_elf_symbols(image);
     if (image->request.type == AT_IMAGE_KERNEL_SYMBOL) {
         struct at_raw_symbol only = {.name = image->request.path, .size = image->request.size};
         symbols->complete = true;
@@ -220,6 +235,21 @@ struct at_span at_image_code(struct at_image *image, uint64_t offset)
     return (struct at_span){0};
 }
 
+bool at_image_clip_to_linked(struct at_image *image, uint64_t offset, uint64_t *start,
+                             uint64_t *end)
+{
+    need(image, &image->located, NULL);
+    const uint64_t *calls = image->unlinked.items;
+    size_t before = at_count_up_to(calls, image->unlinked.count, sizeof(*calls), offset);
+    if (before && offset - calls[before - 1] < sizeof(uint32_t))
+        return false;
+    if (before)
+        *start = AT_MAX(*start, calls[before - 1] + sizeof(uint32_t));
+    if (before < image->unlinked.count)
+        *end = AT_MIN(*end, calls[before]);
+    return true;
+}
+
 /* Most symbols are never looked at, so each is demangled when it is first handed out. */
 static const struct at_symbol *with_name(struct at_image *image, struct at_symbol *symbol)
 {
@@ -252,6 +282,13 @@ bool at_image_names_all(struct at_image *image)
 {
     need(image, &image->has_symbols, load_symbols);
     return image->symbols.complete;
+}
+
+bool at_image_is_stripped(struct at_image *image)
+{
+    need(image, &image->has_symbols, load_symbols);
+    /* A vDSO always is, and users can do nothing about that. */
+    return image->elf.handle && !image->symbols.complete && image->request.type != AT_IMAGE_VDSO;
 }
 
 size_t at_image_function_count(struct at_image *image)

@@ -49,9 +49,11 @@ struct at_image {
     uint64_t slide;                  /* offset less address, unless offsets are file positions */
     AT_VECTOR(struct at_segment) segments;
     AT_VECTOR(struct at_image_bytes) extents;
+    at_offsets unlinked; /* of a kernel object's branches whose targets are unknown */
 
     bool sought_debug;
     struct at_elf debug, supplement;
+    struct at_elf minimal; /* the symbols that a stripped file carries compressed */
     const char *debug_path;
     Dwarf *supplement_dwarf;
     struct at_symbols symbols;
@@ -74,8 +76,8 @@ void at_image_find_supplement(struct at_image *image, const char *owner, const c
 /* Fills in the segments and extents from the files found. False without memory. */
 AT_MUST_USE bool at_image_lay_out(struct at_image *image);
 
-/* Why a file cannot serve as the code of an image of this type, or NULL. */
-const char *at_image_unfit(enum at_image_type type, const struct at_elf *elf);
+/* Why a file cannot stand for an image of this type, or NULL. */
+const char *at_image_unfit(enum at_image_type type, const struct at_elf *elf, bool needs_code);
 
 static inline bool at_image_is_mapped_file(enum at_image_type type)
 {

@@ -11,13 +11,14 @@ static bool next_load(const struct at_elf *elf, int *index, GElf_Phdr *ret)
     return false;
 }
 
-const char *at_image_unfit(enum at_image_type type, const struct at_elf *elf)
+const char *at_image_unfit(enum at_image_type type, const struct at_elf *elf, bool needs_code)
 {
     if (type == AT_IMAGE_KERNEL_OBJECT)
         return elf->header.e_type == ET_REL ? NULL : "not a kernel module";
-    /* Without its code a kernel still has addresses; a mapped file's positions are lost. */
+    /* The kernel's code may come from a copy of its memory. */
     if (at_elf_is_hollow(elf))
-        return type == AT_IMAGE_KERNEL ? NULL : "holds debug information but no code";
+        return type == AT_IMAGE_KERNEL || !needs_code ? NULL
+                                                      : "holds debug information but no code";
     bool loadable = false;
     GElf_Phdr load;
     for (int i = 0; next_load(elf, &i, &load); loadable = true)
@@ -31,12 +32,34 @@ static bool add_extent(struct at_image *image, uint64_t offset, struct at_span b
     return !bytes.size || at_vector_push(&image->extents, (struct at_image_bytes){offset, bytes});
 }
 
+/*
+ * objcopy closes up the segments of a debug file. Each had lain at the first position after the
+ * one before that agrees with its address, since that is where linkers put it.
+ */
+static uint64_t original_position(const GElf_Phdr *load, uint64_t previous_end)
+{
+    if (load->p_filesz == load->p_memsz && load->p_offset >= previous_end)
+        return load->p_offset;
+    uint64_t alignment = AT_MAX(load->p_align, 1);
+    return previous_end + (load->p_vaddr - previous_end) % alignment;
+}
+
 static bool add_segments(struct at_image *image)
 {
     const struct at_elf *elf = &image->elf;
     bool hollow = at_elf_is_hollow(elf);
     GElf_Phdr load;
+    uint64_t previous_end = 0;
+    bool past_data = false;
     for (int i = 0; next_load(elf, &i, &load);) {
+        if (hollow) {
+            /* How much of a data segment was in the file is lost, and so is what came after. */
+            if (past_data && (load.p_flags & PF_X) && at_image_is_mapped_file(image->request.type))
+                continue;
+            load.p_offset = original_position(&load, previous_end);
+            previous_end = load.p_offset + load.p_memsz;
+            past_data |= load.p_flags & PF_W;
+        }
         struct at_span bytes = at_elf_slice(elf, load.p_offset, hollow ? 0 : load.p_filesz);
         uint64_t offset = at_image_is_mapped_file(image->request.type)
                               ? load.p_offset
@@ -53,7 +76,11 @@ static bool add_segments(struct at_image *image)
 
 static bool add_module_sections(struct at_image *image)
 {
-    at_module_lay_out(&image->elf);
+    if (!at_module_lay_out(&image->elf, &image->elf))
+        return false;
+    if (!image->kcore.handle &&
+        !at_module_link(&image->elf, image->load_address, image->request.kernel, &image->unlinked))
+        return false;
     for (struct at_elf_section section = {0}; at_elf_next_section(&image->elf, &section);) {
         const GElf_Shdr *header = &section.header;
         if (!at_elf_is_text(&section) || header->sh_addr >= AT_MODULE_UNPLACED)

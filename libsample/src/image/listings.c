@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "support/file.h"
+#include "support/map.h"
 #include "support/text.h"
 
 enum {
@@ -21,6 +22,7 @@ struct kernel_symbol {
     uint64_t address;
     char type;
     const char *name;
+    const char *tag; /* "[MODULE]", or NULL */
 };
 
 /* A file that cannot be opened has no lines. */
@@ -64,6 +66,12 @@ static bool take_hex(char **text, uint64_t *ret)
     return blanks || !**text;
 }
 
+/* Code that the kernel generates is tagged like a module's, but lies scattered among others. */
+static bool is_generated(const char *tag)
+{
+    return strcmp(tag, "[bpf]") == 0 || at_starts_with(tag, "[__builtin__");
+}
+
 static bool is_tag_of(const char *tag, const char *module)
 {
     if (!tag || !module)
@@ -72,7 +80,7 @@ static bool is_tag_of(const char *tag, const char *module)
 }
 
 /* "ADDRESS TYPE NAME", then "[MODULE]" unless it is the kernel's own. */
-static bool next_kernel_symbol(struct lines *lines, const char *module, struct kernel_symbol *ret)
+static bool next_symbol(struct lines *lines, struct kernel_symbol *ret)
 {
     for (char *text; (text = lines_next(lines));) {
         if (!take_hex(&text, &ret->address) || !ret->address || !text[0] || text[1] != ' ')
@@ -80,10 +88,44 @@ static bool next_kernel_symbol(struct lines *lines, const char *module, struct k
         char *rest;
         ret->type = text[0];
         ret->name = strtok_r(text + 2, " \t", &rest);
-        if (ret->name && is_tag_of(strtok_r(NULL, " \t", &rest), module))
+        if (!ret->name)
+            continue;
+        ret->tag = strtok_r(NULL, " \t", &rest);
+        return true;
+    }
+    return false;
+}
+
+static bool next_kernel_symbol(struct lines *lines, const char *module, struct kernel_symbol *ret)
+{
+    while (next_symbol(lines, ret)) {
+        if (is_tag_of(ret->tag, module))
             return true;
     }
     return false;
+}
+
+bool at_kallsyms_list_modules(const char *path, struct at_strings *strings, at_listed_modules *ret)
+{
+    AT_AUTO(at_map_deinit)
+    struct at_map modules = AT_MAP_INIT(const char *, struct at_listed_module);
+    AT_AUTO(lines_close) struct lines lines;
+    lines_open(&lines, path);
+    for (struct kernel_symbol symbol; next_symbol(&lines, &symbol);) {
+        if (!symbol.tag || !strchr("tTwW", symbol.type) || is_generated(symbol.tag))
+            continue;
+        const char *tag = at_strings_intern(strings, symbol.tag, strlen(symbol.tag));
+        struct at_listed_module *module = tag ? at_map_get(&modules, &tag) : NULL;
+        if (!module)
+            return false;
+        if (!module->address || symbol.address < module->address)
+            module->address = symbol.address;
+    }
+    at_map_for_each (struct at_listed_module, module, &modules) {
+        if (!at_vector_push(ret, *module))
+            return false;
+    }
+    return true;
 }
 
 bool at_kallsyms_find(const char *path, const char *module, const char *name, uint64_t *ret)

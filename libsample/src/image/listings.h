@@ -12,6 +12,10 @@ bool at_kallsyms_find(const char *path, const char *module, const char *name, ui
 /* The load address of a module, from a copy of /proc/modules. */
 bool at_modules_find(const char *path, const char *module, uint64_t *ret);
 
+/* Each module, at the address of its first function. False without memory. */
+AT_MUST_USE bool at_kallsyms_list_modules(const char *path, struct at_strings *strings,
+                                          at_listed_modules *ret);
+
 /* These give false without memory. `base` is taken off each address. */
 AT_MUST_USE bool at_symbols_read_kallsyms(struct at_symbols *symbols, const char *path,
                                           const char *module, uint64_t base);

@@ -25,6 +25,7 @@ struct hunt {
     const char *path;           /* on the traced machine */
     const char *link;           /* from .gnu_debuglink, with the CRC of the file that it names */
     uint32_t crc;
+    bool takes_hollow; /* a debug file may stand in for the binary */
 };
 
 static const char *keep(struct at_image *image, const char *text, size_t length)
@@ -149,7 +150,7 @@ static bool take_binary(struct hunt *hunt, const char *path, struct at_elf *elf)
     struct at_image *image = hunt->image;
     if (!has_wanted_id(hunt, path, elf))
         return false;
-    const char *fault = at_image_unfit(image->request.type, elf);
+    const char *fault = at_image_unfit(image->request.type, elf, !hunt->takes_hollow);
     if (fault)
         return refuse(hunt, AT_IMAGE_UNUSABLE, path, fault);
     if (!place_vmlinux(hunt, path, elf))
@@ -227,6 +228,14 @@ static bool try_files_by_id(struct hunt *hunt)
     return false;
 }
 
+static bool is_named_after(const char *name, const char *binary, bool as_debug_file)
+{
+    if (!at_starts_with(name, binary))
+        return false;
+    const char *suffix = name + strlen(binary);
+    return !*suffix || (as_debug_file && strcmp(suffix, ".debug") == 0);
+}
+
 static bool stands_in_by_name(const struct hunt *hunt, const char *file)
 {
     const char *name = at_basename(file);
@@ -240,7 +249,7 @@ static bool stands_in_by_name(const struct hunt *hunt, const char *file)
     case AT_IMAGE_VDSO:
         return at_starts_with(name + (*name == '['), "vdso");
     default:
-        return strcmp(name, at_basename(hunt->path)) == 0;
+        return is_named_after(name, at_basename(hunt->path), hunt->takes_hollow);
     }
 }
 
@@ -418,6 +427,26 @@ static bool find_unidentified_file(struct hunt *hunt)
     return false;
 }
 
+static bool find_mapped_file(struct hunt *hunt)
+{
+    if (!hunt->id.size)
+        return find_unidentified_file(hunt);
+    return find_file(hunt) || try_server(hunt, AT_DEBUGINFOD_EXECUTABLE);
+}
+
+/* Names and lines need no code. */
+static bool find_debug_file_alone(struct hunt *hunt)
+{
+    if (hunt->image->request.needs_code)
+        return false;
+    hunt->takes_hollow = true;
+    if (!hunt->id.size)
+        return find_unidentified_file(hunt);
+    return find_file(hunt) || try_debug_root(hunt) ||
+           try_path(hunt, "%s" DEBUG_ROOT "%s.debug", hunt->root, hunt->path) ||
+           try_caches(hunt, hunt->path, "debug") || try_server(hunt, AT_DEBUGINFOD_DEBUG);
+}
+
 static bool accept_perf_map(struct hunt *hunt, const char *path)
 {
     AT_AUTO(at_closep) int fd = -1;
@@ -432,9 +461,7 @@ static bool find_by_type(struct hunt *hunt)
 {
     switch (hunt->image->request.type) {
     case AT_IMAGE_FILE:
-        if (!hunt->id.size)
-            return find_unidentified_file(hunt);
-        return find_file(hunt) || try_server(hunt, AT_DEBUGINFOD_EXECUTABLE);
+        return find_mapped_file(hunt) || find_debug_file_alone(hunt);
     case AT_IMAGE_VDSO:
         return find_vdso(hunt);
     case AT_IMAGE_KERNEL:

@@ -3,14 +3,15 @@
 #include <sys/stat.h>
 
 #include "image/internal.h"
+#include "image/listings.h"
 #include "support/file.h"
 
 /* A request with interned strings and no padding. */
 struct key {
     const char *path, *anchor, *kcore_dir;
+    const struct at_image *kernel;
     uint64_t load_address, size;
-    uint32_t type;
-    uint16_t provenance, is_compat;
+    uint16_t type, provenance, is_compat, needs_code;
     struct at_build_id build_id;
     /* Without a build id, the choice of a file depends on these. */
     struct at_build_id kernel_id;
@@ -137,9 +138,12 @@ static struct key key_of(const struct at_image_request *request)
                       .kcore_dir = request->kcore_dir,
                       .load_address = request->load_address,
                       .size = request->size,
-                      .type = request->type,
+                      .kernel = request->kernel,
+
+                      .type = (uint16_t)request->type,
                       .provenance = (uint16_t)request->provenance,
                       .is_compat = request->is_compat,
+                      .needs_code = request->needs_code,
                       .build_id = request->build_id};
     if (request->build_id.size)
         return key;
@@ -172,6 +176,24 @@ struct at_error *at_image_set_get(struct at_image_set *set, const struct at_imag
     *ret = get_locked(set, *request);
     pthread_mutex_unlock(&set->lock);
     return *ret ? NULL : at_error_no_memory();
+}
+
+struct at_error *at_image_set_read_kallsyms(struct at_image_set *set,
+                                            struct at_image_request *kernel,
+                                            at_listed_modules *ret_modules)
+{
+    static const char *const anchors[] = {"_text", "_stext"};
+    const char *path = set->search.kallsyms;
+    if (!path)
+        return NULL;
+    for (size_t i = 0; i < AT_COUNT(anchors) && !kernel->anchor; i++) {
+        if (at_kallsyms_find(path, NULL, anchors[i], &kernel->load_address))
+            kernel->anchor = anchors[i];
+    }
+    pthread_mutex_lock(&set->lock);
+    bool listed = at_kallsyms_list_modules(path, &set->strings, ret_modules);
+    pthread_mutex_unlock(&set->lock);
+    return listed ? NULL : at_error_no_memory();
 }
 
 struct at_error *at_image_set_check(struct at_image_set *set)

@@ -47,6 +47,9 @@ struct at_symbol *at_symbol_table_find(const struct at_symbol_table *table, uint
 /* A C++ or Rust name without its parameters; any other name as it is. NULL without memory. */
 const char *at_demangle(struct at_arena *arena, const char *name);
 
-/* Reads .symtab, or else .dynsym, of `names`, and the PLT of `code`. They may be one file. */
+/*
+ * Reads .symtab, or else .dynsym, of `names`, and the PLT of `code`. They may be one file.
+ * `minimal` adds the symbols that .dynsym lacks, unless it is closed.
+ */
 AT_MUST_USE bool at_symbols_read_elf(struct at_symbols *symbols, const struct at_elf *code,
-                                     const struct at_elf *names);
+                                     const struct at_elf *names, const struct at_elf *minimal);

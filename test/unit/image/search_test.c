@@ -71,7 +71,8 @@ TEST(unusable_files_are_refused)
     ck_assert_int_eq(mkfifo(test_path("fifo"), 0600), 0);
     expect_refusal(open_image(test_path("fifo")), AT_IMAGE_UNUSABLE, "not a regular file");
     expect_refusal(open_image(test_write_text("empty", "")), AT_IMAGE_UNUSABLE, "not an ELF");
-    expect_refusal(open_image(FIXTURES "pie.debug"), AT_IMAGE_UNUSABLE, "no code");
+    struct at_image_request code = {.path = FIXTURES "pie.debug", .needs_code = true};
+    expect_refusal(find_image(nowhere, code), AT_IMAGE_UNUSABLE, "no code");
 
     AT_AUTO(at_file_deinit) struct at_file file = {0};
     EXPECT_OK(at_file_init(&file, FIXTURES "pie"));
