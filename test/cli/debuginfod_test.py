@@ -253,7 +253,8 @@ class Faults(WithServer):
         (cache / "cache_miss_s").write_text("0")  # or else the library would remember the miss
         environment["DEBUGINFOD_CACHE_PATH"] = str(cache)
         stats(capture(*[(f"{ABSENT}{i}", OTHER_ID) for i in range(5)]), env=environment)
-        self.assertEqual(requests, [f"/buildid/{OTHER_ID}/executable"])
+        self.assertEqual(requests, [f"/buildid/{OTHER_ID}/{kind}"
+                                    for kind in ("executable", "debuginfo")])
 
     def test_nothing_is_asked_for_a_whole_binary(self):
         url, requests = self.serve({})

@@ -8,6 +8,7 @@ import shutil
 import socket
 import struct
 import unittest
+import zipfile
 
 import etm_bytes as etm
 from common import (CROSS, START, armtrace, compile_script, cross_compile, decode, execute, main,
@@ -183,6 +184,12 @@ class Kernel(unittest.TestCase):
         profile = armtrace("export", data, "--vmlinux", vmlinux(), "--to", "autofdo", "-o", "-")
         self.assertIn(f"\n{text + 8:x}->{text:x}:1\n", profile.stdout)
 
+    def test_a_modules_symbols_from_another_boot_are_refused(self):
+        for start, name in (MODULE, "loaded"), (MODULE - 0x1000, None):
+            data = capture(f"mmap kernel start={start} size=0x4000 path=[other]\n"
+                           + branch(1, MODULE + 8))
+            self.assertEqual(names(data, "--kallsyms", kallsyms(KERNEL)), [name])
+
 
 def without_symbols(path, *options):
     stripped = scratch()
@@ -245,6 +252,41 @@ class Stripped(unittest.TestCase):
                 self.assertEqual(pick(rows, "symbol", "line"), [("first", 4), ("second", 8)])
 
 
+class Package(unittest.TestCase):
+    """An APK, whose libraries are stored at multiples of the page size."""
+
+    @classmethod
+    def setUpClass(cls):
+        cls.apk, cls.starts = scratch() / "base.apk", {}
+        cls.apk.parent.mkdir()
+        with zipfile.ZipFile(cls.apk, "w") as package:
+            package.writestr("classes.dex", bytes(9000), zipfile.ZIP_DEFLATED)
+            for name in "old", "new":
+                member = zipfile.ZipInfo(f"lib/arm64-v8a/lib{name}.so")
+                header_end = package.fp.tell() + 30 + len(member.filename) + 4
+                padding = -header_end % 4096
+                member.extra = struct.pack("<HH", 0xD935, padding) + bytes(padding)
+                package.writestr(member, build(name).read_bytes())
+                cls.starts[name] = header_end + padding
+
+    def test_each_library_is_found_by_its_offset(self):
+        for path, options in (self.apk, []), ("/data/app/base.apk", ["--symfs", self.apk.parent]):
+            data = capture(mapping(1, path, f"offset={self.starts['old']}")
+                           + mapping(2, path, f"offset={self.starts['new']}")
+                           + hot(1) + hot(2, 1001))
+            expected = [(name, f"{path}!/lib/arm64-v8a/lib{name}.so") for name in self.starts]
+            self.assertEqual(pick(decode(data, *options), "symbol", "dso"), expected)
+
+    def test_simpleperf_names_the_library_itself(self):
+        data = capture(mapping(1, f"{self.apk}!/lib/arm64-v8a/libnew.so") + hot(1))
+        self.assertEqual(names(data), ["new"])
+
+    def test_an_offset_in_no_library_gives_no_name(self):
+        data = capture(mapping(1, self.apk, "offset=0x4000000") + hot(1))
+        self.assertEqual(names(data), [None])
+        self.assertIn("unusable-binary", warnings(stats(data)))
+
+
 MODULE = KERNEL - 0x100000
 
 
@@ -261,7 +303,7 @@ def module():
 def kallsyms(kernel):
     path = scratch()
     path.write_text(f"{kernel:x} T _text\n{kernel + 8:x} t listed\n{kernel + 12:x} D _etext\n"
-                    f"{MODULE:x} t loaded\t[other]\n")
+                    f"{MODULE + 4:x} t loaded\t[other]\n")
     return path
 
 

@@ -100,6 +100,8 @@ static const char *reason_to_omit(const struct survey *survey, uint32_t module)
         return "its file was not found";
     if (type != AT_MODULE_FILE && type != AT_MODULE_VDSO)
         return "it is the kernel's code, or generated code";
+    if (strstr(status->found_path, "!/"))
+        return "it lies inside a zip file";
     if (!spot->seen || survey->queries >= MOST_QUERIES)
         return "its address is not known";
     if (spot->ambiguous)

@@ -123,6 +123,14 @@ AT_MUST_USE struct at_error *at_image_set_get(struct at_image_set *set,
                                               const struct at_image_request *request,
                                               struct at_image **ret);
 
+/*
+ * For a request of a zip file, such as an APK: changes its path to that of the library that holds
+ * an offset, and gives the library's start. Where none is found, the path stays and the start is 0.
+ */
+AT_MUST_USE struct at_error *at_image_set_enter_zip(struct at_image_set *set,
+                                                    struct at_image_request *request,
+                                                    uint64_t offset, uint64_t *ret_start);
+
 /* A module that the --kallsyms file lists. */
 struct at_listed_module {
     const char *path; /* "[name]", which lives as long as the set */

@@ -58,6 +58,7 @@ struct at_binary {
     struct at_image *image; /* NULL for data that has no file */
     struct at_span dump;    /* whose offsets are addresses */
     uint64_t dump_address;
+    uint64_t zip_start;   /* where it starts in the zip file that was mapped, or 0 */
     bool yields_to_dumps; /* the kernel patches this code, so a memory dump of it is truer */
     bool consulted;       /* a report depends on what it says */
     bool lacks_names;     /* a place in it was found to be in no known function */

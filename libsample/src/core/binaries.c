@@ -66,9 +66,10 @@ static struct at_image_request request_for(const struct lister *lister, enum at_
     return request;
 }
 
-static struct at_error *get_image(const struct lister *lister, const struct at_module *module,
-                                  struct at_image **ret)
+static struct at_error *find_binary(const struct lister *lister, const struct at_module *module,
+                                    struct at_binary *ret)
 {
+    *ret = (struct at_binary){.path = module->path};
     enum at_image_type type;
     if (!image_type(module->type, &type))
         return NULL;
@@ -80,13 +81,17 @@ static struct at_error *get_image(const struct lister *lister, const struct at_m
     request.is_compat = module->is_compat;
     request.inode = module->inode;
     request.provenance = module->provenance;
-    return at_image_set_get(lister->session->options.images, &request, ret);
+    struct at_image_set *images = lister->session->options.images;
+    if (module->zip_offset)
+        AT_TRY(at_image_set_enter_zip(images, &request, module->zip_offset, &ret->zip_start));
+    ret->path = request.path;
+    return at_image_set_get(images, &request, &ret->image);
 }
 
 static struct at_error *add_module(const struct lister *lister, const struct at_module *module)
 {
-    struct at_binary binary = {.path = module->path};
-    AT_TRY(get_image(lister, module, &binary.image));
+    struct at_binary binary;
+    AT_TRY(find_binary(lister, module, &binary));
     AT_TRY_ALLOC(at_vector_push(&lister->session->binaries, binary));
     return NULL;
 }
@@ -215,10 +220,13 @@ struct at_error *at_session_add_binaries(struct at_session *session)
     struct lister lister = {.session = session, .common = common_request(session)};
     const struct at_module *kernel = find_kernel(capture->history);
     AT_AUTO(at_vector_deinit) at_listed_modules modules = {0};
-    if (kernel)
-        AT_TRY(get_image(&lister, kernel, &lister.kernel));
-    else if (search->vmlinux || search->kallsyms)
+    if (kernel) {
+        struct at_binary binary;
+        AT_TRY(find_binary(&lister, kernel, &binary));
+        lister.kernel = binary.image;
+    } else if (search->vmlinux || search->kallsyms) {
         AT_TRY(find_unrecorded_kernel(&lister, &modules));
+    }
 
     for (uint32_t i = 0; i < at_history_module_count(capture->history); i++)
         AT_TRY(add_module(&lister, at_history_module(capture->history, i)));

@@ -19,11 +19,19 @@ static struct at_mapping placed(const struct at_placement *placement)
                                .times = {0, UINT64_MAX}};
 }
 
+/* The history counts offsets from the start of a zip file, and an image from its library's. */
+static struct at_mapping enter_zip(const struct at_session *session, struct at_mapping mapping)
+{
+    mapping.bias += session->binaries.items[mapping.module].zip_start;
+    return mapping;
+}
+
 /* Anonymous code stands for a file only over its text. In its data, the code is generated. */
 static struct at_mapping trace_origin(const struct at_session *session, struct at_mapping anonymous,
                                       uint64_t address)
 {
-    struct at_mapping file = at_history_origin(session->capture->history, anonymous);
+    struct at_mapping file =
+        enter_zip(session, at_history_origin(session->capture->history, anonymous));
     const struct at_segment *segments;
     size_t count = at_image_segments(at_session_image(session, file.module), &segments);
     for (size_t i = 0; i < count; i++) {
@@ -48,6 +56,8 @@ struct at_mapping at_session_mapping(const struct at_session *session, int32_t p
     struct at_mapping mapping = at_history_mapping(session->capture->history, pid, address, time);
     if (mapping.origin)
         mapping = trace_origin(session, mapping, address);
+    else if (mapping.module != AT_NO_MODULE)
+        mapping = enter_zip(session, mapping);
     struct at_window clear = {0, UINT64_MAX}; /* of the placements that come before the answer */
     at_vector_for_each (placement, &session->placements) {
         if (!placement->overrides && mapping.module != AT_NO_MODULE)

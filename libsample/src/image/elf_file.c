@@ -58,9 +58,16 @@ struct at_error *at_elf_init(struct at_elf *elf, const char *path, bool packed)
     return NULL;
 }
 
-struct at_error *at_elf_init_memory(struct at_elf *elf, void *bytes, size_t size)
+struct at_error *at_elf_init_copy(struct at_elf *elf, struct at_span bytes)
 {
-    return adopt(elf, elf_memory(bytes, size));
+    if (!bytes.size)
+        return at_error_create("not an ELF file");
+    AT_AUTO_FREE char *copy = malloc(bytes.size);
+    AT_TRY_ALLOC(copy);
+    memcpy(copy, bytes.data, bytes.size);
+    AT_TRY(adopt(elf, elf_memory(copy, bytes.size)));
+    elf->copy = AT_TAKE(copy);
+    return NULL;
 }
 
 /* libdw unpacks xz, but only from a descriptor. */
@@ -82,6 +89,7 @@ struct at_error *at_elf_init_debugdata(struct at_elf *elf, const struct at_elf *
 void at_elf_deinit(struct at_elf *elf)
 {
     elf_end(elf->handle);
+    free(elf->copy);
     *elf = (struct at_elf){0};
 }
 

@@ -12,13 +12,14 @@ struct at_elf {
     struct at_span bytes;
     GElf_Ehdr header;
     struct at_build_id build_id;
+    void *copy; /* holds the bytes, unless they are a file's */
 };
 
 /* Messages leave out the path. `packed` admits a compressed file, as kernel modules often are. */
 AT_MUST_USE struct at_error *at_elf_init(struct at_elf *elf, const char *path, bool packed);
 
-/* The bytes are writable and outlive `elf`. */
-AT_MUST_USE struct at_error *at_elf_init_memory(struct at_elf *elf, void *bytes, size_t size);
+/* The bytes are copied, since libelf may write to them. */
+AT_MUST_USE struct at_error *at_elf_init_copy(struct at_elf *elf, struct at_span bytes);
 
 /* Unpacks the file of symbols in .gnu_debugdata. `elf` stays closed if `owner` has none. */
 AT_MUST_USE struct at_error *at_elf_init_debugdata(struct at_elf *elf, const struct at_elf *owner);

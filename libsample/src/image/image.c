@@ -139,10 +139,8 @@ static void load_source(struct at_image *image)
 }
 
 /* Every stage begins with finding the files. `load` is NULL for that alone. */
-static void need(struct at_image *image, atomic_bool *done, void (*load)(struct at_image *))
+static void run_stage(struct at_image *image, atomic_bool *done, void (*load)(struct at_image *))
 {
-    if (AT_LIKELY(*done))
-        return;
     pthread_mutex_lock(&image->lock);
     if (!image->located)
         locate(image);
@@ -151,6 +149,17 @@ static void need(struct at_image *image, atomic_bool *done, void (*load)(struct 
         load(image);
     *done = true;
     pthread_mutex_unlock(&image->lock);
+}
+
+static void need(struct at_image *image, atomic_bool *done, void (*load)(struct at_image *))
+{
+    if (AT_LIKELY(*done))
+        return;
+    /* A kernel object is linked against the kernel's symbols. */
+    struct at_image *kernel = image->request.kernel;
+    if (kernel)
+        run_stage(kernel, &kernel->has_symbols, load_symbols);
+    run_stage(image, done, load);
 }
 
 const struct at_image_status *at_image_status(struct at_image *image)
@@ -288,7 +297,11 @@ bool at_image_is_stripped(struct at_image *image)
 {
     need(image, &image->has_symbols, load_symbols);
     /* A vDSO always is, and users can do nothing about that. */
-    return image->elf.handle && !image->symbols.complete && image->request.type != AT_IMAGE_VDSO;
+    if (!image->elf.handle || image->symbols.complete || image->request.type == AT_IMAGE_VDSO)
+        return false;
+    /* A bare image of memory in an ELF wrapper never had symbols. */
+    const GElf_Ehdr *header = &image->elf.header;
+    return header->e_shnum || header->e_type == ET_DYN || image->elf.build_id.size;
 }
 
 size_t at_image_function_count(struct at_image *image)

@@ -74,12 +74,23 @@ static bool add_segments(struct at_image *image)
     return true;
 }
 
+static bool link_module(struct at_image *image)
+{
+    const struct at_image *kernel = image->request.kernel;
+    struct at_kernel_functions functions = {0};
+    if (kernel) {
+        functions.items = kernel->symbols.functions.list.items;
+        functions.count = kernel->symbols.functions.list.count;
+        functions.slide = kernel->slide;
+    }
+    return at_module_link(&image->elf, image->load_address, &functions, &image->unlinked);
+}
+
 static bool add_module_sections(struct at_image *image)
 {
     if (!at_module_lay_out(&image->elf, &image->elf))
         return false;
-    if (!image->kcore.handle &&
-        !at_module_link(&image->elf, image->load_address, image->request.kernel, &image->unlinked))
+    if (!image->kcore.handle && !link_module(image))
         return false;
     for (struct at_elf_section section = {0}; at_elf_next_section(&image->elf, &section);) {
         const GElf_Shdr *header = &section.header;

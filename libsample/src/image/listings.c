@@ -105,6 +105,26 @@ static bool next_kernel_symbol(struct lines *lines, const char *module, struct k
     return false;
 }
 
+/* A module starts on a page, and its first function may come after some padding. */
+static void lower_start(uint64_t *start, uint64_t function)
+{
+    uint64_t page = function - function % PAGE;
+    if (!*start || page < *start)
+        *start = page;
+}
+
+uint64_t at_kallsyms_module_start(const char *path, const char *module)
+{
+    AT_AUTO(lines_close) struct lines lines;
+    lines_open(&lines, path);
+    uint64_t start = 0;
+    for (struct kernel_symbol symbol; next_kernel_symbol(&lines, module, &symbol);) {
+        if (strchr("tTwW", symbol.type))
+            lower_start(&start, symbol.address);
+    }
+    return start;
+}
+
 bool at_kallsyms_list_modules(const char *path, struct at_strings *strings, at_listed_modules *ret)
 {
     AT_AUTO(at_map_deinit)
@@ -118,8 +138,7 @@ bool at_kallsyms_list_modules(const char *path, struct at_strings *strings, at_l
         struct at_listed_module *module = tag ? at_map_get(&modules, &tag) : NULL;
         if (!module)
             return false;
-        if (!module->address || symbol.address < module->address)
-            module->address = symbol.address;
+        lower_start(&module->address, symbol.address);
     }
     at_map_for_each (struct at_listed_module, module, &modules) {
         if (!at_vector_push(ret, *module))

@@ -12,7 +12,10 @@ bool at_kallsyms_find(const char *path, const char *module, const char *name, ui
 /* The load address of a module, from a copy of /proc/modules. */
 bool at_modules_find(const char *path, const char *module, uint64_t *ret);
 
-/* Each module, at the address of its first function. False without memory. */
+/* The page of a module's first function, or 0. */
+uint64_t at_kallsyms_module_start(const char *path, const char *module);
+
+/* Each module, with that address. False without memory. */
 AT_MUST_USE bool at_kallsyms_list_modules(const char *path, struct at_strings *strings,
                                           at_listed_modules *ret);
 

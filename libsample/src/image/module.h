@@ -27,13 +27,19 @@ bool at_module_next_branch(const struct at_elf *elf, struct at_module_branch *br
 
 typedef AT_VECTOR(uint64_t) at_offsets;
 
+struct at_kernel_functions {
+    const struct at_symbol *items;
+    size_t count;
+    uint64_t slide; /* turns their addresses into those of run time */
+};
+
 /*
  * Fills in the targets of the branches in resident code, once it is laid out. Calls to the kernel
- * need its image, which may be NULL. Lists the branches that are left, in rising order. False
+ * need its functions. Lists the branches that are left, in rising order. False
  * without memory.
  */
-AT_MUST_USE bool at_module_link(struct at_elf *elf, uint64_t load_address, struct at_image *kernel,
-                                at_offsets *ret_unlinked);
+AT_MUST_USE bool at_module_link(struct at_elf *elf, uint64_t load_address,
+                                const struct at_kernel_functions *kernel, at_offsets *ret_unlinked);
 
 /* Applies those addresses to the debug information. False if it cannot be done. */
 bool at_module_relocate_dwarf(struct at_elf *elf);

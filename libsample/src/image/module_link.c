@@ -25,7 +25,7 @@ static struct import *find_import(const struct at_map *imports, const char *name
     return import && strcmp(import->name, name) == 0 ? import : NULL;
 }
 
-static bool resolve_imports(const struct at_elf *elf, struct at_image *kernel,
+static bool resolve_imports(const struct at_elf *elf, const struct at_kernel_functions *kernel,
                             struct at_map *imports)
 {
     for (struct at_module_branch branch = {0}; at_module_next_branch(elf, &branch);) {
@@ -38,11 +38,12 @@ static bool resolve_imports(const struct at_elf *elf, struct at_image *kernel,
             return false;
         import->name = name;
     }
-    for (size_t i = 0; imports->count && i < at_image_function_count(kernel); i++) {
-        struct import *import = find_import(imports, at_image_linkage_name_at(kernel, i));
-        if (import &&
-            at_image_offset(kernel, at_image_function_at(kernel, i)->address, &import->address))
-            import->matches++;
+    for (size_t i = 0; imports->count && i < kernel->count; i++) {
+        struct import *import = find_import(imports, kernel->items[i].linkage_name);
+        if (!import)
+            continue;
+        import->address = kernel->items[i].address + kernel->slide;
+        import->matches++;
     }
     return true;
 }
@@ -88,11 +89,11 @@ static int compare_offsets(const void *a, const void *b)
     return AT_COMPARE(at_load64(a), at_load64(b));
 }
 
-bool at_module_link(struct at_elf *elf, uint64_t load_address, struct at_image *kernel,
-                    at_offsets *ret_unlinked)
+bool at_module_link(struct at_elf *elf, uint64_t load_address,
+                    const struct at_kernel_functions *kernel, at_offsets *ret_unlinked)
 {
     AT_AUTO(at_map_deinit) struct at_map imports = AT_MAP_INIT(uint64_t, struct import);
-    if (kernel && load_address && !resolve_imports(elf, kernel, &imports))
+    if (kernel->count && load_address && !resolve_imports(elf, kernel, &imports))
         return false;
     for (struct at_module_branch branch = {0}; at_module_next_branch(elf, &branch);) {
         const GElf_Shdr *section = &branch.code.header;

@@ -1,10 +1,15 @@
 /* The set of images: one for each distinct request. */
 #include <errno.h>
+#include <limits.h>
+#include <stdio.h>
 #include <sys/stat.h>
 
+#include "image/host.h"
 #include "image/internal.h"
 #include "image/listings.h"
+#include "image/zip.h"
 #include "support/file.h"
+#include "support/text.h"
 
 /* A request with interned strings and no padding. */
 struct key {
@@ -176,6 +181,45 @@ struct at_error *at_image_set_get(struct at_image_set *set, const struct at_imag
     *ret = get_locked(set, *request);
     pthread_mutex_unlock(&set->lock);
     return *ret ? NULL : at_error_no_memory();
+}
+
+/* The file stays empty if it is not found, or is not the one that was mapped. */
+static void open_zip(const struct at_image_set *set, const struct at_image_request *request,
+                     struct at_file *ret)
+{
+    const char *symfs = set->search.symfs;
+    if (request->provenance != AT_PROVENANCE_CLEAR)
+        return;
+    if (!symfs) {
+        if (at_host_match_file(request, request->path) != AT_FILE_CHANGED)
+            at_error_destroy(at_file_init(ret, request->path));
+        return;
+    }
+    const char *tails[] = {request->path, at_basename(request->path)};
+    for (size_t i = 0; i < AT_COUNT(tails) && !ret->bytes.size; i++) {
+        char path[PATH_MAX];
+        if (snprintf(path, sizeof(path), "%s/%s", symfs, tails[i]) < PATH_MAX)
+            at_error_destroy(at_file_init(ret, path));
+    }
+}
+
+struct at_error *at_image_set_enter_zip(struct at_image_set *set, struct at_image_request *request,
+                                        uint64_t offset, uint64_t *ret_start)
+{
+    AT_AUTO(at_file_deinit) struct at_file zip = {0};
+    open_zip(set, request, &zip);
+    struct at_zip_member member;
+    AT_TRY_ALLOC(at_zip_find(zip.bytes, NULL, offset, &member));
+    *ret_start = member.start;
+    if (!member.name)
+        return NULL;
+    pthread_mutex_lock(&set->lock);
+    request->path = at_arena_printf(&set->strings.arena, "%s" AT_ZIP_SEPARATOR "%s", request->path,
+                                    member.name);
+    pthread_mutex_unlock(&set->lock);
+    free(member.name);
+    AT_TRY_ALLOC(request->path);
+    return NULL;
 }
 
 struct at_error *at_image_set_read_kallsyms(struct at_image_set *set,
