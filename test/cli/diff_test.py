@@ -208,6 +208,7 @@ class Traces(unittest.TestCase):
                              [(fork().labels["decision"], 0, 1)])
             self.assertEqual(set(pick(rows, "verdict")), {None})
         self.assertRegex(armtrace("diff", old, new).stdout, r"^The paths differ")
+        self.assertRegex(armtrace("diff", *sides([old, old], [old])).stdout, r"^The sums are of")
 
     def test_a_predictor_gives_verdicts(self):
         run = fork().trace(0, "--passes 20")

@@ -59,6 +59,12 @@ class Work(Judged):
             self.assertAlmostEqual(report["work"]["ratio"], 1)
             self.assertAlmostEqual(report["totals"]["growth"], 0)
 
+    def test_a_far_shorter_run_is_not_taken_for_more_work_than_it_did(self):
+        long = unknown_code([(200, 10)] * 400)
+        short = unknown_code([(2 * (i % 4 == 0), int(i % 40 == 0)) for i in range(400)])
+        report = self.judge("too-few", long, short)
+        self.assertAlmostEqual(report["work"]["ratio"], 1 / 400)
+
     def test_code_that_disagrees_does_not_move_the_ratio(self):
         report = diff(unknown_code(STEADY + [(50000, 0)]), unknown_code(STEADY + [(200000, 0)]))
         self.assertAlmostEqual(report["work"]["ratio"], 1)
@@ -123,6 +129,11 @@ class Overall(Judged):
         report = self.judge("regressed", unknown_code(STEADY), new)
         self.assertAlmostEqual(report["totals"]["growth"], -0.05)
         self.assertRegex(self.text, "got worse by 10.0%.* in all misses changed by -5")
+
+    def test_a_branch_that_hardly_ever_missed_counts_in_full(self):
+        old = unknown_code([(4000, 3), (4000, 2000)] + [(4000, 10)] * 4)
+        new = unknown_code([(4000, 900), (4000, 3)] + [(4000, 10)] * 4)
+        self.judge("regressed", old, new)
 
     def test_new_code_counts_and_is_listed_from_a_baseline_too(self):
         old, new = run_of(builds()[0], usual()), run_of(builds()[1], usual(inserted=(2000, 900)))

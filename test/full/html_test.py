@@ -123,7 +123,7 @@ class Pages(unittest.TestCase):
         browser = self.open(page("diff", workload(), better))
         self.assertRegex(browser.texts("h1.good")[0], "^Improved")
         self.assertEqual(browser.texts('[aria-label="Functions"] th')[:6], [
-            "Function", "Verdict", "Extra misses", "Old rate", "New rate", "Change, points"])
+            "Function", "Verdict", "Extra misses", "Growth", "Old rate", "New rate"])
         self.assertEqual(self.column("Branches", "Change, points")[0], "\u221230.0")
         self.assertRegex(browser.texts("circle.improved")[-1], "choose .*: 30.0% to 0.00%$")
         browser.click('//a[.="choose"]')

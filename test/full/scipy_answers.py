@@ -16,10 +16,20 @@ def answer(old_misses, old_branches, new_misses, new_branches):
             "p_value": stats.fisher_exact(table)[1]}
 
 
-answers = [answer(*counts) for counts in json.load(sys.stdin)]
-p_values = [each["p_value"] for each in answers]
-# SciPy has this itself only from 1.11.
-adjusted = p_values * (len(p_values) / stats.rankdata(p_values, "max"))
-for each in answers:
-    each["q_value"] = min(q for p, q in zip(p_values, adjusted) if p >= each["p_value"])
+def is_testable(old_misses, old_branches, new_misses, new_branches):
+    smaller = min(old_branches, new_branches) / (old_branches + new_branches)
+    return smaller ** (old_misses + new_misses) <= 0.02
+
+
+tables = json.load(sys.stdin)
+answers = [answer(*counts) | {"q_value": 1} for counts in tables]
+# SciPy has no weighted form of Benjamini and Hochberg's rule, so this follows the manual.
+tested = [(each, counts[1] + counts[3]) for each, counts in zip(answers, tables)
+          if is_testable(*counts)]
+samples = sum(count for _, count in tested)
+scaled = [each["p_value"] / (0.85 * count / samples + 0.15 / len(tested)) for each, count in tested]
+adjusted = scaled / stats.rankdata(scaled, "max")
+for (each, _), own in zip(tested, scaled):
+    least = min(q for other, q in zip(scaled, adjusted) if other >= own)
+    each["q_value"] = max(min(least, 1), each["p_value"])
 json.dump(answers, sys.stdout)

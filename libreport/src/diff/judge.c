@@ -5,8 +5,7 @@
 /* The share of the flagged rows that may be false. */
 static const double false_discovery_rate = 0.05;
 
-/* A row is not worth a test unless its misses, all on one side, would be this unlikely by chance.
- */
+/* A row is worth a test only if its misses, all on one side, would be this unlikely. */
 static const double testable_chance = 0.02;
 
 /* The part of the false discovery rate that is spread evenly, so that cold code has its chance. */
@@ -182,8 +181,7 @@ static enum at_verdict verdict_by(struct at_estimate change, double q_value, dou
     return within ? AT_VERDICT_UNCHANGED : AT_VERDICT_TOO_FEW;
 }
 
-/* Code that ran often and hardly ever missed is unchanged, although its growth is anyone's guess.
- */
+/* Code that ran often and hardly ever missed is unchanged, although its growth is unknown. */
 static double tolerated_misses(const struct at_change *change, const struct at_diff *diff)
 {
     return fmax(diff->min_growth * at_change_expected(change, diff),

@@ -12,8 +12,7 @@
 static const double total_p_value = 0.002;
 static const double worse_rows_score = 4;
 
-/* A change of fewer misses than this share of the samples decides nothing, however few there were.
- */
+/* Fewer misses than this share of the samples decide nothing, however few there were before. */
 static const double negligible_rate = 0.0001;
 
 /* A comparison passes only if it rules out this many times the least growth that counts. */
@@ -24,11 +23,15 @@ struct part {
     double misses, variance;
 };
 
-static void add_part(struct part *part, double misses, const struct at_change *change)
+/* The variance is that of a difference of two counts, one of which is scaled by an unsure ratio. */
+static void add_part(struct part *part, double misses, const struct at_change *change,
+                     const struct at_diff *diff)
 {
-    double deviation = (change->growth.extra.high - change->growth.extra.low) / (2 * AT_Z95);
+    double expected = at_change_expected(change, diff);
+    double counting = (double)at_change_counts(change, AT_NEW).events + diff->work.scale * expected;
+    double scaling = diff->work.error * expected;
     part->misses += misses;
-    part->variance += deviation * deviation;
+    part->variance += fmax(change->growth.dispersion, 1) * counting + scaling * scaling;
 }
 
 /* The one of two numbers that is nearer to zero, or zero if they lie on different sides of it. */
@@ -51,7 +54,8 @@ struct function {
  * The misses of new code, less those of removed code. Where a rewritten function only handed its
  * misses from matched branches to new ones, they are not new.
  */
-static struct at_error *sum_new_code(const struct at_diff_table *finest, struct part *ret)
+static struct at_error *sum_new_code(const struct at_diff *diff, const struct at_diff_table *finest,
+                                     struct part *ret)
 {
     AT_AUTO(at_map_deinit)
     struct at_map functions = AT_MAP_INIT(struct function_key, struct function);
@@ -64,7 +68,7 @@ static struct at_error *sum_new_code(const struct at_diff_table *finest, struct 
         AT_TRY_ALLOC(function);
         function->extra += row->change.growth.extra.value;
         if (row->change.from_new_code != 0)
-            add_part(&function->fresh, row->change.from_new_code, &row->change);
+            add_part(&function->fresh, row->change.from_new_code, &row->change, diff);
     }
     at_map_for_each (const struct function, function, &functions) {
         ret->misses += common_part(function->fresh.misses, function->extra);
@@ -77,8 +81,8 @@ static struct at_error *sum_new_code(const struct at_diff_table *finest, struct 
  * Matched code that is both predicted worse and misses more for the same work, and any new code;
  * or with AT_VERDICT_IMPROVED, the reverse.
  */
-static struct part sum_changed(const struct at_diff_table *finest, enum at_verdict verdict,
-                               struct part new_code, double least_new)
+static struct part sum_changed(const struct at_diff *diff, const struct at_diff_table *finest,
+                               enum at_verdict verdict, struct part new_code, double least_new)
 {
     double sign = verdict == AT_VERDICT_REGRESSED ? 1 : -1;
     struct part sum = {0};
@@ -90,7 +94,7 @@ static struct part sum_changed(const struct at_diff_table *finest, enum at_verdi
             continue;
         double misses = common_part(change->cost, change->growth.extra.value);
         if (sign * misses > 0)
-            add_part(&sum, misses, change);
+            add_part(&sum, misses, change, diff);
     }
     sum.misses *= sign;
     return sum;
@@ -143,8 +147,7 @@ static bool check_coverage(struct at_diff *diff, const struct at_change *total)
     return !outcome->doubt;
 }
 
-/* Whether the total or the sum of the changed code shows this verdict, beyond noise and by enough.
- */
+/* Whether the total or the changed code shows this verdict, beyond noise and by enough. */
 static bool shows(struct at_diff *diff, const struct at_diff_table *finest, struct part new_code,
                   enum at_verdict verdict)
 {
@@ -155,7 +158,7 @@ static bool shows(struct at_diff *diff, const struct at_diff_table *finest, stru
         (extra > 0) == (verdict == AT_VERDICT_REGRESSED))
         return true;
     double loosened = diff->loosens_total ? outcome->least_misses : 0;
-    struct part sum = sum_changed(finest, verdict, new_code, loosened);
+    struct part sum = sum_changed(diff, finest, verdict, new_code, loosened);
     double least = fmax(diff->min_growth * at_change_expected(total, diff),
                         negligible_rate * (double)at_change_counts(total, AT_NEW).trials);
     if (sum.misses < least || sum.misses <= worse_rows_score * sqrt(sum.variance))
@@ -194,7 +197,7 @@ struct at_error *at_diff_decide(struct at_diff *diff, const struct at_diff_table
     outcome->least_misses = fmax(diff->min_growth * at_change_expected(total, diff),
                                  least_rate * (double)at_change_counts(total, AT_NEW).trials);
     struct part new_code = {0};
-    AT_TRY(sum_new_code(finest, &new_code));
+    AT_TRY(sum_new_code(diff, finest, &new_code));
     outcome->verdict = decide(diff, finest, new_code);
     for (size_t i = 0; i < diff->table_count; i++)
         diff->tables[i].total->verdict = outcome->verdict;

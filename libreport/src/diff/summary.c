@@ -50,7 +50,13 @@ static void write_counts_verdict(const struct at_diff *diff, struct at_writer *w
     size_t changed = finest->rows.count - finest->quiet[AT_VERDICT_NONE];
     struct at_short_text old = at_format_count(at_change_counts(finest->total, AT_OLD).trials);
     struct at_short_text new = at_format_count(at_change_counts(finest->total, AT_NEW).trials);
-    if (changed)
+    size_t old_runs = diff->runs[AT_OLD].count, new_runs = diff->runs[AT_NEW].count;
+    if (old_runs != new_runs)
+        at_write_prose(writer, AT_ROLE_VERDICT,
+                       "The sums are of unequal numbers of runs: %s branches ran in %zu, then %s "
+                       "in %zu.",
+                       old.text, old_runs, new.text, new_runs);
+    else if (changed)
         at_write_prose(
             writer, AT_ROLE_VERDICT,
             "The paths differ: %s branches ran, then %s, and the counts of %s %s changed.",
@@ -185,15 +191,21 @@ void at_diff_write_verdict(const struct at_diff *diff, struct at_writer *writer)
     write_data(diff, writer);
 }
 
+static struct at_short_text format_ratio(double ratio)
+{
+    return at_format_short(ratio < 0.1 ? "%.2g" : "%.2f", ratio);
+}
+
 static void write_work(const struct at_diff *diff, struct at_writer *writer)
 {
     const struct at_work *work = &diff->work;
     const char *samples = diff->request.view->samples,
                *counted = is_sampled(diff) ? "well-sampled " : "";
-    const char *amount = at_writer_printf(writer, "did %.2f times the work", work->ratio.value);
+    const char *amount =
+        at_writer_printf(writer, "did %s times the work", format_ratio(work->ratio.value).text);
     if (isnan(work->ratio.value))
-        amount =
-            at_writer_printf(writer, "has %.2f times the samples of the same work", work->scale);
+        amount = at_writer_printf(writer, "has %s times the samples of the same work",
+                                  format_ratio(work->scale).text);
     if (work->basis == AT_WORK_INFERRED)
         at_write_prose(writer, AT_ROLE_NOTE, "The new side %s; %s of %s %s%s agree on that.",
                        amount, at_format_count(work->agreeing).text,
@@ -239,11 +251,13 @@ static void write_noise(const struct at_diff *diff, struct at_writer *writer,
                        "and --new for more.");
     write_need(diff, writer, finest->total, "The total");
     const struct at_change *worst = NULL;
+    const uint64_t telling_trials = 20; /* fewer say nothing of how many are needed */
     uint64_t most = 0;
     at_vector_for_each (row, &finest->ranked.rows) {
         const struct at_change *other = &((const struct at_diff_row *)*row)->change;
         uint64_t misses = at_change_counts(other, AT_NEW).events;
-        if (misses > most && !isnan(at_change_samples_needed(other, diff))) {
+        if (misses > most && at_change_fewer_trials(other) >= telling_trials &&
+            !isnan(at_change_samples_needed(other, diff))) {
             worst = other;
             most = misses;
         }

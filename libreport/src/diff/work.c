@@ -12,8 +12,7 @@ enum {
     LEAST_VOTERS = 3,    /* with fewer, as in a short capture, every pair that counts has a say */
 };
 
-/* Code runs nearly, and not exactly, as often in each run. This is the usual relative difference.
- */
+/* Code runs nearly, and not exactly, as often in each run. This is the usual difference. */
 static const double usual_drift = 0.01;
 
 /* A pair agrees with a ratio if it lies within this many standard deviations of it. */
@@ -40,6 +39,22 @@ static int compare_votes(const void *left, const void *right)
 }
 
 /*
+ * What a sample is worth beside one from two sides of equal size. If a side is far shorter, only
+ * the hottest code has samples enough there, and to choose code for having any would bias the
+ * ratio.
+ */
+static double worth_of_sample(const at_pairs *pairs)
+{
+    double old = 0, new = 0;
+    at_vector_for_each (pair, pairs) {
+        old += pair->absent ? 0 : (double)pair->samples[AT_OLD];
+        new += pair->absent ? 0 : (double)pair->samples[AT_NEW];
+    }
+    double old_share = old / fmax(old + new, 1);
+    return 4 * old_share * (1 - old_share);
+}
+
+/*
  * In rising order of their ratios. Rare code counts as one vote, but only where the build is the
  * same: elsewhere, code without samples on one side may not be there at all.
  */
@@ -47,15 +62,17 @@ static struct at_error *collect_votes(const at_pairs *pairs, vote_list *ret, siz
 {
     struct vote rare = {.pair = SIZE_MAX};
     size_t voters = 0;
+    double worth = worth_of_sample(pairs);
     at_vector_for_each (pair, pairs) {
-        uint64_t old = pair->samples[AT_OLD], new = pair->samples[AT_NEW];
-        struct vote vote = {(double)old, (double)new, (size_t)(pair - pairs->items),
-                            old + new >= VOTER_SAMPLES};
-        if (old + new < LEAST_SAMPLES && pair->pairing == AT_PAIRED_BY_ADDRESS && !pair->absent) {
+        struct vote vote = {(double)pair->samples[AT_OLD], (double)pair->samples[AT_NEW],
+                            .pair = (size_t)(pair - pairs->items)};
+        double samples = worth * (vote.old + vote.new);
+        bool is_rare = samples<LEAST_SAMPLES, ran_on_both = vote.old> 0 && vote.new > 0;
+        vote.decides = samples >= VOTER_SAMPLES;
+        if (is_rare && pair->pairing == AT_PAIRED_BY_ADDRESS && !pair->absent) {
             rare.old += vote.old;
             rare.new += vote.new;
-        } else if (old + new >= LEAST_SAMPLES && old &&new &&
-                   pair->pairing < AT_PAIRED_AS_FUNCTION) {
+        } else if (!is_rare && ran_on_both && pair->pairing < AT_PAIRED_AS_FUNCTION) {
             AT_TRY_ALLOC(at_vector_push(ret, vote));
             voters += vote.decides;
         }
