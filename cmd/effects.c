@@ -90,6 +90,11 @@ static void observe_kernel(struct effects *effects, const struct at_session *ses
         effects->needs_kernel |= is_module || type == AT_MODULE_KERNEL || type == AT_MODULE_VDSO;
         effects->needs_kallsyms |= is_module || (type == AT_MODULE_KERNEL && is_listed);
     }
+    /* Where the capture has no record of the kernel, those options place it themselves. */
+    at_vector_for_each (binary, &session->binaries) {
+        if (binary->consulted && binary->yields_to_dumps)
+            effects->needs_kernel = effects->needs_kallsyms = true;
+    }
 }
 
 struct at_error *effects_observe(struct effects *effects, const struct options *options,

@@ -335,6 +335,12 @@ class WithoutRecords(unittest.TestCase):
         both = "--kallsyms", kallsyms(moved), "--vmlinux", vmlinux()
         self.assertEqual(names(data, *both)[:3], ["_text", "loaded", None])
 
+    def test_a_capture_may_have_mappings_and_none_of_the_kernel(self):
+        data = capture(mapping(1, build("old")) + branch(1, KERNEL + 8))
+        self.assertEqual(names(data, "--vmlinux", vmlinux()), ["_text"])
+        self.assertEqual(warnings(stats(data, "--vmlinux", vmlinux())), {})
+        self.assertEqual(armtrace("stats", data, "--vmlinux", vmlinux()).stderr, "")
+
     def test_a_dump_of_the_kernel_gives_the_code_and_the_files_the_names(self):
         self.assertEqual(self.path(KERNEL, etm.E, "--vmlinux", vmlinux()), [("_text", 3)])
         for option in ("--vmlinux", vmlinux()), ("--kallsyms", kallsyms(KERNEL)):

@@ -84,7 +84,7 @@ struct at_error *at_history_find_origins(struct at_history *history)
     AT_AUTO(at_vector_deinit) AT_VECTOR(uint32_t) programs = {0}; /* one for each cover */
     /* A space comes after the one that it inherits from, and a cover's first space made it. */
     at_vector_for_each (space, &history->spaces.spaces) {
-        if (space->cover == programs.count)
+        while (programs.count <= space->cover)
             AT_TRY_ALLOC(at_vector_push(&programs, find_program(history, space)));
         for (uint32_t i = space->first + 1; i <= space->last; i++) {
             if (!is_of_type(history, i, AT_MODULE_JIT))
