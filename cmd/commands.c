@@ -95,8 +95,8 @@ const struct command commands[COMMAND_COUNT] = {
             .operands = "[CAPTURE] --to KIND",
             .summary = "The profile, as another tool wants it",
             .description = "Writes one binary's profile for an optimiser, a timeline for Perfetto, "
-                           "or stacks for a flame graph. --dso names the binary, unless one has "
-                           "most of the branches.",
+                           "stacks for a flame graph, or a tar of the capture's binaries. --dso "
+                           "names the binary, unless one has most of the branches.",
             .examples = "armtrace export --to bolt --dso app -o app.preagg\n"
                         "armtrace export --to perfetto -o trace.json\n"
                         "armtrace export --to folded | flamegraph.pl > app.svg\n",

@@ -1,5 +1,7 @@
 #include "report/export.h"
 
+#include <unistd.h>
+
 #include "invocation.h"
 
 struct job {
@@ -19,11 +21,11 @@ static struct at_error *read_request(const struct options *options, struct at_ex
     static const char *const kinds[] = {
         [AT_EXPORT_BOLT] = "bolt",       [AT_EXPORT_LLVM] = "llvm",
         [AT_EXPORT_AUTOFDO] = "autofdo", [AT_EXPORT_PERFETTO] = "perfetto",
-        [AT_EXPORT_FOLDED] = "folded",
+        [AT_EXPORT_FOLDED] = "folded",   [AT_EXPORT_ARCHIVE] = "archive",
     };
     if (!option_value(options, OPTION_TO))
         return at_error_with_hint(at_error_create("export needs --to"),
-                                  "choose from bolt, llvm, autofdo, perfetto, folded");
+                                  "choose from bolt, llvm, autofdo, perfetto, folded, archive");
     size_t kind = 0;
     AT_TRY(option_choice(options, OPTION_TO, AT_CHOICES("kind", kinds), &kind));
     ret->kind = (enum at_export_kind)kind;
@@ -51,8 +53,9 @@ static struct at_error *export(struct invocation *invocation, struct at_session 
 
     struct at_error *error = at_export_write(session, &job->request, invocation->output,
                                              &job->health.warnings, &account);
-    struct at_error *unchecked =
-        at_health_add(&job->health, session, &account, AT_CONCERN_RATES, false);
+    bool has_rates = job->request.kind != AT_EXPORT_ARCHIVE;
+    struct at_error *unchecked = at_health_add(
+        &job->health, session, &account, has_rates ? AT_CONCERN_RATES : AT_CONCERN_SAMPLES, false);
     if (error)
         at_error_destroy(unchecked);
     return error ?: unchecked;
@@ -62,6 +65,9 @@ struct at_error *export_main(struct invocation *invocation)
 {
     AT_AUTO(job_deinit) struct job job = {.request.code = &job.code};
     AT_TRY(read_request(invocation->options, &job.request));
+    if (job.request.kind == AT_EXPORT_ARCHIVE && isatty(invocation->output->fd))
+        return at_error_with_hint(at_error_create("an archive is not written to a terminal"),
+                                  "give -o FILE, or pipe it to another command");
     move_terms(&invocation->filter, &job.code, AT_DIM_DSO);
     move_terms(&invocation->filter, &job.code, AT_DIM_SYMBOL);
     invocation->writes_while_decoding = true;

@@ -3,6 +3,7 @@
 #include "core/binaries.h"
 #include "core/locator.h"
 #include "etm/etm.h"
+#include "sample/archive.h"
 #include "spe/spe.h"
 
 const struct at_trace_source *at_trace_source_of(const struct at_capture *capture)
@@ -30,6 +31,8 @@ struct at_error *at_session_create(const struct at_capture *capture,
     pthread_mutex_init(&session->lock, NULL);
     AT_TRY_ALLOC(session->worker_arenas);
 
+    session->archive =
+        at_image_set_find_cached(options->images, at_archive_capture_folder(capture).text);
     AT_TRY(at_session_add_binaries(session));
     if (session->source->ops->prepare)
         AT_TRY(session->source->ops->prepare(session));
@@ -46,6 +49,7 @@ void at_session_destroy(struct at_session *session)
     for (unsigned i = 0; session->worker_arenas && i < session->options.threads; i++)
         at_arena_deinit(&session->worker_arenas[i]);
     free(session->worker_arenas);
+    free(session->archive);
     at_map_deinit(&session->sites);
     at_arena_deinit(&session->arena);
     pthread_mutex_destroy(&session->lock);

@@ -223,6 +223,10 @@ class Memory(unittest.TestCase):
         if EMULATOR or b"san_init" in ARMTRACE.read_bytes():
             self.skipTest("an emulator or a sanitizer needs more address space than the limits")
 
+    def within(self, megabytes, *arguments):
+        limit = functools.partial(resource.setrlimit, resource.RLIMIT_AS, (megabytes << 20,) * 2)
+        return armtrace(*arguments, preexec_fn=limit, status=None)
+
     def test_every_limit_gives_the_report_or_an_error(self):
         source = write(b'.file 1 "big.c"\n.globl _start\n.type _start, %function\n_start:\n'
                        b".loc 1 1\nnop\nret\n.size _start, 8\n"
@@ -230,13 +234,14 @@ class Memory(unittest.TestCase):
         binary = link(source)
         execute([CROSS + "objcopy", "--compress-debug-sections", binary])
         path, output = branches_in(binary, 50), folder() / "report"
+        # Below this, the system cannot load the program.
+        least = next(size for size in range(8, 256, 2)
+                     if self.within(size, "--version").returncode == 0)
         for words in ["stats", "--by", "branch", path], ["diff", path, path], ["annotate", path]:
             command = [*words, "--format", "json", "-j", "2"]
             expected, statuses = armtrace(*command).stdout, set()
-            for megabytes in [*range(24, 80, 3), 128, 1024]:
-                limit = functools.partial(resource.setrlimit, resource.RLIMIT_AS,
-                                          (megabytes << 20,) * 2)
-                result = armtrace(*command, "-o", output, preexec_fn=limit, status=None)
+            for megabytes in [*range(least, least + 60, 3), 256, 1024]:
+                result = self.within(megabytes, *command, "-o", output)
                 statuses.add(result.returncode)
                 if result.returncode:
                     self.assertRegex(result.stderr, "out of memory|Cannot allocate memory")

@@ -73,7 +73,8 @@ struct binary_fault {
 
 static const struct binary_fault binary_faults[] = {
     {AT_IMAGE_MISSING, "missing-binary", "not found",
-     "copy them here, and use --symfs DIR, --buildid-dir DIR (see `perf archive`) or --elf FILE; "
+     "copy them here, and use --symfs DIR, --buildid-dir DIR (see `armtrace export --to archive`) "
+     "or --elf FILE; "
      "for the kernel, --vmlinux or --kallsyms; or set DEBUGINFOD_URLS"},
     {AT_IMAGE_MISMATCH, "build-id-mismatch", "refused, as the build id is not the recorded one",
      "give the build that was recorded, with --symfs DIR, --buildid-dir DIR or --elf FILE"},

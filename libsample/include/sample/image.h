@@ -65,6 +65,7 @@ struct at_image_request {
     enum at_provenance provenance;
     bool is_singled_out; /* the user chose its process, and so can say which build that ran */
     struct at_image_machine machine;
+    const char *archived;    /* the folder that an archive of this capture has for it, or NULL */
     bool needs_code;         /* a file that has only names and lines will not do */
     struct at_image *kernel; /* whose functions a kernel object calls, or NULL */
 };
@@ -148,6 +149,25 @@ AT_MUST_USE struct at_error *at_image_set_read_kallsyms(struct at_image_set *set
 AT_MUST_USE struct at_error *at_image_set_check(struct at_image_set *set);
 
 const struct at_image_status *at_image_status(struct at_image *image);
+
+/* What was found for an image. Any may be NULL or empty. */
+struct at_image_files {
+    enum at_image_type type;
+    const char *binary;
+    size_t zip_length;   /* if `binary` is a member of a zip file, the length of that file's path */
+    struct at_span vdso; /* in place of `binary`, for one that has no file of its own */
+    const char *listing; /* kallsyms or a perf map */
+    const char *debug;
+    const char *supplement; /* the file that dwz made of what several debug files share */
+    struct at_build_id supplement_id;
+};
+
+/* It first seeks all that any report could need. */
+struct at_image_files at_image_files(struct at_image *image);
+
+/* The resolved path of a name in the first build-id cache that has it, or NULL. The caller frees
+ * it. */
+char *at_image_set_find_cached(const struct at_image_set *set, const char *name);
 
 /* The file's own address for an offset. False where unknown, as for a missing file. */
 bool at_image_address(struct at_image *image, uint64_t offset, uint64_t *ret);

@@ -84,6 +84,7 @@ struct at_session {
     /* The rest is private. */
     AT_VECTOR(struct at_placement) placements;
     pthread_mutex_t lock; /* guards what workers add to the session, or to a pass */
+    char *archive;        /* the capture's folder in a build-id cache, or NULL */
     struct at_map sites;
     struct at_arena arena;
     struct at_arena *worker_arenas; /* one for each thread, so that they need no lock */

@@ -4,6 +4,7 @@
 #include <sys/utsname.h>
 
 #include "core/mapping.h"
+#include "sample/archive.h"
 #include "support/text.h"
 
 /* NULL if the capture does not say where the kernel was. */
@@ -81,6 +82,8 @@ static struct at_error *find_binary(const struct lister *lister, const struct at
     request.is_compat = module->is_compat;
     request.inode = module->inode;
     request.provenance = module->provenance;
+    AT_AUTO_FREE char *archived = at_archive_find_module(lister->session->archive, module);
+    request.archived = archived;
     struct at_image_set *images = lister->session->options.images;
     if (module->zip_offset)
         AT_TRY(at_image_set_enter_zip(images, &request, module->zip_offset, &ret->zip_start));

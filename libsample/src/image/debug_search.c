@@ -63,7 +63,8 @@ static bool try_link(struct at_hunt *hunt)
 
 static bool find_debug(struct at_hunt *hunt)
 {
-    return at_hunt_files_by_id(hunt) || try_link(hunt) || at_hunt_debug_root(hunt) ||
+    return at_hunt_files_by_id(hunt) || at_hunt_archived(hunt, "debug") || try_link(hunt) ||
+           at_hunt_debug_root(hunt) ||
            at_hunt_path(hunt, "%s" AT_DEBUG_ROOT "%s.debug", hunt->root, hunt->path) ||
            at_hunt_path(hunt, "%s" AT_DEBUG_ROOT "%s", hunt->root, hunt->path) ||
            at_hunt_caches(hunt, hunt->path, "debug") || at_hunt_caches(hunt, hunt->path, "elf") ||
@@ -85,6 +86,8 @@ static bool accept_supplement(struct at_hunt *hunt, const char *path)
     if (at_succeeded(at_elf_init(elf, path, false)) &&
         !at_build_id_equal(&hunt->id, &elf->build_id))
         at_elf_deinit(elf);
+    if (elf->handle)
+        hunt->image->supplement_path = at_image_keep(hunt->image, path, strlen(path));
     return elf->handle;
 }
 
@@ -92,7 +95,8 @@ void at_image_find_supplement(struct at_image *image, const char *owner, const c
                               const struct at_build_id *id)
 {
     struct at_hunt hunt = at_hunt_start(image, id, accept_supplement);
-    if (at_hunt_files_by_id(&hunt) || at_hunt_debug_root(&hunt))
+    if (at_hunt_files_by_id(&hunt) || at_hunt_debug_root(&hunt) ||
+        at_hunt_caches(&hunt, "dwz", "debug"))
         return;
     /* A relative link starts from the file itself, and not from a .build-id link to it. */
     AT_AUTO_FREE char *real = realpath(owner, NULL);

@@ -60,6 +60,12 @@ bool at_hunt_caches(struct at_hunt *hunt, const char *owner, const char *name)
     return false;
 }
 
+bool at_hunt_archived(struct at_hunt *hunt, const char *name)
+{
+    const char *folder = hunt->image->request.archived;
+    return folder && at_hunt_path(hunt, "%s/%s", folder, name);
+}
+
 bool at_hunt_debug_root(struct at_hunt *hunt)
 {
     const char *hex = hunt->hex;

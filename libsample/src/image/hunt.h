@@ -28,6 +28,7 @@ struct at_hunt at_hunt_start(struct at_image *image, const struct at_build_id *i
 /* Each of these offers the files of one kind of place. */
 AT_PRINTF(2, 3) bool at_hunt_path(struct at_hunt *hunt, const char *format, ...);
 bool at_hunt_caches(struct at_hunt *hunt, const char *owner, const char *name);
+bool at_hunt_archived(struct at_hunt *hunt, const char *name);
 bool at_hunt_debug_root(struct at_hunt *hunt);
 bool at_hunt_server(struct at_hunt *hunt, enum at_debuginfod_kind kind);
 bool at_hunt_files_by_id(struct at_hunt *hunt);

@@ -3,6 +3,7 @@
 
 #include "image/internal.h"
 #include "image/listings.h"
+#include "image/zip.h"
 
 struct at_image *at_image_create(struct at_image_set *set, const struct at_image_request *request)
 {
@@ -166,6 +167,25 @@ const struct at_image_status *at_image_status(struct at_image *image)
 {
     need(image, &image->located, NULL);
     return &image->status;
+}
+
+struct at_image_files at_image_files(struct at_image *image)
+{
+    need(image, &image->has_symbols, load_symbols);
+    need(image, &image->has_source, load_source);
+    struct at_image_files files = {.type = image->request.type,
+                                   .listing = image->listing,
+                                   .debug = image->debug_path,
+                                   .supplement = image->supplement_path,
+                                   .supplement_id = image->supplement.build_id};
+    if (files.type == AT_IMAGE_VDSO)
+        files.vdso = image->elf.bytes;
+    else if (image->elf.handle)
+        files.binary = image->status.found_path;
+    const char *member = files.binary ? strstr(files.binary, AT_ZIP_SEPARATOR) : NULL;
+    if (member && image->elf.copy)
+        files.zip_length = (size_t)(member - files.binary);
+    return files;
 }
 
 bool at_image_address(struct at_image *image, uint64_t offset, uint64_t *ret)

@@ -54,7 +54,7 @@ struct at_image {
     bool sought_debug;
     struct at_elf debug, supplement;
     struct at_elf minimal; /* the symbols that a stripped file carries compressed */
-    const char *debug_path;
+    const char *debug_path, *supplement_path;
     Dwarf *supplement_dwarf;
     struct at_symbols symbols;
     struct at_source source;

@@ -377,6 +377,29 @@ static bool find_by_type(struct at_hunt *hunt)
     return false;
 }
 
+/* An archive holds the very files that served on the machine that made it, so it comes first. */
+static bool find_archived(struct at_hunt hunt)
+{
+    const struct at_image_request *request = &hunt.image->request;
+    if (request->type == AT_IMAGE_JIT) {
+        hunt.accept = accept_perf_map;
+        return at_hunt_archived(&hunt, "map");
+    }
+    const char *member = strstr(request->path, AT_ZIP_SEPARATOR);
+    if (member && request->archived && at_hunt_path(&hunt, "%s/zip%s", request->archived, member))
+        return true;
+    hunt.takes_hollow = !request->needs_code;
+    return at_hunt_archived(&hunt, request->type == AT_IMAGE_VDSO ? "vdso" : "elf");
+}
+
+/* A list of names is the last resort, since any vmlinux gives more. */
+static void find_archived_kallsyms(struct at_hunt hunt)
+{
+    hunt.accept = accept_kallsyms;
+    if (at_image_is_in_kernel(hunt.image->request.type))
+        at_hunt_archived(&hunt, "kallsyms");
+}
+
 static bool accept_kcore(struct at_hunt *hunt, const char *path)
 {
     return opened(hunt, path, at_elf_init(&hunt->image->kcore, path, false));
@@ -411,5 +434,6 @@ void at_image_find(struct at_image *image)
     struct at_hunt hunt = at_hunt_start(image, &request->build_id, accept_binary);
     if (request->kcore_dir && at_image_is_in_kernel(request->type))
         open_kcore_dir(hunt, request->kcore_dir);
-    find_by_type(&hunt);
+    if (!find_archived(hunt) && !find_by_type(&hunt))
+        find_archived_kallsyms(hunt);
 }

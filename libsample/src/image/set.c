@@ -13,7 +13,7 @@
 
 /* A request with interned strings and no padding. */
 struct key {
-    const char *path, *anchor, *kcore_dir;
+    const char *path, *anchor, *kcore_dir, *archived;
     const struct at_image *kernel;
     uint64_t load_address, size;
     uint16_t type, provenance, is_compat, needs_code;
@@ -141,6 +141,7 @@ static struct key key_of(const struct at_image_request *request)
     struct key key = {.path = request->path,
                       .anchor = request->anchor,
                       .kcore_dir = request->kcore_dir,
+                      .archived = request->archived,
                       .load_address = request->load_address,
                       .size = request->size,
                       .kernel = request->kernel,
@@ -165,7 +166,7 @@ static struct at_image *get_locked(struct at_image_set *set, struct at_image_req
 {
     request.path = request.path ? request.path : "";
     if (!intern(set, &request.path) || !intern(set, &request.anchor) ||
-        !intern(set, &request.kcore_dir))
+        !intern(set, &request.kcore_dir) || !intern(set, &request.archived))
         return NULL;
     struct key key = key_of(&request);
     struct entry *entry = at_map_get(&set->images, &key);
@@ -188,7 +189,10 @@ static void open_zip(const struct at_image_set *set, const struct at_image_reque
                      struct at_file *ret)
 {
     const char *symfs = set->search.symfs;
-    if (request->provenance != AT_PROVENANCE_CLEAR)
+    char path[PATH_MAX];
+    if (request->archived && snprintf(path, sizeof(path), "%s/zip", request->archived) < PATH_MAX)
+        at_error_destroy(at_file_init(ret, path));
+    if (ret->bytes.size || request->provenance != AT_PROVENANCE_CLEAR)
         return;
     if (!symfs) {
         if (at_host_match_file(request, request->path) != AT_FILE_CHANGED)
@@ -197,7 +201,6 @@ static void open_zip(const struct at_image_set *set, const struct at_image_reque
     }
     const char *tails[] = {request->path, at_basename(request->path)};
     for (size_t i = 0; i < AT_COUNT(tails) && !ret->bytes.size; i++) {
-        char path[PATH_MAX];
         if (snprintf(path, sizeof(path), "%s/%s", symfs, tails[i]) < PATH_MAX)
             at_error_destroy(at_file_init(ret, path));
     }
@@ -238,6 +241,18 @@ struct at_error *at_image_set_read_kallsyms(struct at_image_set *set,
     bool listed = at_kallsyms_list_modules(path, &set->strings, ret_modules);
     pthread_mutex_unlock(&set->lock);
     return listed ? NULL : at_error_no_memory();
+}
+
+char *at_image_set_find_cached(const struct at_image_set *set, const char *name)
+{
+    char *found = NULL;
+    for (size_t i = 0; i < AT_COUNT(set->caches) && !found; i++) {
+        char path[PATH_MAX];
+        if (set->caches[i] &&
+            snprintf(path, sizeof(path), "%s/%s", set->caches[i], name) < PATH_MAX)
+            found = realpath(path, NULL);
+    }
+    return found;
 }
 
 struct at_error *at_image_set_check(struct at_image_set *set)
