@@ -7,7 +7,7 @@ import shutil
 import unittest
 from pathlib import Path
 
-from common import CROSS, PROGRAMS, cross_compile, execute, main, pick, scratch
+from common import CROSS, PROGRAMS, armtrace, cross_compile, execute, main, pick, scratch
 from comparisons import INSERTED, SOURCE, Build, capture, changes, codes, diff, saved
 
 BASELINE = Path(__file__).absolute().parent / "baseline.json"
@@ -26,6 +26,128 @@ def app():
     return Build(SOURCE)
 
 
+def function(*lines, before="", name="_start"):
+    body = "".join(f"    {line}\n" for line in lines)
+    return (f"volatile int sink, other;\n{before}\n"
+            f"__attribute__((noipa)) void {name}(int a, int b)\n{{\n{body}}}\n")
+
+
+def pairs(old, new, by="branch"):
+    """The labels of the old and new branches in each row, which a baseline must give too.
+
+    Each label has a bit of its own in the misses, so a row's sum says which it holds.
+    """
+    bits = {label: 1 << i for i, label in enumerate(sorted({*old.sites, *new.sites}))}
+    runs = old.capture(**bits), new.capture(**bits)
+
+    def labels(side):
+        return " ".join(label for label in bits if side and side["misses"] & bits[label])
+
+    found = [sorted((labels(row["old"]), labels(row["new"])) for row in diff(*pair, by=by)["rows"])
+             for pair in (runs, [saved(run) for run in runs])]
+    assert found[0] == found[1], f"baselines give {found[1]}, and captures {found[0]}"
+    return found[0]
+
+
+def same(*labels):
+    return sorted((label, label) for label in labels)
+
+
+NO_COPIES = "-O1"  # of branches, which -O2 makes as it lays out blocks
+A, B, C = ("if (a & 4) sink = 2; // @a", "if (b > 7) sink = 3; // @b",
+           "if (a == 900) sink = 4; // @c")
+
+
+class Edits(unittest.TestCase):
+    def check(self, old, new, wanted):
+        for strip in None, "-g":
+            with self.subTest(strip=strip):
+                builds = [Build(source, flags=[NO_COPIES], strip=strip) for source in (old, new)]
+                self.assertEqual(pairs(*builds), sorted(wanted))
+
+    def test_a_line_is_inserted_or_deleted(self):
+        self.check(function(A, B), function(C, A, B), same("a", "b") + [("", "c")])
+        self.check(function(A, C, B), function(A, B), same("a", "b") + [("c", "")])
+
+    def test_lines_change_places(self):
+        self.check(function(A, B, C), function(C, B, A), same("a", "b", "c"))
+
+    def test_tests_that_differ_only_in_their_operands_change_places(self):
+        first, second = "if (a) sink = 1; // @a", "if (b) other = 2; // @b"
+        self.check(function(first, second), function(second, first), same("a", "b"))
+
+    def test_a_condition_is_inverted_and_moved(self):
+        inverted = "if (b < 8) other = 1; else sink = 3; // @b"
+        self.check(function(A, B), function(inverted, A), same("a", "b"))
+
+    def test_a_constant_changes(self):
+        self.check(function(A, B, C), function("", A, B.replace("7", "70"), C), same("a", "b", "c"))
+
+    def test_one_more_of_equal_lines_makes_a_group(self):
+        lines = [f"if (other == 5) sink = 1; // @{label}" for label in "xyz"]
+        old, new = Build(function(A, *lines[:2], C)), Build(function(A, *lines, C))
+        self.assertEqual(pairs(old, new), same("a", "c") + [("x y", "x y z")])
+        self.assertIn("group", pick(diff(old.capture(), new.capture())["rows"], "matched_by"))
+
+    def test_a_function_is_renamed(self):
+        start = "void _start(void) {}\n"
+        self.check(function(A, B, name="before") + start, function(A, B, C, name="after") + start,
+                   same("a", "b") + [("", "c")])
+
+    def test_an_unrelated_function_is_no_renaming(self):
+        start = "void _start(void) {}\n"
+        self.check(function(A, name="before") + start, function(C, name="after") + start,
+                   [("a", ""), ("", "c")])
+
+    def test_an_alias_becomes_the_name(self):
+        alias = 'void work(int, int) __attribute__((weak, alias("fast")));\nvoid _start(void) {}\n'
+        old = Build(function(A, name="work") + "void _start(void) {}\n", strip="-g")
+        new = Build(function(C, name="fast") + alias, strip="-g")
+        self.assertEqual(pairs(old, new, by="function"), [("a", "c")])
+
+    def test_a_long_function_gains_a_line(self):
+        lines = [f"if (other == {i}) sink = 1;" + " // @x" * (i == 5) + " // @y" * (i == 390)
+                 for i in range(1, 400)]
+        self.check(function(*lines), function(*lines[:200], B, *lines[200:]),
+                   same("x", "y") + [("", "b")])
+
+
+class Moves(unittest.TestCase):
+    @staticmethod
+    def helper(how):
+        return f"static inline __attribute__(({how})) void helper(int a)\n{{\n{A}\n}}"
+
+    def test_an_inlined_function_counts_towards_its_caller_on_both_sides(self):
+        for strip in None, "-g":
+            old, new = (Build(function("helper(a);", B, before=self.helper(how)), strip=strip)
+                        for how in ("noinline", "always_inline"))
+            self.assertEqual(pairs(old, new), same("a", "b"))
+            self.assertEqual(pairs(old, new, by="function"), same("a b"))
+            self.assertEqual(pairs(new, old, by="function"), same("a", "b"))
+
+    def test_copies_are_merged_only_where_the_inlining_differs(self):
+        old, new = (Build(function("helper(a);", "helper(b);", before=self.helper(how)))
+                    for how in ("noinline", "always_inline"))
+        self.assertEqual(pairs(old, new), [("a", "a a2")])
+        moved = Build(function(B, "helper(a);", "helper(b);", before=self.helper("always_inline")))
+        self.assertEqual(pairs(new, moved), [("", "b")] + same("a", "a2"))
+
+    def test_code_is_moved_into_a_new_function(self):
+        new = Build(function("helper(a);", B, before=self.helper("noinline")))
+        self.assertEqual(pairs(Build(function(A, B)), new), same("a", "b"))
+
+    def test_unrolled_copies_are_one_row(self):
+        old, new = (Build(function(f'_Pragma("GCC unroll {count}")', "for (int i = 0; i < 2; i++)",
+                                   "    if (other & 4) sink = 2; // @a"), flags=[NO_COPIES])
+                    for count in (1, 2))
+        self.assertEqual(pairs(old, new), [("a", "a a2")])
+
+    def test_static_functions_of_one_name_keep_their_own_rows(self):
+        left, right = STATIC.format("left", ""), STATIC.format("right", "")
+        old, new = (Build(text + function(), left, right) for text in ("", INSERTED))
+        self.assertEqual(pairs(old, new, by="function"), [("", "inserted")] + same("left", "right"))
+
+
 class Rebuilds(unittest.TestCase):
     def check(self, old, new, label, matched_by, added=(), **misses):
         """The one regression is found, whichever sides are saved."""
@@ -37,8 +159,7 @@ class Rebuilds(unittest.TestCase):
         self.assertEqual((row["matched_by"], row["old"]["branches"], row["new"]["misses"]),
                          (matched_by, 1000, 200))
         for pair in ((saved(before), after), (before, saved(after)), (saved(before), saved(after))):
-            found = changes(diff(*pair))
-            self.assertEqual({key: found[key] for key in found if found[key] != "added"}, wanted)
+            self.assertEqual(changes(diff(*pair)), changes(report))
 
     def test_code_inserted_ahead_under_another_version(self):
         for old, new in (("app", "app"), ("libapp.so.1.2", "libapp.so.1.10"), ("app-1", "app-v2"),
@@ -55,7 +176,7 @@ class Rebuilds(unittest.TestCase):
 
     def test_lines_inserted_in_the_function(self):
         self.check(app(), Build(SOURCE.replace("    if (a & 4)", "\n\n    if (a & 4)")), "first",
-                   "control-flow", second=400)
+                   "source", second=400)
 
     def test_another_flag_and_another_name_for_the_source(self):
         self.check(Build(SOURCE, flags=["-O0"], stem="other"), app(), "second", "source", first=400)
@@ -65,11 +186,17 @@ class Rebuilds(unittest.TestCase):
             self.check(old, Build(INSERTED + SOURCE, strip="-g"), "second", "control-flow",
                        ["inserted"], first=400)
 
-    def test_without_lines_changed_flow_is_compared_as_a_function(self):
-        report = diff(app().capture(), Build(SOURCE, flags=["-O0"], strip="-g").capture(first=400))
-        self.assertEqual(changes(report, "symbol"), {"scan": "regressed"})
-        self.assertEqual(pick(report["rows"][:1], "address", "matched_by"), [(None, "function")])
-        self.assertIn("coarse-match", codes(report))
+    def test_without_lines_what_cannot_be_aligned_is_compared_as_a_function(self):
+        old = Build(function("if (a == 11) sink = 1; // @x", "if (b == 12) sink = 2; // @y"),
+                    strip="-g")
+        new = Build(function("if (a * b > 3) sink = 8; // @x", "if (a + b < 0) sink = 9; // @y"),
+                    strip="-g")
+        report = diff(old.capture(), new.capture())
+        self.assertEqual(pick(report["rows"], "symbol", "address", "matched_by"),
+                         [("_start", None, "function")])
+        warning, = [each for each in report["health"]["new"]["warnings"]
+                    if each["code"] == "coarse-match"]
+        self.assertIn("_start", warning["message"])
 
     def test_static_functions_of_one_name(self):
         left, right = STATIC.format("left", ""), STATIC.format("right", "")
@@ -90,7 +217,9 @@ class Rebuilds(unittest.TestCase):
     def test_only_code_that_a_binary_lacks_is_removed(self):
         old, new = Build(INSERTED + SOURCE).capture(), app().capture(second=None, start=None)
         for by in ("branch", "function"):
-            self.assertEqual(changes(diff(old, new, by=by), "symbol"), {"inserted": "removed"})
+            rows = diff(old, new, by=by)["rows"]
+            self.assertEqual([row["symbol"] for row in rows if row["verdict"] == "removed"],
+                             ["inserted"])
 
     def test_a_stripped_or_missing_side_is_compared_as_a_binary(self):
         gone = Build(INSERTED + SOURCE)
@@ -98,7 +227,7 @@ class Rebuilds(unittest.TestCase):
         gone.path.unlink()
         for old in captures + [saved(each) for each in captures]:
             for by in ("branch", "function"):
-                report = diff(old, app().capture(first=400), by=by)
+                report = diff(old, app().capture(first=400), "--work=same", by=by)
                 self.assertEqual(pick(report["rows"], "symbol", "verdict"), [(None, "regressed")])
                 self.assertIn("coarse-match", codes(report))
 
@@ -139,6 +268,24 @@ class Stored(unittest.TestCase):
         report = diff(BASELINE, capture(path, {"0x" + decision: (1000, 600)}))
         self.assertEqual(pick(report["rows"][:1], "symbol", "matched_by", "verdict"),
                          [("inner", "source", "regressed")])
+
+    def test_a_report_with_outlines_of_another_version_is_matched_by_its_identities(self):
+        new, path = Build(INSERTED + SOURCE), saved(app().capture())
+        report = json.loads(path.read_text())
+        report["outlines"][0]["version"] += 1
+        path.write_text(json.dumps(report))
+        self.assertEqual(changes(diff(path, new.capture(first=200))),
+                         {new.sites["first"]: "regressed"})
+
+    def test_damaged_outlines_are_refused(self):
+        run = app().capture()
+        path = saved(run)
+        report = json.loads(path.read_text())
+        good = report["outlines"][0]
+        for damage in ({"data": good["data"][:-9]}, {"data": good["data"] + "A"}, {"data": "?"},
+                       {"strings": []}, {"strings": [1]}):
+            path.write_text(json.dumps({**report, "outlines": [{**good, **damage}]}))
+            self.assertIn("outline 1", armtrace("diff", path, run, status=2).stderr)
 
 
 if __name__ == "__main__":

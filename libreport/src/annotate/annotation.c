@@ -24,7 +24,7 @@ struct candidate {
 static const struct at_symbol *function_of(struct at_stats *stats, const struct at_key *key,
                                            struct at_image **ret_image)
 {
-    *ret_image = key->symbol ? at_builds_find(&stats->builds, key)->outlines.image : NULL;
+    *ret_image = key->symbol ? at_builds_find(&stats->builds, key)->image : NULL;
     return *ret_image ? at_image_function(*ret_image, key->address) : NULL;
 }
 

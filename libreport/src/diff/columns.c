@@ -51,8 +51,8 @@ static struct at_value get_samples_needed(const struct at_cell_ref *cell)
 
 static struct at_value get_pairing(const struct at_cell_ref *cell)
 {
-    static const char *const names[AT_PAIRINGS] = {"address", "source",   "control-flow",
-                                                   "line",    "function", "binary"};
+    static const char *const names[AT_PAIRINGS] = {"address", "source",   "control-flow", "line",
+                                                   "group",   "function", "binary"};
     return at_text(names[((const struct at_change *)cell->item)->pairing]);
 }
 

@@ -1,37 +1,35 @@
-/* The cells of all runs, each under the names that its code has on the new side. */
+/* The cells of all runs, each paired with those of the same code, and under the new side's names.
+ */
 #pragma once
 
 #include "report/diff.h"
 
-/* One binary of one run. */
-struct at_member {
+/* One binary as one run had it. */
+struct at_run_binary {
     struct at_stats *stats;
     struct at_build *build;
     enum at_side side;
-    size_t group;           /* the index of a member that stands for all builds of the binary */
-    unsigned __int128 runs; /* of a group: a bit for each run that it has a member in */
-    unsigned sides;         /* of a group: likewise for each side */
-    bool one_build;         /* of a group */
-    bool lacks_binary;      /* of a group: some member's file was not found */
-    size_t newest;          /* of a group: a member of the new side, if it has one */
+    size_t run;
+    size_t binary; /* an index into the matching's binaries */
 };
 
-typedef AT_VECTOR(struct at_member) at_members;
+/* A program or library, in all of its builds. */
+struct at_compared_binary {
+    unsigned sides; /* a bit for each side that ran it */
+    bool one_build;
+    bool lacks_file;           /* in some run */
+    struct at_build_name name; /* on the new side, if that ran it */
+};
 
-/* Finds which members are builds of one binary. `runs` must have the bit of each one's own run. */
-AT_MUST_USE struct at_error *at_group_builds(at_members *members);
-
+/* A cell that has samples. */
 struct at_item {
     const struct at_stats_row *cell;
     uint64_t samples;
-    size_t member, run;
+    size_t run_binary, run;
     enum at_side side;
-    enum at_naming naming;
-    uint64_t namesake; /* which of the functions of its name it is in; 0 if that is unknown */
-    struct at_identity identity; /* only where builds differ */
     enum at_pairing pairing;
     enum at_absence absence;
-    size_t pair;          /* the index of its entry in the map of pairs */
+    size_t pair;          /* below `pair_count`, and equal for the same code */
     bool several;         /* its pair stands for more than one instruction in some build */
     bool selected;        /* some cell of its pair passes the filter on symbols */
     struct at_key branch; /* for rows by branch */
@@ -40,7 +38,8 @@ struct at_item {
 
 struct at_matching {
     bool any_saved; /* so names are compared as a saved report holds them */
-    at_members members;
+    AT_VECTOR(struct at_run_binary) run_binaries; /* those of the old side first */
+    AT_VECTOR(struct at_compared_binary) binaries;
     AT_VECTOR(struct at_item) items;
     size_t pair_count;
     struct at_strings strings;
@@ -53,3 +52,15 @@ void at_matching_destroy(struct at_matching *matching);
 
 /* Adds to the comparison's warnings. */
 void at_matching_check(struct at_diff *diff);
+
+static inline struct at_run_binary *at_run_binary_of(const struct at_matching *matching,
+                                                     const struct at_item *item)
+{
+    return &matching->run_binaries.items[item->run_binary];
+}
+
+static inline struct at_compared_binary *at_binary_of(const struct at_matching *matching,
+                                                      const struct at_item *item)
+{
+    return &matching->binaries.items[at_run_binary_of(matching, item)->binary];
+}

@@ -56,7 +56,7 @@ static void add_causes(struct at_change *change, const struct at_item *item,
  */
 static bool is_reference(const struct at_item *item, const struct at_stats *stats)
 {
-    return stats->reference.count && at_map_find(&stats->reference, &item->cell->key) == item->cell;
+    return stats->filtered && at_map_find(&stats->reference, &item->cell->key) == item->cell;
 }
 
 static struct at_error *add_item(struct at_diff_table *table, const struct at_diff *diff,

@@ -74,7 +74,7 @@ static struct at_value get_linkage_name(const struct at_cell_ref *cell)
     const struct at_key *key = cell->row;
     struct at_build *build =
         key->symbol ? at_builds_find((void *)cell->column->context, key) : NULL;
-    struct at_image *image = build ? build->outlines.image : NULL;
+    struct at_image *image = build ? build->image : NULL;
     const struct at_symbol *function = image ? at_image_function(image, key->address) : NULL;
     bool differs = function && strcmp(function->linkage_name, key->symbol) != 0;
     return at_text(differs ? function->linkage_name : NULL);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "sample/identity.h"
+#include "sample/outline.h"
 #include "sample/session.h"
 
 struct at_build_name {
@@ -11,8 +12,11 @@ struct at_build_name {
 struct at_build {
     struct at_build_name name;
     enum at_naming naming;
-    uint64_t code;               /* as in an identity */
-    struct at_outlines outlines; /* without an image if the report was read back */
+    uint64_t code;          /* as in an identity */
+    struct at_image *image; /* NULL if the report was read back */
+    struct at_identifier identifier;
+    struct at_outlines outlines;
+    bool is_outlined; /* `outlines` was made or read back */
 };
 
 struct at_builds {

@@ -1,10 +1,12 @@
 /*
- * What identifies a branch in another build of its binary. Saved reports carry it, so the hashes
- * and their text are a stored format: change them only under a new version.
+ * The `identity` of a saved row: its build, and hashes of where the branch was written. Reports
+ * without outlines (sample/outline.h) are matched by these alone. The hashes and their text are a
+ * stored format: change them only under a new version.
  */
 #pragma once
 
 #include "sample/image.h"
+#include "sample/names.h"
 #include "support/map.h"
 
 /* Which functions of a binary have names. */
@@ -39,27 +41,25 @@ enum {
 char *at_identity_format(const struct at_identity *identity, char text[AT_IDENTITY_TEXT]);
 AT_MUST_USE bool at_identity_parse(const char *text, struct at_identity *ret);
 
-uint64_t at_stable_hash(uint64_t hash, const void *data, size_t size);
-
 /* The hash of a function's name, without what a compiler adds to the name of a copy. */
 uint64_t at_function_hash(const char *linkage_name);
 
 /* Looks at each function of a binary once, when it is first asked about. */
-struct at_outlines {
+struct at_identifier {
     struct at_image *image;
     struct at_map branches, functions, names, places;
 };
 
-void at_outlines_init(struct at_outlines *outlines, struct at_image *image);
-void at_outlines_deinit(struct at_outlines *outlines);
+void at_identifier_init(struct at_identifier *identifier, struct at_image *image);
+void at_identifier_deinit(struct at_identifier *identifier);
 
 /* Fills in all but `code`, `offset` and `naming`. */
-AT_MUST_USE struct at_error *at_outlines_identify(struct at_outlines *outlines, uint64_t address,
-                                                  struct at_identity *ret);
+AT_MUST_USE struct at_error *at_identifier_identify(struct at_identifier *identifier,
+                                                    uint64_t address, struct at_identity *ret);
 
 /* Whether the binary has a function with this hash of its name. */
-AT_MUST_USE struct at_error *at_outlines_name(struct at_outlines *outlines, uint64_t function,
-                                              bool *ret);
+AT_MUST_USE struct at_error *at_identifier_has_function(struct at_identifier *identifier,
+                                                        uint64_t function, bool *ret);
 
 /* What a binary certainly lacks of another's branch. */
 enum at_absence {
@@ -68,6 +68,6 @@ enum at_absence {
     AT_ABSENT_FUNCTION,
 };
 
-AT_MUST_USE struct at_error *at_outlines_absence(struct at_outlines *outlines,
-                                                 const struct at_identity *identity,
-                                                 enum at_absence *ret);
+AT_MUST_USE struct at_error *at_identifier_absence(struct at_identifier *identifier,
+                                                   const struct at_identity *identity,
+                                                   enum at_absence *ret);

@@ -94,12 +94,20 @@ struct at_symbol {
     uint64_t address, size;
 };
 
+/* A function as the debug information declares it. */
+struct at_declaration {
+    const char *name;         /* without its scope, or NULL */
+    const char *linkage_name; /* the same as `name` if the compiler gave no other */
+    uint32_t line;            /* of a lambda too, which GCC gives only to its type; or 0 */
+};
+
 /* One level of the source at an instruction: a function, and the place in it. */
 struct at_frame {
     const char *function;                 /* demangled, or NULL */
     const char *file;                     /* or NULL */
     uint32_t line, column, discriminator; /* 0 when unknown */
     uint32_t function_line;               /* where the function is declared */
+    struct at_declaration declaration;
 };
 
 /* Loadable bytes. `offset` is in the sense of the image's type, so at_image_code takes it. */
@@ -211,6 +219,21 @@ const struct at_symbol *at_image_function_at(struct at_image *image, size_t inde
 
 /* That function's name in the file, without the cost of demangling it. */
 const char *at_image_linkage_name_at(struct at_image *image, size_t index);
+
+/* A further name of the function at an address. */
+struct at_alias {
+    uint64_t address;
+    const char *linkage_name;
+};
+
+/* All of them, in rising order of address. */
+size_t at_image_aliases(struct at_image *image, const struct at_alias **ret);
+
+/*
+ * The linkage names of all functions that are inlined anywhere in the compilation unit of an
+ * address. They may repeat. Addresses of one unit give the same array.
+ */
+size_t at_image_inlined_in_unit(struct at_image *image, uint64_t address, const char *const **ret);
 
 /* The innermost file and line at an address; `function` stays NULL. Cheap. False when unknown. */
 bool at_image_line(struct at_image *image, uint64_t address, struct at_frame *ret);

@@ -24,8 +24,10 @@ void at_builds_init(struct at_builds *builds)
 
 void at_builds_deinit(struct at_builds *builds)
 {
-    at_map_for_each (struct at_build, build, &builds->list)
+    at_map_for_each (struct at_build, build, &builds->list) {
+        at_identifier_deinit(&build->identifier);
         at_outlines_deinit(&build->outlines);
+    }
     at_map_deinit(&builds->list);
     at_map_deinit(&builds->identities);
 }
@@ -38,7 +40,9 @@ struct at_error *at_builds_add(struct at_builds *builds, const struct at_key *ke
         return NULL;
     struct at_build *build = at_map_add(&builds->list, &name);
     AT_TRY_ALLOC(build);
-    at_outlines_init(&build->outlines, binary ? binary->image : NULL);
+    build->image = binary ? binary->image : NULL;
+    at_identifier_init(&build->identifier, build->image);
+    at_outlines_init(&build->outlines);
     if (name.build_id)
         build->code = at_stable_hash(0, name.build_id, strlen(name.build_id));
     else if (binary && binary->dump.size)
@@ -50,10 +54,10 @@ struct at_build *at_builds_find(struct at_builds *builds, const struct at_key *k
 {
     struct at_build_name name = {key->dso, key->build_id};
     struct at_build *build = at_map_find(&builds->list, &name);
-    if (build && build->outlines.image && !build->naming &&
-        at_image_status(build->outlines.image)->state == AT_IMAGE_FOUND)
-        build->naming = at_image_names_all(build->outlines.image) ? AT_NAMES_ALL : AT_NAMES_SOME;
-    struct at_image *image = build && !build->code ? build->outlines.image : NULL;
+    if (build && build->image && !build->naming &&
+        at_image_status(build->image)->state == AT_IMAGE_FOUND)
+        build->naming = at_image_names_all(build->image) ? AT_NAMES_ALL : AT_NAMES_SOME;
+    struct at_image *image = build && !build->code ? build->image : NULL;
     const struct at_segment *segments;
     for (size_t i = 0, count = image ? at_image_segments(image, &segments) : 0; i < count; i++) {
         if (segments[i].executable && segments[i].size)
@@ -81,7 +85,7 @@ uint64_t at_builds_offset(struct at_builds *builds, const struct at_key *key)
     const struct saved_identity *saved = at_map_find(&builds->identities, &wanted);
     if (saved)
         return saved->identity.offset;
-    struct at_image *image = at_builds_find(builds, key)->outlines.image;
+    struct at_image *image = at_builds_find(builds, key)->image;
     uint64_t offset;
     return image && at_image_offset(image, key->address, &offset) ? offset : key->address;
 }
@@ -95,7 +99,7 @@ struct at_error *at_builds_identify(struct at_builds *builds, const struct at_ke
     if (saved)
         *ret = saved->identity;
     else
-        AT_TRY(at_outlines_identify(&build->outlines, key->address, ret));
+        AT_TRY(at_identifier_identify(&build->identifier, key->address, ret));
     ret->code = build->code;
     ret->naming = build->naming;
     ret->offset = at_builds_offset(builds, key);

@@ -10,7 +10,6 @@
 enum {
     WORDS = sizeof(struct at_identity) / sizeof(uint64_t),
     DEEPEST_INLINING = 32,
-    RUST_HASH = 20, /* "17h", sixteen digits and "E" */
 };
 
 static const char version[] = "v1";
@@ -41,15 +40,6 @@ bool at_identity_parse(const char *text, struct at_identity *ret)
     return !*at;
 }
 
-/* FNV-1a. Start with 0. */
-uint64_t at_stable_hash(uint64_t hash, const void *data, size_t size)
-{
-    hash = hash ?: 0xcbf29ce484222325;
-    for (const uint8_t *byte = data; size--; byte++)
-        hash = (hash ^ *byte) * 0x100000001b3;
-    return hash;
-}
-
 static uint64_t hash_word(uint64_t hash, uint64_t word)
 {
     return at_stable_hash(hash, &word, sizeof(word));
@@ -63,16 +53,9 @@ static uint64_t hash_text(uint64_t hash, const char *text)
 /* A copy such as f.constprop.0 stands for f, but f.cold and f.part.0 are only pieces of it. */
 uint64_t at_function_hash(const char *name)
 {
-    size_t length = at_starts_with(name, "_ZN") ? strlen(name) : 0;
-    if (length > RUST_HASH && at_starts_with(name + length - RUST_HASH, "17h"))
-        return at_stable_hash(0, name, length - RUST_HASH);
-    static const char *const marks[] = {".constprop.", ".isra.", ".lto_priv.", ".llvm.",
-                                        ".__uniq.",    ".part.", ".cold"};
-    length = strlen(name);
-    for (size_t i = 0; i < AT_COUNT(marks); i++) {
-        const char *mark = strstr(name, marks[i]);
-        length = mark ? AT_MIN(length, (size_t)(mark - name)) : length;
-    }
+    size_t length = at_base_name_length(name);
+    if (at_has_rust_hash(name))
+        return at_stable_hash(0, name, length);
     uint64_t piece = (strstr(name, ".part.") ? 1U : 0U) | (strstr(name, ".cold") ? 2U : 0U);
     return hash_word(at_stable_hash(0, name, length), piece);
 }
@@ -96,19 +79,19 @@ struct place {
     uint64_t function, place;
 };
 
-void at_outlines_init(struct at_outlines *outlines, struct at_image *image)
+void at_identifier_init(struct at_identifier *identifier, struct at_image *image)
 {
-    *outlines = (struct at_outlines){
+    *identifier = (struct at_identifier){
         image, AT_MAP_INIT(uint64_t, struct branch), AT_MAP_INIT(uint64_t, uint64_t),
         AT_MAP_INIT(uint64_t, struct name), AT_MAP_INIT(struct place, struct place)};
 }
 
-void at_outlines_deinit(struct at_outlines *outlines)
+void at_identifier_deinit(struct at_identifier *identifier)
 {
-    at_map_deinit(&outlines->branches);
-    at_map_deinit(&outlines->functions);
-    at_map_deinit(&outlines->names);
-    at_map_deinit(&outlines->places);
+    at_map_deinit(&identifier->branches);
+    at_map_deinit(&identifier->functions);
+    at_map_deinit(&identifier->names);
+    at_map_deinit(&identifier->places);
 }
 
 static struct at_error *list_branches(struct at_image *image, const struct at_symbol *function,
@@ -211,39 +194,39 @@ static uint64_t number_peers(branch_list *branches)
 }
 
 /* Later functions of one name go under made-up keys, which the first links to. */
-static struct at_error *index_names(struct at_outlines *outlines)
+static struct at_error *index_names(struct at_identifier *identifier)
 {
-    if (outlines->names.count)
+    if (identifier->names.count)
         return NULL;
-    for (size_t i = 0, count = at_image_function_count(outlines->image); i < count; i++) {
-        uint64_t hash = at_function_hash(at_image_linkage_name_at(outlines->image, i));
-        const struct name *first = at_map_find(&outlines->names, &hash);
-        size_t head = first ? at_map_index(&outlines->names, first) : SIZE_MAX;
+    for (size_t i = 0, count = at_image_function_count(identifier->image); i < count; i++) {
+        uint64_t hash = at_function_hash(at_image_linkage_name_at(identifier->image, i));
+        const struct name *first = at_map_find(&identifier->names, &hash);
+        size_t head = first ? at_map_index(&identifier->names, first) : SIZE_MAX;
         hash = first ? hash_word(hash, i) : hash;
-        struct name *entry = at_map_get(&outlines->names, &hash);
+        struct name *entry = at_map_get(&identifier->names, &hash);
         AT_TRY_ALLOC(entry);
         entry->function = i;
         if (head != SIZE_MAX) {
-            struct name *chain = at_map_at(&outlines->names, head);
+            struct name *chain = at_map_at(&identifier->names, head);
             entry->next = chain->next;
-            chain->next = at_map_index(&outlines->names, entry);
+            chain->next = at_map_index(&identifier->names, entry);
         }
     }
     return NULL;
 }
 
-static struct name *next_name(struct at_outlines *outlines, const struct name *name)
+static struct name *next_name(struct at_identifier *identifier, const struct name *name)
 {
-    return name->next ? at_map_at(&outlines->names, name->next) : NULL;
+    return name->next ? at_map_at(&identifier->names, name->next) : NULL;
 }
 
-static struct at_error *hash_copies(struct at_outlines *outlines, struct name *first)
+static struct at_error *hash_copies(struct at_identifier *identifier, struct name *first)
 {
     uint64_t all = 0;
-    for (struct name *name = first; name; name = next_name(outlines, name)) {
-        const struct at_symbol *function = at_image_function_at(outlines->image, name->function);
+    for (struct name *name = first; name; name = next_name(identifier, name)) {
+        const struct at_symbol *function = at_image_function_at(identifier->image, name->function);
         AT_AUTO(at_vector_deinit) branch_list branches = {0};
-        AT_TRY(list_branches(outlines->image, function, &branches));
+        AT_TRY(list_branches(identifier->image, function, &branches));
         name->copy = hash_text(shape_of(&branches, function), function->linkage_name);
         all += name->copy; /* in any order */
     }
@@ -251,94 +234,96 @@ static struct at_error *hash_copies(struct at_outlines *outlines, struct name *f
     return NULL;
 }
 
-static struct at_error *find_namesakes(struct at_outlines *outlines,
+static struct at_error *find_namesakes(struct at_identifier *identifier,
                                        const struct at_symbol *function,
                                        struct at_identity *identity)
 {
-    AT_TRY(index_names(outlines));
-    struct name *first = at_map_find(&outlines->names, &identity->function);
+    AT_TRY(index_names(identifier));
+    struct name *first = at_map_find(&identifier->names, &identity->function);
     if (!first || !first->next)
         return NULL;
     if (!first->namesakes)
-        AT_TRY(hash_copies(outlines, first));
+        AT_TRY(hash_copies(identifier, first));
     uint64_t copy = hash_text(identity->shape, function->linkage_name), twins = 0;
-    for (const struct name *name = first; name && twins < 2; name = next_name(outlines, name))
+    for (const struct name *name = first; name && twins < 2; name = next_name(identifier, name))
         twins += name->copy == copy;
     identity->namesakes = first->namesakes;
     identity->copy = twins == 1 ? copy : 0;
     return NULL;
 }
 
-static struct at_error *outline(struct at_outlines *outlines, const struct at_symbol *function)
+static struct at_error *identify_function(struct at_identifier *identifier,
+                                          const struct at_symbol *function)
 {
-    if (at_map_find(&outlines->functions, &function->address))
+    if (at_map_find(&identifier->functions, &function->address))
         return NULL;
-    AT_TRY_ALLOC(at_map_add(&outlines->functions, &function->address));
+    AT_TRY_ALLOC(at_map_add(&identifier->functions, &function->address));
     AT_AUTO(at_vector_deinit) branch_list branches = {0};
-    AT_TRY(list_branches(outlines->image, function, &branches));
+    AT_TRY(list_branches(identifier->image, function, &branches));
     struct at_identity common = {.function = at_function_hash(function->linkage_name),
                                  .shape = shape_of(&branches, function)};
-    AT_TRY(find_namesakes(outlines, function, &common));
+    AT_TRY(find_namesakes(identifier, function, &common));
     at_vector_for_each (branch, &branches) {
         branch->identity = common;
         branch->identity.position = (uint64_t)(branch - branches.items) + 1;
-        find_place(outlines->image, function, branch);
+        find_place(identifier->image, function, branch);
     }
     uint64_t sources = number_peers(&branches);
     at_vector_for_each (branch, &branches) {
         branch->identity.sources = sources;
-        struct branch *entry = at_map_get(&outlines->branches, &branch->address);
+        struct branch *entry = at_map_get(&identifier->branches, &branch->address);
         struct place place = {common.function, branch->identity.place};
-        AT_TRY_ALLOC(entry && at_map_get(&outlines->places, &place));
+        AT_TRY_ALLOC(entry && at_map_get(&identifier->places, &place));
         *entry = *branch;
     }
     return NULL;
 }
 
-struct at_error *at_outlines_identify(struct at_outlines *outlines, uint64_t address,
-                                      struct at_identity *ret)
+struct at_error *at_identifier_identify(struct at_identifier *identifier, uint64_t address,
+                                        struct at_identity *ret)
 {
     *ret = (struct at_identity){0};
     const struct at_symbol *function =
-        outlines->image ? at_image_function(outlines->image, address) : NULL;
+        identifier->image ? at_image_function(identifier->image, address) : NULL;
     if (!function)
         return NULL;
-    AT_TRY(outline(outlines, function));
-    const struct branch *branch = at_map_find(&outlines->branches, &address);
+    AT_TRY(identify_function(identifier, function));
+    const struct branch *branch = at_map_find(&identifier->branches, &address);
     *ret = branch ? branch->identity
                   : (struct at_identity){.function = at_function_hash(function->linkage_name)};
     return NULL;
 }
 
-struct at_error *at_outlines_name(struct at_outlines *outlines, uint64_t function, bool *ret)
+struct at_error *at_identifier_has_function(struct at_identifier *identifier, uint64_t function,
+                                            bool *ret)
 {
-    if (outlines->image)
-        AT_TRY(index_names(outlines));
-    *ret = at_map_find(&outlines->names, &function);
+    if (identifier->image)
+        AT_TRY(index_names(identifier));
+    *ret = at_map_find(&identifier->names, &function);
     return NULL;
 }
 
-struct at_error *at_outlines_absence(struct at_outlines *outlines,
-                                     const struct at_identity *identity, enum at_absence *ret)
+struct at_error *at_identifier_absence(struct at_identifier *identifier,
+                                       const struct at_identity *identity, enum at_absence *ret)
 {
     *ret = AT_ABSENT_NOTHING;
     /* A stripped binary may have a function without naming it. */
-    if (!outlines->image || !identity->function || !at_image_names_all(outlines->image))
+    if (!identifier->image || !identity->function || !at_image_names_all(identifier->image))
         return NULL;
-    AT_TRY(index_names(outlines));
-    const struct name *name = at_map_find(&outlines->names, &identity->function);
+    AT_TRY(index_names(identifier));
+    const struct name *name = at_map_find(&identifier->names, &identity->function);
     if (!name)
         *ret = AT_ABSENT_FUNCTION;
     if (!name || !identity->place)
         return NULL;
     bool has_lines = false;
-    for (; name; name = next_name(outlines, name)) {
-        const struct at_symbol *function = at_image_function_at(outlines->image, name->function);
-        has_lines |= at_image_line(outlines->image, function->address, &(struct at_frame){0});
-        AT_TRY(outline(outlines, function));
+    for (; name; name = next_name(identifier, name)) {
+        const struct at_symbol *function = at_image_function_at(identifier->image, name->function);
+        has_lines |= at_image_line(identifier->image, function->address, &(struct at_frame){0});
+        AT_TRY(identify_function(identifier, function));
     }
     struct place place = {identity->function, identity->place};
-    if (has_lines && !at_map_find(&outlines->places, &place))
+    if (has_lines && !at_map_find(&identifier->places, &place))
         *ret = AT_ABSENT_BRANCH;
     return NULL;
 }

@@ -344,6 +344,19 @@ const char *at_image_linkage_name_at(struct at_image *image, size_t index)
     return image->symbols.functions.list.items[index].linkage_name;
 }
 
+size_t at_image_aliases(struct at_image *image, const struct at_alias **ret)
+{
+    need(image, &image->has_symbols, load_symbols);
+    *ret = image->symbols.functions.aliases.items;
+    return image->symbols.functions.aliases.count;
+}
+
+size_t at_image_inlined_in_unit(struct at_image *image, uint64_t address, const char *const **ret)
+{
+    need(image, &image->has_source, load_source);
+    return at_source_inlined_in_unit(&image->source, address, ret);
+}
+
 bool at_image_line(struct at_image *image, uint64_t address, struct at_frame *ret)
 {
     need(image, &image->has_source, load_source);

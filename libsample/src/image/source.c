@@ -19,6 +19,7 @@ struct row {
 /* A function, or one inlined copy of it. */
 struct scope {
     const char *function;
+    struct at_declaration declaration;
     uint32_t function_line;
     uint32_t caller; /* index + 1 of the scope that it was inlined into, or 0 */
     struct row call;
@@ -30,6 +31,7 @@ struct at_source_unit {
     AT_VECTOR(const char *) files;
     AT_VECTOR(struct row) rows;
     AT_VECTOR(struct scope) scopes;
+    AT_VECTOR(const char *) inlined; /* the linkage names of the inlined scopes */
     struct at_address_ranges ranges; /* of the scopes */
 };
 
@@ -126,11 +128,29 @@ static bool load_rows(struct at_source *source, struct at_source_unit *unit)
     return true;
 }
 
+/* The line of a method's class, which is reached through the type of `this`. */
+static uint32_t line_of_class(Dwarf_Die *method)
+{
+    const int most_steps = 6; /* the parameter, the pointer, the class, and their qualifiers */
+    Dwarf_Attribute attribute;
+    Dwarf_Die die;
+    Dwarf_Attribute *link = dwarf_attr_integrate(method, DW_AT_object_pointer, &attribute);
+    for (int step = 0; step < most_steps && dwarf_formref_die(link, &die); step++) {
+        if (dwarf_tag(&die) == DW_TAG_structure_type || dwarf_tag(&die) == DW_TAG_class_type)
+            return number_of(dwarf_attr_integrate(&die, DW_AT_decl_line, &attribute));
+        link = dwarf_attr_integrate(&die, DW_AT_type, &attribute);
+    }
+    return 0;
+}
+
 static bool name_scope(struct at_source *source, Dwarf_Die *die, struct scope *scope)
 {
     const char *name = text_of(die, DW_AT_linkage_name);
     name = name ? name : text_of(die, DW_AT_MIPS_linkage_name);
-    name = name ? name : text_of(die, DW_AT_name);
+    scope->declaration.name = text_of(die, DW_AT_name);
+    name = name ? name : scope->declaration.name;
+    scope->declaration.linkage_name = name;
+    scope->declaration.line = scope->function_line ?: line_of_class(die);
     scope->function = name ? at_demangle(&source->names, name) : NULL;
     return !name || scope->function;
 }
@@ -152,6 +172,9 @@ static bool add_scope(struct at_source *source, struct at_source_unit *unit, Dwa
         scope.call.discriminator = number_of(dwarf_attr(die, GNU_DISCRIMINATOR, &attribute));
     }
     if (!name_scope(source, die, &scope) || !at_vector_push(&unit->scopes, scope))
+        return false;
+    const char *name = scope.declaration.linkage_name;
+    if (scope.caller && name && !at_vector_push(&unit->inlined, name))
         return false;
     *current = (uint32_t)unit->scopes.count;
     return add_ranges(source, &unit->ranges, die, unit->scopes.count - 1);
@@ -238,6 +261,7 @@ void at_source_deinit(struct at_source *source)
         at_vector_deinit(&unit->files);
         at_vector_deinit(&unit->rows);
         at_vector_deinit(&unit->scopes);
+        at_vector_deinit(&unit->inlined);
         at_address_ranges_deinit(&unit->ranges);
     }
     at_vector_deinit(&source->units);
@@ -311,8 +335,21 @@ size_t at_source_frames(struct at_source *source, uint64_t address, struct at_fr
         frames[count] = place_of(unit, row);
         frames[count].function = scope->function;
         frames[count].function_line = scope->function_line;
+        frames[count].declaration = scope->declaration;
         row = &scope->call;
         next = scope->caller;
     }
     return count;
+}
+
+size_t at_source_inlined_in_unit(struct at_source *source, uint64_t address,
+                                 const char *const **ret)
+{
+    struct at_source_unit *unit = unit_at(source, address);
+    *ret = NULL;
+    if (!unit)
+        return 0;
+    load_once(source, unit, &unit->has_scopes, load_scopes);
+    *ret = unit->inlined.items;
+    return unit->inlined.count;
 }

@@ -27,18 +27,29 @@ static bool is_better_alias(const struct at_raw_symbol *later, const struct at_r
     return strspn(later->name, "_") < strspn(best->name, "_");
 }
 
-static void merge_aliases(struct at_symbol_table *table)
+static bool merge_aliases(struct at_symbol_table *table)
 {
     size_t kept = 0;
     at_vector_sort(&table->raw, compare_raw);
     at_vector_for_each (symbol, &table->raw) {
         struct at_raw_symbol *best = kept ? &table->raw.items[kept - 1] : NULL;
-        if (!best || best->address != symbol->address)
+        if (!best || best->address != symbol->address) {
             table->raw.items[kept++] = *symbol;
-        else if (table->last_wins || is_better_alias(symbol, best))
+            continue;
+        }
+        struct at_raw_symbol other = *symbol;
+        if (table->last_wins || is_better_alias(symbol, best)) {
+            other = *best;
             *best = *symbol;
+        }
+        /* Neither a marker nor code that was replaced is another name for the function. */
+        bool is_alias = !table->last_wins && other.size == best->size;
+        if (is_alias &&
+            !at_vector_push(&table->aliases, (struct at_alias){other.address, other.name}))
+            return false;
     }
     table->raw.count = kept;
+    return true;
 }
 
 static uint64_t end_of(const struct at_symbol_table *table, size_t index)
@@ -51,7 +62,8 @@ static uint64_t end_of(const struct at_symbol_table *table, size_t index)
 
 static bool finish_table(struct at_symbol_table *table)
 {
-    merge_aliases(table);
+    if (!merge_aliases(table))
+        return false;
     uint64_t covered = 0;
     for (size_t i = 0; i < table->raw.count; i++) {
         const struct at_raw_symbol *raw = &table->raw.items[i];
@@ -79,6 +91,7 @@ static void deinit_table(struct at_symbol_table *table)
 {
     at_vector_deinit(&table->raw);
     at_vector_deinit(&table->list);
+    at_vector_deinit(&table->aliases);
     at_address_ranges_deinit(&table->ranges);
 }
 

@@ -25,6 +25,7 @@ struct at_raw_symbol {
 struct at_symbol_table {
     AT_VECTOR(struct at_raw_symbol) raw; /* until it is finished */
     AT_VECTOR(struct at_symbol) list;
+    AT_VECTOR(struct at_alias) aliases; /* the names that `list` passed over */
     struct at_address_ranges ranges;
     bool last_wins; /* a later symbol at an address replaces an earlier one */
 };
