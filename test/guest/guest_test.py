@@ -76,7 +76,10 @@ def differences(ours, perfs, with_context):
     # perf does not know a thread that has all but gone. Switch records are written a moment away
     # from the switch itself, so without context packets they cannot place the kernel's samples.
     if perfs.tid >= 0 and (with_context or perfs.binary != KERNEL):
-        fields += ["pid", "tid", "comm"]
+        fields += ["pid", "tid"]
+        # perf 7.2 forgets a name at the exit record, although the thread runs on for a while.
+        if perfs.comm != f":{perfs.tid}":
+            fields.append("comm")
     if perfs.binary != "[unknown]":
         fields.append("binary")
     # A function may have several names. With the same offset, it is the same function.
