@@ -24,7 +24,7 @@ struct at_sim_settings {
     uint64_t seed, bias, interval, passes;
     uint64_t records, cpus, processes, branches, branch_percent;
 
-    const char *ranges;
+    const char *counts, *ranges;
     uint64_t form, framing; /* enum at_sim_form, enum at_sim_framing */
     uint64_t ete, return_stack, broadcast, source_addresses, vary, per_thread;
     uint64_t sync, timestamps, cycles, interrupts, overflows;

@@ -58,6 +58,8 @@ static const struct option {
     {"--passes", SPE | ETM, "times to replay the run", NUMBER(passes, 1, 1, UINT32_MAX)},
     {"--bias", SPE | ETM, "load address of a position-independent program (qemu's)",
      NUMBER(bias, AT_SIM_NO_BIAS, 0, UINT64_C(1) << 48)},
+    {"--counts", SPE, "write each branch's true runs and misses in one pass there, as TSV",
+     FIELD(counts), .type = TYPE_PATH},
     {"--records", BULK, "records, of 64 bytes each",
      NUMBER(records, 1000000, 1, UINT64_C(1) << 40)},
     {"--cpus", ETM | BULK, "CPUs", NUMBER(cpus, 4, 1, 4096)},

@@ -67,6 +67,14 @@ class Simulate(unittest.TestCase):
                          {"call": (100, 100, 0), "return": (100, 100, 0),
                           "conditional": (100, 99, 1)})
 
+    def test_true_counts_are_those_of_one_pass_at_the_files_addresses(self):
+        counts = self.log.with_name("counts")
+        self.replay(RUN, "--passes", 3, "--counts", counts, pie=True)
+        self.assertEqual(counts.read_text().splitlines(),
+                         ["address\tbranches\tmisses", f"{ENTRY:#x}\t100\t0",
+                          f"{ENTRY + 4:#x}\t100\t1", f"{ENTRY + 20:#x}\t100\t0"])
+        self.assertEqual(self.replay(RUN, "--counts", self.log.parent).returncode, 2)
+
     def test_a_pie_stays_where_qemu_put_it_or_moves(self):
         for options, bias in (((), 0x5500000000), (("--bias", 0x70000), 0x70000)):
             self.replay(RUN, "--interval", 1, *options, pie=True)

@@ -1,4 +1,8 @@
 /* The `spe` subcommand: samples a real run of a program. */
+#include <errno.h>
+#include <inttypes.h>
+#include <stdio.h>
+
 #include "commands.h"
 #include "execution.h"
 #include "predictor.h"
@@ -29,6 +33,42 @@ static void predict(const struct at_sim_execution *execution, bool *ret_missed)
         ret_missed[i] = at_sim_mispredicts(&predictor, at_a64_classify(step->opcode).type,
                                            step->address, at_sim_next_address(execution, i));
     }
+}
+
+struct tally {
+    uint64_t branches, misses;
+};
+
+/* Lists the branches that ran, by their addresses in the file. */
+static struct at_error *write_counts(const char *path, const struct at_sim_execution *execution,
+                                     const bool *missed)
+{
+    uint64_t low = UINT64_MAX;
+    uint64_t high = 0;
+    at_vector_for_each (step, &execution->steps) {
+        low = AT_MIN(low, step->address);
+        high = AT_MAX(high, step->address);
+    }
+    size_t slots = (high - low) / 4 + 1;
+    AT_AUTO_FREE struct tally *tallies = calloc(slots, sizeof(*tallies));
+    AT_TRY_ALLOC(tallies);
+    for (size_t i = 0; i < execution->steps.count; i++) {
+        const struct at_sim_step *step = &execution->steps.items[i];
+        struct tally *tally = &tallies[(step->address - low) / 4];
+        tally->branches += at_a64_is_branch(at_a64_classify(step->opcode).type);
+        tally->misses += missed[i];
+    }
+
+    FILE *file = fopen(path, "we");
+    if (!file)
+        return at_error_from_errno(errno, "%s", path);
+    fputs("address\tbranches\tmisses\n", file);
+    for (size_t i = 0; i < slots; i++)
+        if (tallies[i].branches)
+            fprintf(file, "%#" PRIx64 "\t%" PRIu64 "\t%" PRIu64 "\n", low - execution->bias + 4 * i,
+                    tallies[i].branches, tallies[i].misses);
+    bool failed = ferror(file);
+    return fclose(file) != 0 || failed ? at_error_from_errno(errno, "%s", path) : NULL;
 }
 
 /* Within half the interval either way, so that samples do not fall in step with a loop. */
@@ -72,6 +112,8 @@ struct at_error *at_sim_run_spe(const struct at_sim_settings *settings)
     AT_AUTO_FREE bool *missed = calloc(execution.steps.count, sizeof(*missed));
     AT_TRY_ALLOC(missed);
     predict(&execution, missed);
+    if (settings->counts)
+        AT_TRY(write_counts(settings->counts, &execution, missed));
 
     struct at_sim_recording recording = {.path = settings->output,
                                          .command = "armtrace-simulate spe",
