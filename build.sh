@@ -8,8 +8,10 @@ readonly library_packages=(libopencsd-dev libelf-dev libdw-dev libyaml-dev libin
     libarchive-dev libiberty-dev libjansson-dev libdebuginfod-dev libcapstone-dev check)
 if [[ $(uname -m) == aarch64 ]]; then
     readonly arm_packages=(qemu-user)
+    readonly full_arm_packages=(g++)
 else
     readonly arm_packages=(gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user)
+    readonly full_arm_packages=(g++-aarch64-linux-gnu)
 fi
 readonly test_packages=(debuginfod binutils xz-utils libopencsd-bin cmark-gfm)
 readonly full_packages=(clang lld valgrind bolt-19 llvm-19 clang-19 lld-19 chromium
@@ -128,7 +130,7 @@ test)
     ;;
 test-full)
     prepare "${arm_packages[@]}" "${test_packages[@]}" "${full_packages[@]}" "${deb_packages[@]}" \
-        "${deb_test_packages[@]}"
+        "${full_arm_packages[@]}" "${deb_test_packages[@]}"
     provide_duckdb
     compile
     run_tests --label-regex full "$@"
