@@ -36,7 +36,7 @@ static struct at_error *read_format(const struct options *options, const struct 
     const char *words[MOST_CHOICES] = {0};
     for (size_t i = 0; at_formats[i]; i++)
         words[i] = at_formats[i]->name;
-    const char *word = option_value(options, OPTION_FORMAT) ?: words[0];
+    const char *word = option_value(options, OPTION_FORMAT) ?: at_formats[0]->name;
     size_t index;
     AT_TRY(at_choose(AT_CHOICES("format", words), word, strlen(word), &index));
     *ret = at_formats[index];

@@ -8,7 +8,7 @@ import zipfile
 from pathlib import Path
 
 from common import (CROSS, ENVIRONMENT, PROGRAMS, START, armtrace, compile_script, execute, main,
-                    pick, program, scratch, shared, stats)
+                    pick, program, scratch, shared, skip_without, stats)
 from etm_runs import Trace
 from pages import TEXT, capture, link
 
@@ -60,6 +60,17 @@ class Moved(unittest.TestCase):
             execute([CROSS + "objcopy", "--strip-all", f"--add-gnu-debuglink={debug}", binary])
             rows = self.check(capture(binary, RECORDS), remove=[binary, debug])
             self.assertEqual(pick(rows, "symbol", "line"), [("_start", 8)])
+
+    def test_the_file_that_dwz_shares(self):
+        if not shutil.which("dwz"):
+            skip_without("dwz")
+        source, common = scratch(".c"), scratch()
+        fields = "".join(f"long member_{number};" for number in range(50))
+        source.write_text(f"struct s {{{fields}}};\nint _start(struct s *s) {{ return !s; }}\n")
+        binaries = [link(source, f"-Wl,--build-id={kind}") for kind in ("sha1", "md5")]
+        execute(["dwz", "-m", common, *binaries])
+        rows = self.check(capture(binaries[0], RECORDS), remove=[*binaries, common])
+        self.assertEqual(pick(rows, "line"), [2])
 
     def test_another_build_at_the_same_path_is_not_used(self):
         binary = link(PROGRAMS / "annotated.S")

@@ -136,8 +136,8 @@ static struct at_error *add_supplement(struct packer *packer, const struct at_im
 {
     if (!files->supplement)
         return NULL;
-    const char *folder;
-    bool is_new;
+    const char *folder = NULL;
+    bool is_new = false;
     AT_TRY(place(packer, "dwz", &files->supplement_id, files->supplement, &folder, &is_new));
     return is_new ? add_file(packer, folder, "debug", files->supplement) : NULL;
 }
@@ -162,7 +162,7 @@ static struct at_error *add_files(struct packer *packer, const struct at_binary 
     if (files->listing && files->type != AT_IMAGE_KERNEL)
         id = (struct at_build_id){0};
     const char *path = files->binary ?: files->listing ?: binary->path;
-    bool is_new;
+    bool is_new = false;
     AT_TRY(place(packer, binary->path, &id, path, ret_folder, &is_new));
     return is_new ? fill_folder(packer, *ret_folder, files) : NULL;
 }
@@ -173,12 +173,12 @@ static struct at_error *add_zip(struct packer *packer, const struct at_binary *b
 {
     const char *path = at_arena_string(&packer->arena, files.binary, files.zip_length);
     AT_TRY_ALLOC(path);
-    bool is_new;
+    bool is_new = false;
     AT_TRY(place(packer, binary->path, &(struct at_build_id){0}, path, ret_folder, &is_new));
     if (is_new)
         AT_TRY(add_file(packer, *ret_folder, "zip", path));
     files.binary = NULL;
-    const char *debug_folder;
+    const char *debug_folder = NULL;
     return files.debug ? add_files(packer, binary, &files, &debug_folder) : NULL;
 }
 
@@ -189,7 +189,7 @@ static struct at_error *add_binary(struct packer *packer, uint32_t index)
     struct at_image_files files = at_image_files(binary->image);
     if (!files.binary && !files.listing && !files.vdso.size)
         return NULL;
-    const char *folder;
+    const char *folder = NULL;
     if (files.zip_length)
         AT_TRY(add_zip(packer, binary, files, &folder));
     else

@@ -104,10 +104,17 @@ static void add_unseen_columns(struct at_columns *chosen, const struct at_column
     }
 }
 
-static void note_symbol(struct at_writer *writer, const char *name)
+static void note_symbols(struct at_writer *writer, const struct at_section *section)
 {
-    uint64_t hash = at_hash_bytes(name, strlen(name));
-    writer->out.failed |= !at_map_get(&writer->symbols, &hash);
+    const struct at_column *column = at_columns_find(section->columns, "symbol");
+    for (size_t i = 0; column && i < section->count; i++) {
+        struct at_value name =
+            at_column_value(column, at_section_row(section, i), &writer->scratch);
+        if (name.type != AT_TYPE_TEXT)
+            continue;
+        uint64_t hash = at_hash_bytes(name.text, strlen(name.text));
+        writer->out.failed |= !at_map_get(&writer->symbols, &hash);
+    }
 }
 
 static void append_rows(struct at_writer *writer, struct at_json *json,
@@ -129,9 +136,6 @@ static void append_rows(struct at_writer *writer, struct at_json *json,
                 at_column_value(column, at_section_row(section, i), &writer->scratch);
             if (value.type != AT_TYPE_UNKNOWN)
                 at_json_value(json, column->name, value);
-            if (section->shape == AT_SHAPE_TABLE && value.type == AT_TYPE_TEXT &&
-                strcmp(column->name, "symbol") == 0)
-                note_symbol(writer, value.text);
         }
         at_json_close(json, '}');
     }
@@ -161,6 +165,8 @@ static void write_section(struct at_writer *writer, const struct at_section *sec
         at_json_members(json, section->about, NULL, &writer->scratch);
     append_rows(writer, json, section);
     at_json_close(json, '}');
+    if (section->shape == AT_SHAPE_TABLE)
+        note_symbols(writer, section);
 }
 
 static void append_data(struct at_buffer *out, const struct page *page)
