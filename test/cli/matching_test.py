@@ -53,7 +53,7 @@ def same(*labels):
     return sorted((label, label) for label in labels)
 
 
-NO_COPIES = "-O1"  # of branches, which -O2 makes as it lays out blocks
+NO_COPIES = "-Og"  # of branches, which -O2 makes as it lays out blocks
 A, B, C = ("if (a & 4) sink = 2; // @a", "if (b > 7) sink = 3; // @b",
            "if (a == 900) sink = 4; // @c")
 
@@ -137,9 +137,9 @@ class Moves(unittest.TestCase):
         self.assertEqual(pairs(Build(function(A, B)), new), same("a", "b"))
 
     def test_unrolled_copies_are_one_row(self):
-        old, new = (Build(function(f'_Pragma("GCC unroll {count}")', "for (int i = 0; i < 2; i++)",
-                                   "    if (other & 4) sink = 2; // @a"), flags=[NO_COPIES])
-                    for count in (1, 2))
+        old, new = (Build(function(f"for (int i = 0; i < {count}; i++)",
+                                   "    if (other & 4) sink = 2; // @a"))
+                    for count in ("b", 2))
         self.assertEqual(pairs(old, new), [("a", "a a2")])
 
     def test_static_functions_of_one_name_keep_their_own_rows(self):

@@ -6,6 +6,9 @@
  *
  * What is paired in that way is all of a line's instructions of one class. They are then divided
  * as far as both builds divide in the same way.
+ *
+ * Clang gives no line to an instruction that it merged or moved, but still says which function it
+ * is from. A second round pairs those in the same way, with their action in the place of a line.
  */
 #include "match/buckets.h"
 #include "match/steps.h"
@@ -20,6 +23,7 @@ struct copier {
     struct at_model *model;
     struct scope_state *scopes;
     at_keyed_list list;
+    bool by_action; /* in the second round, for instructions without a line */
 };
 
 static void copier_deinit(struct copier *copier)
@@ -68,7 +72,8 @@ static void sort_by(const struct at_model *model, const struct at_bucket *bucket
 
 static bool is_ambiguous(const struct at_model *model, const struct at_bucket *bucket)
 {
-    return at_model_line(model, node_of(model, bucket->entries)->line)->is_ambiguous;
+    uint32_t line = node_of(model, bucket->entries)->line;
+    return line != AT_NO_INDEX && at_model_line(model, line)->is_ambiguous;
 }
 
 /* Whether the two sides are the same instructions in the same order, in one piece of code each. */
@@ -101,19 +106,29 @@ static bool is_one_instruction(const struct at_model *model, const struct at_buc
     return true;
 }
 
+static bool has_all_lines(const struct at_model *model, const struct at_bucket *bucket)
+{
+    for (size_t i = 0; i < bucket->count; i++) {
+        if (node_of(model, &bucket->entries[i])->line == AT_NO_INDEX)
+            return false;
+    }
+    return true;
+}
+
 static void join_bucket(struct at_model *model, const struct at_bucket *bucket)
 {
+    bool has_lines = has_all_lines(model, bucket);
     bool ambiguous = is_ambiguous(model, bucket);
     size_t half = bucket->counts[AT_OLD];
     if (!ambiguous && is_unchanged(model, bucket)) {
         for (size_t i = 0; i < half; i++)
             at_model_join(model, bucket->entries[i].index, bucket->entries[half + i].index,
-                          AT_PAIRED_BY_SOURCE);
+                          has_lines ? AT_PAIRED_BY_SOURCE : AT_PAIRED_BY_CONTROL_FLOW);
         return;
     }
     enum at_pairing pairing =
         is_one_instruction(model, bucket) ? AT_PAIRED_BY_SOURCE : AT_PAIRED_AS_LINE;
-    at_model_join_all(model, bucket, ambiguous ? AT_PAIRED_AS_GROUP : pairing);
+    at_model_join_all(model, bucket, ambiguous || !has_lines ? AT_PAIRED_AS_GROUP : pairing);
 }
 
 /* The ways to divide a line's instructions, in the order in which they are tried. */
@@ -282,12 +297,29 @@ static struct at_error *find_common_calls(struct copier *copier)
     return NULL;
 }
 
+/* What the copies of an instruction have in common, besides their function; 0 if it is left out. */
+static uint64_t place_of(const struct copier *copier, const struct at_model_node *node)
+{
+    const struct at_model *model = copier->model;
+    const struct at_outline_instruction *instruction = node->instruction;
+    if (copier->by_action) {
+        /* All of an interpreter's dispatch jumps are alike, and are dealt with together later. */
+        bool says_enough =
+            instruction->fingerprint.action && instruction->opcode != AT_OPCODE_INDIRECT_JUMP;
+        return says_enough && node->scope != AT_NO_INDEX
+                   ? at_join_keys(instruction->fingerprint.action, instruction->opcode)
+                   : 0;
+    }
+    if (node->line == AT_NO_INDEX || !at_model_line(model, node->line)->is_paired)
+        return 0;
+    return at_join_keys(at_sets_find(&model->same_lines, node->line), instruction->opcode);
+}
+
 static bool takes_part(const struct copier *copier, const struct at_model_node *node,
                        uint32_t depth)
 {
     const struct at_model *model = copier->model;
-    if (node->is_paired || node->line == AT_NO_INDEX ||
-        !at_model_line(model, node->line)->is_paired)
+    if (node->is_paired || !place_of(copier, node))
         return false;
     uint32_t own = model->scopes.items[node->scope].depth;
     return own == depth || (own > depth && !copier->scopes[node->scope].is_in_both);
@@ -301,17 +333,33 @@ static struct at_error *pair_at_depth(struct copier *copier, uint32_t depth, boo
         const struct at_model_node *node = &model->nodes.items[i];
         if (!takes_part(copier, node, depth))
             continue;
-        uint64_t place =
-            at_join_keys(at_sets_find(&model->same_lines, node->line), node->instruction->opcode);
-        uint64_t key = at_join_keys(place, hash_stack(copier, node->scope, depth, with_columns));
+        uint64_t key = at_join_keys(place_of(copier, node),
+                                    hash_stack(copier, node->scope, depth, with_columns));
         AT_TRY_ALLOC(at_vector_push(&copier->list, (struct at_keyed){key, node->side, i}));
     }
     at_keyed_sort(copier->list.items, copier->list.count);
     at_for_each_bucket (bucket, copier->list.items, copier->list.count) {
-        if (at_bucket_has_both_sides(&bucket))
+        if (!at_bucket_has_both_sides(&bucket))
+            continue;
+        if (!copier->by_action)
             pair_bucket(model, &bucket);
+        else if (!has_all_lines(model, &bucket))
+            divide(model, &bucket, 0);
     }
     return NULL;
+}
+
+static struct at_error *pair_at_all_depths(struct copier *copier)
+{
+    uint32_t deepest = 0;
+    at_vector_for_each (scope, &copier->model->scopes)
+        deepest = AT_MAX(deepest, scope->depth);
+    /* Columns tell apart two calls on one line, but compilers count them differently. */
+    for (uint32_t depth = deepest; depth; depth--) {
+        AT_TRY(pair_at_depth(copier, depth, true));
+        AT_TRY(pair_at_depth(copier, depth, false));
+    }
+    return pair_at_depth(copier, 0, false);
 }
 
 struct at_error *at_match_copies(struct at_model *model)
@@ -322,13 +370,7 @@ struct at_error *at_match_copies(struct at_model *model)
     AT_TRY_ALLOC(copier.scopes);
     AT_TRY(find_common_instances(&copier));
     AT_TRY(find_common_calls(&copier));
-    uint32_t deepest = 0;
-    at_vector_for_each (scope, &model->scopes)
-        deepest = AT_MAX(deepest, scope->depth);
-    /* Columns tell apart two calls on one line, but compilers count them differently. */
-    for (uint32_t depth = deepest; depth; depth--) {
-        AT_TRY(pair_at_depth(&copier, depth, true));
-        AT_TRY(pair_at_depth(&copier, depth, false));
-    }
-    return pair_at_depth(&copier, 0, false);
+    AT_TRY(pair_at_all_depths(&copier));
+    copier.by_action = true;
+    return pair_at_all_depths(&copier);
 }

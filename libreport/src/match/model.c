@@ -1,20 +1,29 @@
 #include "match/model.h"
 
 #include "match/paths.h"
+#include "support/text.h"
 
 struct function_key {
     uint64_t side, name, file, detail;
 };
 
+/* The file of the functions with one name and line, or NULL if they are in several. */
+struct usual_file {
+    struct function_key key;
+    const char *path;
+};
+
 struct loader {
     struct at_model *model;
     struct at_paths paths;
+    struct at_map usual_files;
     struct at_map sources, compiled; /* of their keys, in the order of the model's lists */
 };
 
 static void loader_deinit(struct loader *loader)
 {
     at_paths_deinit(&loader->paths);
+    at_map_deinit(&loader->usual_files);
     at_map_deinit(&loader->sources);
     at_map_deinit(&loader->compiled);
 }
@@ -63,13 +72,37 @@ static int compare_symbols(const void *left, const void *right)
     return AT_COMPARE(a->side, b->side) ?: AT_COMPARE(a->outline->address, b->outline->address);
 }
 
+static struct at_error *add_file(struct loader *loader, enum at_side side,
+                                 const struct at_origin *origin)
+{
+    if (!origin->file)
+        return NULL;
+    struct function_key key = {side, origin->name, 0, origin->line};
+    struct usual_file *usual = at_map_find(&loader->usual_files, &key);
+    if (!usual) {
+        AT_TRY_ALLOC(usual = at_map_add(&loader->usual_files, &key));
+        usual->path = origin->file;
+    } else if (at_compare_strings(usual->path, origin->file) != 0) {
+        usual->path = NULL;
+    }
+    return at_paths_add(&loader->paths, side, origin->file);
+}
+
+/* Code without a line has no file either, but the rest of its function has. */
+static const char *file_of(const struct loader *loader, const struct at_model_scope *scope)
+{
+    struct function_key key = {scope->side, scope->origin->name, 0, scope->origin->line};
+    const struct usual_file *usual = at_map_find(&loader->usual_files, &key);
+    return scope->origin->file ?: usual ? usual->path : NULL;
+}
+
 /* Several runs of a build may have sampled the same function. */
 static struct at_error *list_symbols(struct loader *loader, enum at_side side)
 {
     AT_AUTO(at_map_deinit) struct at_map seen = AT_MAP_INIT(uint64_t, uint64_t);
     at_vector_for_each (owner, &loader->model->builds[side]->outlines) {
         at_map_for_each (const struct at_origin, origin, &(*owner)->origins)
-            AT_TRY(at_paths_add(&loader->paths, side, origin->file));
+            AT_TRY(add_file(loader, side, origin));
         at_map_for_each (const struct at_outline, outline, &(*owner)->functions) {
             if (at_map_find(&seen, &outline->address))
                 continue;
@@ -102,9 +135,9 @@ static struct at_error *find_source(struct loader *loader, struct at_model_scope
     struct at_function function = {
         .side = scope->side,
         .text = origin->function,
-        .path = origin->file,
+        .path = file_of(loader, scope),
         .name = origin->name,
-        .file = at_paths_key(&loader->paths, scope->side, origin->file),
+        .file = at_paths_key(&loader->paths, scope->side, file_of(loader, scope)),
         .instance = origin->instance,
         .line = (uint32_t)origin->line,
     };
@@ -208,7 +241,7 @@ static struct at_error *add_symbol(struct loader *loader, struct at_model_symbol
             .instruction = instruction,
             .side = symbol->side,
             .symbol = (uint32_t)(symbol - model->symbols.items),
-            .scope = instruction->line ? first_scope + instruction->scope - 1 : AT_NO_INDEX};
+            .scope = instruction->scope ? first_scope + instruction->scope - 1 : AT_NO_INDEX};
         AT_TRY(find_line(model, node.scope, instruction->line, &node.line));
         AT_TRY_ALLOC(at_vector_push(&model->nodes, node));
     }
@@ -221,6 +254,7 @@ struct at_error *at_model_init(struct at_model *model)
     AT_AUTO(loader_deinit)
     struct loader loader = {.model = model, .sources = keys, .compiled = keys};
     at_paths_init(&loader.paths);
+    loader.usual_files = AT_MAP_INIT(struct function_key, struct usual_file);
     model->lines = AT_MAP_INIT(struct at_model_line_key, struct at_model_line);
     for (enum at_side side = 0; side < AT_SIDES; side++)
         AT_TRY(list_symbols(&loader, side));

@@ -68,7 +68,7 @@ struct at_model_node {
     const struct at_outline_instruction *instruction;
     enum at_side side;
     uint32_t symbol;
-    uint32_t scope, line; /* AT_NO_INDEX without a line */
+    uint32_t scope, line; /* each AT_NO_INDEX if unknown */
     enum at_pairing pairing;
     bool is_paired; /* its set has nodes of both sides */
 };

@@ -16,6 +16,7 @@ enum {
     /* Callees can only have been inlined if the other side has room for them. */
     CALLEE_GROWTH = 4,
     CALLEE_ALLOWANCE = 32,
+    INSTRUCTIONS_PER_CHANGE = 4, /* at least, in a function that has kept its layout */
 };
 
 typedef AT_VECTOR(uint32_t) node_list;
@@ -96,6 +97,18 @@ static struct at_error *index_nodes(struct remainder *remainder)
     return NULL;
 }
 
+static bool lacks_lines(const struct remainder *remainder, uint32_t set)
+{
+    const struct at_model *model = remainder->model;
+    for (enum at_side side = 0; side < AT_SIDES; side++) {
+        const node_list *own = &remainder->bodies[set][side].own;
+        if (own->count &&
+            !at_compiled_function_of(model, &model->nodes.items[own->items[0]])->has_lines)
+            return true;
+    }
+    return false;
+}
+
 struct expansion {
     uint32_t set;
     enum at_side side;
@@ -113,6 +126,9 @@ static bool may_be_inlined(const struct remainder *remainder, const struct expan
         if (expansion->path[i] == callee)
             return false;
     }
+    /* A library that was built without lines was not built together with code that has them. */
+    if (lacks_lines(remainder, callee) && !lacks_lines(remainder, expansion->set))
+        return false;
     return remainder->bodies[callee][expansion->side].own.count <= expansion->room;
 }
 
@@ -143,6 +159,24 @@ static void sequences_deinit(struct at_sequence (*sequences)[AT_SIDES])
     at_sequence_deinit(&(*sequences)[AT_NEW]);
 }
 
+/* In code that was only linked again, the place of an instruction says as much as a line would. */
+static bool has_same_layout(const struct at_model *model, const struct body bodies[AT_SIDES])
+{
+    size_t count = bodies[AT_OLD].open.count, changed = 0;
+    if (bodies[AT_NEW].open.count != count)
+        return false;
+    for (size_t i = 0; i < count; i++) {
+        const struct at_outline_instruction *old =
+            model->nodes.items[bodies[AT_OLD].open.items[i]].instruction;
+        const struct at_outline_instruction *new =
+            model->nodes.items[bodies[AT_NEW].open.items[i]].instruction;
+        if (old->opcode != new->opcode)
+            return false;
+        changed += old->fingerprint.action != new->fingerprint.action;
+    }
+    return changed <= count / INSTRUCTIONS_PER_CHANGE;
+}
+
 static struct at_error *align_bodies(struct remainder *remainder, uint32_t set)
 {
     struct at_model *model = remainder->model;
@@ -160,7 +194,8 @@ static struct at_error *align_bodies(struct remainder *remainder, uint32_t set)
         }
     }
     AT_AUTO(at_vector_deinit) at_links links = {0};
-    AT_TRY(at_align(sequences, AT_ALIGN_INSTRUCTIONS, &links));
+    bool by_place = lacks_lines(remainder, set) && has_same_layout(model, bodies);
+    AT_TRY(at_align(sequences, by_place ? AT_ALIGN_LINES : AT_ALIGN_INSTRUCTIONS, &links));
     at_vector_for_each (link, &links) {
         at_model_join(model, bodies[AT_OLD].open.items[link->index[AT_OLD]],
                       bodies[AT_NEW].open.items[link->index[AT_NEW]],
@@ -169,22 +204,10 @@ static struct at_error *align_bodies(struct remainder *remainder, uint32_t set)
     return NULL;
 }
 
-static bool lacks_lines(const struct remainder *remainder, uint32_t set)
-{
-    const struct at_model *model = remainder->model;
-    for (enum at_side side = 0; side < AT_SIDES; side++) {
-        const node_list *own = &remainder->bodies[set][side].own;
-        if (own->count &&
-            !at_compiled_function_of(model, &model->nodes.items[own->items[0]])->has_lines)
-            return true;
-    }
-    return false;
-}
-
 /* Whether the other build's lines would have shown a partner, if the node had one. */
 static bool line_decides(const struct at_model *model, const struct at_model_node *node)
 {
-    if (node->scope == AT_NO_INDEX)
+    if (node->line == AT_NO_INDEX)
         return false;
     const struct at_function *source =
         &model->sources.list.items[model->scopes.items[node->scope].source];
@@ -212,6 +235,33 @@ static struct at_error *join_copies(struct remainder *remainder, const node_list
         for (size_t i = 0; i < bucket.count; i++)
             paired += model->nodes.items[bucket.entries[i].index].is_paired;
         if (paired && paired < bucket.count)
+            at_model_join_all(model, &bucket, AT_PAIRED_AS_GROUP);
+    }
+    return NULL;
+}
+
+/*
+ * Compilers merge and copy the jump that ends each of an interpreter's instructions as they please.
+ * If some of those are left over, the ones that look paired need not do the same work either.
+ */
+static struct at_error *join_dispatch_jumps(struct remainder *remainder, uint32_t set)
+{
+    struct at_model *model = remainder->model;
+    AT_AUTO(at_vector_deinit) at_keyed_list jumps = {0};
+    size_t unpaired = 0;
+    bool lacks_line = false;
+    for (enum at_side side = 0; side < AT_SIDES; side++) {
+        at_vector_for_each (index, &remainder->bodies[set][side].own) {
+            const struct at_model_node *node = &model->nodes.items[*index];
+            if (node->instruction->opcode != AT_OPCODE_INDIRECT_JUMP)
+                continue;
+            AT_TRY_ALLOC(at_vector_push(&jumps, (struct at_keyed){0, side, *index}));
+            unpaired += !node->is_paired;
+            lacks_line |= node->line == AT_NO_INDEX;
+        }
+    }
+    at_for_each_bucket (bucket, jumps.items, jumps.count) {
+        if (at_bucket_has_both_sides(&bucket) && unpaired > (lacks_line ? 0 : 1))
             at_model_join_all(model, &bucket, AT_PAIRED_AS_GROUP);
     }
     return NULL;
@@ -313,6 +363,7 @@ struct at_error *at_match_remainder(struct at_model *model)
             AT_TRY(align_bodies(&remainder, set));
     }
     for (uint32_t set = 0; set < count; set++) {
+        AT_TRY(join_dispatch_jumps(&remainder, set));
         for (enum at_side side = 0; side < AT_SIDES; side++)
             AT_TRY(join_copies(&remainder, &remainder.bodies[set][side].own,
                                !lacks_lines(&remainder, set)));
