@@ -113,3 +113,23 @@ cpu_models:
   - name: cortex-x2
     description: Arm Cortex-X2
     midr: {implementer: 0x41, part: 0xd48}
+
+  - name: cortex-a78ae
+    description: Arm Cortex-A78AE
+    midr: {implementer: 0x41, part: 0xd42}
+
+  - name: c1-nano
+    description: Arm C1-Nano
+    midr: {implementer: 0x41, part: 0xd8a}
+
+  - name: c1-pro
+    description: Arm C1-Pro
+    midr: {implementer: 0x41, part: 0xd8b}
+
+  - name: c1-premium
+    description: Arm C1-Premium
+    midr: {implementer: 0x41, part: 0xd90}
+
+  - name: c1-ultra
+    description: Arm C1-Ultra
+    midr: {implementer: 0x41, part: 0xd8c}

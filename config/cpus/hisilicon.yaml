@@ -18,3 +18,12 @@ cpu_models:
       - {code: 16, name: l2, level: l2}
       - {code: 17, name: l2-hitm, level: l2, modified: true}
       - {code: 18, name: l1, level: l1}
+
+  # The table above is not known to hold for these earlier parts.
+  - name: kunpeng-920
+    description: HiSilicon Kunpeng 920
+    midr: {implementer: 0x48, part: 0xd01}
+
+  - name: hip09
+    description: HiSilicon HIP09
+    midr: {implementer: 0x48, part: 0xd02}

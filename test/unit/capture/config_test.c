@@ -64,6 +64,10 @@ TEST(every_builtin_cpu_is_found_at_any_revision)
         {"hip12", 0x480fd060, 14},        {"neoverse-n3", 0x410fd8e0, 0},
         {"neoverse-v3ae", 0x410fd830, 0}, {"cortex-a78", 0x410fd410, 0},
         {"cortex-x2", 0x410fd480, 0},     {"cobalt-100", 0x6d0fd490, 0},
+        {"kunpeng-920", 0x480fd010, 0},   {"hip09", 0x480fd020, 0},
+        {"cortex-a78ae", 0x410fd420, 0},  {"c1-nano", 0x410fd8a0, 0},
+        {"c1-pro", 0x410fd8b0, 0},        {"c1-premium", 0x410fd900, 0},
+        {"c1-ultra", 0x410fd8c0, 0},
     };
     CONFIG *config = builtin();
     for (size_t i = 0; i < AT_COUNT(cpus); i++) {
