@@ -83,6 +83,7 @@ struct at_stream {
     AT_VECTOR(struct at_block) blocks;
     struct at_loss loss;
     uint32_t midr;                    /* 0 when unknown, or when the thread's CPUs differ */
+    bool lacks_revision;              /* the recorder left it out of `midr` */
     const struct at_cpu_model *model; /* or NULL */
     const struct at_spe_event *spe;   /* the event that wrote it, or NULL */
 
@@ -100,6 +101,15 @@ struct at_cpu {
     uint64_t min_interval;            /* 0 when unknown */
 };
 
+/* What a type filter knows of an operation. An atomic one is both a load and a store. */
+enum at_spe_type {
+    AT_SPE_BRANCH = 1 << 0,
+    AT_SPE_LOAD = 1 << 1,
+    AT_SPE_STORE = 1 << 2,
+    AT_SPE_SIMD = 1 << 3,
+    AT_SPE_FLOAT = 1 << 4,
+};
+
 /* How one SPE PMU was set up. */
 struct at_spe_event {
     const char *name;  /* or NULL */
@@ -109,14 +119,26 @@ struct at_spe_event {
     bool timestamps, physical_addresses, jitter;
     bool branch_filter, load_filter, store_filter, discard;
     uint64_t other_filters; /* bits of `config` that select operations in further ways */
+    unsigned wanted_types, required_types, refused_types; /* what all those filters come to */
     uint64_t event_filter, inverted_event_filter;
+    uint64_t inverted_source_filter; /* a bit for each data source whose loads are dropped */
     uint32_t min_latency;
     bool exclude_user, exclude_kernel;
+    bool has_unknown_settings; /* which may be filters */
 };
+
+/* Whether the type filters keep an operation that has just these types. */
+static inline bool at_spe_event_keeps(const struct at_spe_event *event, unsigned types)
+{
+    if (event->wanted_types && !(types & event->wanted_types))
+        return false;
+    return !(event->required_types & ~types) && !(event->refused_types & types);
+}
 
 /* Turns the trace's ticks into the history's nanoseconds. */
 struct at_clock {
     bool known;
+    bool is_foreign; /* unknown because the history is on a clock that the user chose */
     bool is_short;
     unsigned shift;
     uint64_t multiplier, zero, cycles, mask;

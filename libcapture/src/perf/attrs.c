@@ -6,8 +6,12 @@ enum {
                     PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_IDENTIFIER,
     /* The bit fields have no offset of their own. They follow read_format. */
     FLAGS_OFFSET = offsetof(struct perf_event_attr, read_format) + sizeof(uint64_t),
-    /* Linux 6.3 added config3 at the end, so older headers lack it. */
+    /* Older headers lack these two, which are at the end. */
     CONFIG3_OFFSET = PERF_ATTR_SIZE_VER7,
+    CONFIG4_OFFSET = CONFIG3_OFFSET + sizeof(uint64_t),
+    /* As of Linux 7.2. */
+    KNOWN_SIZE = CONFIG4_OFFSET + sizeof(uint64_t),
+    KNOWN_FLAGS = 40,
 };
 
 /* A field that an older, shorter attr lacks is 0. */
@@ -24,6 +28,15 @@ static uint64_t read_flags(struct at_cursor attr)
     for (unsigned bit = 0; bit < 64; bit++)
         flags |= (word >> (attr.swapped ? 63 - bit : bit) & 1) << bit;
     return flags;
+}
+
+static bool has_unknown_fields(struct at_cursor attr)
+{
+    for (size_t offset = KNOWN_SIZE; offset < attr.bytes.size; offset++) {
+        if (attr.bytes.data[offset])
+            return true;
+    }
+    return read_flags(attr) >> KNOWN_FLAGS;
 }
 
 struct at_error *at_perf_add_id(struct at_perf_reader *reader, uint64_t id, uint64_t attr)
@@ -49,6 +62,8 @@ struct at_error *at_perf_add_attr(struct at_perf_reader *reader, struct at_curso
         .config1 = word_at(attr, offsetof(struct perf_event_attr, config1)),
         .config2 = word_at(attr, offsetof(struct perf_event_attr, config2)),
         .config3 = word_at(attr, CONFIG3_OFFSET),
+        .config4 = word_at(attr, CONFIG4_OFFSET),
+        .has_unknown_fields = has_unknown_fields(attr),
     };
     event.type = at_cursor_u32(&attr);
     while (at_cursor_left(&ids) >= sizeof(uint64_t))

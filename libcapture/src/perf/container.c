@@ -173,11 +173,22 @@ static struct at_error *no_arm_trace(const struct at_perf_reader *reader)
                               "%s", at_recording_hint);
 }
 
+/* The conversion of ticks leads to perf's own clock, and no record relates that to another. */
+static void check_clock(const struct at_perf_reader *reader)
+{
+    struct at_clock *clock = &reader->capture->clock;
+    at_vector_for_each (attr, &reader->attrs) {
+        if (attr->flags & AT_ATTR_USE_CLOCKID)
+            *clock = (struct at_clock){.is_foreign = true};
+    }
+}
+
 static struct at_error *describe_trace(struct at_perf_reader *reader)
 {
     struct at_capture *capture = reader->capture;
     if (reader->trace_type != AT_PERF_SPE && reader->trace_type != AT_PERF_CORESIGHT)
         return no_arm_trace(reader);
+    check_clock(reader);
     AT_TRY(at_perf_make_streams(reader));
     AT_TRY(reader->trace_type == AT_PERF_SPE ? at_perf_describe_spe(reader)
                                              : at_perf_describe_coresight(reader));

@@ -1,4 +1,6 @@
 /* The sections that describe the machine and the recording. */
+#include <stdio.h>
+
 #include "perf/reader.h"
 #include "support/buffer.h"
 #include "support/text.h"
@@ -64,10 +66,21 @@ static bool starts_workload(const char *previous, const char *word)
     return previous && (*previous != '-' || strchr(previous, '='));
 }
 
+/* Short options can be joined, and long ones cut short, so this errs towards yes. */
+static bool may_set_period(const char *word)
+{
+    if (strstr(word, "period="))
+        return true;
+    if (at_starts_with(word, "--"))
+        return at_starts_with(word, "--cou");
+    return *word == '-' && strchr(word, 'c');
+}
+
 static struct at_error *read_command_line(struct at_perf_reader *reader, struct at_cursor *section)
 {
     struct at_recording *recording = &reader->capture->recording;
     AT_AUTO(at_buffer_deinit) struct at_buffer line = {0};
+    bool has_period = false;
     bool own = true;             /* the recorder's arguments, not yet the workload's */
     const char *previous = NULL; /* from the first option on */
     for (uint32_t count = at_cursor_u32(section); count && !section->overrun; count--) {
@@ -77,11 +90,13 @@ static struct at_error *read_command_line(struct at_perf_reader *reader, struct 
         at_buffer_printf(&line, "%s%s", line.size ? " " : "", word);
         own &= !starts_workload(previous, word);
         previous = previous || *word == '-' ? word : NULL;
+        has_period |= own && may_set_period(word);
         recording->snapshot_mode |=
             own && (at_starts_with(word, "-S") || at_starts_with(word, "--snapshot"));
     }
     AT_TRY(at_buffer_check(&line));
     if (line.size) {
+        reader->default_period = !has_period;
         recording->command_line =
             at_arena_string(&reader->capture->storage->arena, line.data, line.size);
         AT_TRY_ALLOC(recording->command_line);
@@ -153,6 +168,15 @@ static struct at_error *read_simpleperf_meta(struct at_perf_reader *reader,
             AT_TRY(read_simpleperf_events(reader, value));
     }
     return NULL;
+}
+
+unsigned at_perf_release(const char *version)
+{
+    unsigned major, minor;
+    /* NOLINTNEXTLINE(cert-err34-c): three digits cannot overflow. */
+    if (!version || sscanf(version, "%3u.%3u", &major, &minor) != 2)
+        return 0;
+    return AT_RELEASE(major, minor);
 }
 
 static void read_cpuid(struct at_perf_reader *reader, const char *text)

@@ -9,9 +9,10 @@
 
 struct at_perf_attr {
     uint32_t type;
-    uint64_t config, config1, config2, config3;
+    uint64_t config, config1, config2, config3, config4;
     uint64_t period, sample_type, flags;
-    const char *name; /* or NULL */
+    const char *name;        /* or NULL */
+    bool has_unknown_fields; /* a newer kernel's flag or field is set */
 };
 
 /* The kernel declares these as bit fields of perf_event_attr, and gives no masks for them. */
@@ -20,6 +21,7 @@ enum at_perf_attr_flag {
     AT_ATTR_EXCLUDE_KERNEL = 1 << 5,
     AT_ATTR_FREQUENCY = 1 << 10,
     AT_ATTR_SAMPLE_ID_ALL = 1 << 18,
+    AT_ATTR_USE_CLOCKID = 1 << 25,
 };
 
 /* The fields at the end of a kernel's record. Those that it lacks are AT_NONE, and time 0. */
@@ -75,6 +77,7 @@ struct at_perf_reader {
     size_t end;          /* of the last section */
     size_t doubtful;     /* just ahead of the first damaged record, or else of the last record */
     bool swapped, simpleperf;
+    bool default_period; /* the recorder's command line is known, and gives no period */
     AT_VECTOR(struct at_perf_attr) attrs;
     struct at_map ids; /* to indices of attrs */
     AT_VECTOR(struct at_perf_pmu) pmus;
@@ -110,6 +113,11 @@ AT_MUST_USE struct at_error *at_perf_read_feature(struct at_perf_reader *reader,
                                                   struct at_cursor section);
 AT_MUST_USE struct at_error *at_perf_read_build_id(struct at_perf_reader *reader,
                                                    struct at_perf_record *record);
+
+#define AT_RELEASE(major, minor) ((major) << 16 | (minor))
+
+/* The AT_RELEASE that starts a kernel's or perf's version; 0 if there is none. It takes NULL. */
+unsigned at_perf_release(const char *version);
 
 /* records.c */
 AT_MUST_USE struct at_error *at_perf_read_record(struct at_perf_reader *reader,
@@ -147,6 +155,10 @@ AT_MUST_USE struct at_error *at_perf_cut_at_aux_records(struct at_perf_reader *r
 
 /* coresight.c */
 AT_MUST_USE struct at_error *at_perf_describe_coresight(struct at_perf_reader *reader);
+
+/* spe_event.c. `min_interval` is that of the event's CPUs, or 0 when unknown. */
+struct at_spe_event at_perf_spe_event(const struct at_perf_reader *reader,
+                                      const struct at_perf_attr *attr, uint64_t min_interval);
 
 /* spe.c */
 AT_MUST_USE struct at_error *at_perf_describe_spe(struct at_perf_reader *reader);

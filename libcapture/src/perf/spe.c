@@ -7,13 +7,11 @@ enum {
     VERSION_1_SIZE = 16,
     SIMPLEPERF_VERSION = 1,
     FIRST_DYNAMIC_PMU = PERF_TYPE_MAX,
-    INTERVAL_GRAIN = 256, /* the hardware has no bits for less */
-    MIN_LATENCY_BITS = 16,
     TIMESTAMP_SEARCH = 8192, /* bytes: more than any record with its padding */
 };
 
 static const uint64_t cpu_magic = 0x1010101010101010;
-static const uint64_t largest_interval = 0xffffff00;
+static const uint32_t revision_bits = 0x00f0000f;
 
 struct cpu_pmu {
     struct at_cpu cpu;
@@ -99,34 +97,15 @@ static bool is_spe(const struct at_perf_reader *reader, const struct metadata *m
     return found && attr->type >= FIRST_DYNAMIC_PMU;
 }
 
-static struct at_spe_event describe_event(const struct metadata *metadata,
-                                          const struct at_perf_attr *attr)
+/* 0 when unknown. */
+static uint64_t min_interval(const struct metadata *metadata, uint64_t pmu)
 {
-    uint64_t least = 0, period = attr->flags & AT_ATTR_FREQUENCY ? 0 : attr->period;
+    uint64_t least = 0;
     at_vector_for_each (entry, &metadata->cpus) {
-        if (entry->pmu == attr->type)
+        if (entry->pmu == pmu)
             least = AT_MAX(least, entry->cpu.min_interval);
     }
-    uint64_t interval = AT_MIN(period, largest_interval) / INTERVAL_GRAIN * INTERVAL_GRAIN;
-    return (struct at_spe_event){
-        .name = attr->name,
-        .pmu = attr->type,
-        .period = period,
-        .interval = period ? AT_MAX(interval, least) : 0,
-        .timestamps = attr->config & 1,
-        .physical_addresses = attr->config >> 1 & 1,
-        .jitter = attr->config >> 16 & 1,
-        .branch_filter = attr->config >> 32 & 1,
-        .load_filter = attr->config >> 33 & 1,
-        .store_filter = attr->config >> 34 & 1,
-        .discard = attr->config >> 35 & 1,
-        .other_filters = attr->config & ~at_low_bits(36),
-        .event_filter = attr->config1,
-        .inverted_event_filter = attr->config3,
-        .min_latency = (uint32_t)(attr->config2 & at_low_bits(MIN_LATENCY_BITS)),
-        .exclude_user = attr->flags & AT_ATTR_EXCLUDE_USER,
-        .exclude_kernel = attr->flags & AT_ATTR_EXCLUDE_KERNEL,
-    };
+    return least;
 }
 
 /* A thread may have run on any CPU, so it has a MIDR only if they all agree. */
@@ -140,6 +119,15 @@ static uint32_t common_midr(const struct at_perf_reader *reader)
     return capture->cpus.count ? capture->cpus.items[0].midr : reader->midr;
 }
 
+/* Before 6.6, perf cleared the revision in the one MIDR that it recorded. */
+static bool lacks_revision(const struct at_perf_reader *reader)
+{
+    const struct at_capture *capture = reader->capture;
+    if (capture->cpus.count || reader->midr & revision_bits)
+        return false;
+    return at_perf_release(capture->recording.recorder_version) < AT_RELEASE(6, 6);
+}
+
 static void describe_streams(const struct at_perf_reader *reader, const struct metadata *metadata)
 {
     struct at_capture *capture = reader->capture;
@@ -149,6 +137,7 @@ static void describe_streams(const struct at_perf_reader *reader, const struct m
         /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): both lists hold every CPU. */
         uint64_t pmu = cpu ? metadata->cpus.items[cpu - capture->cpus.items].pmu : metadata->pmu;
         stream->midr = cpu ? cpu->midr : midr;
+        stream->lacks_revision = lacks_revision(reader);
         stream->model = at_config_model(capture->storage->options->config, stream->midr);
         stream->spe = capture->spe_events.items;
         at_vector_for_each (event, &capture->spe_events) {
@@ -249,8 +238,11 @@ struct at_error *at_perf_describe_spe(struct at_perf_reader *reader)
         AT_TRY_ALLOC(at_vector_push(&capture->cpus, entry->cpu));
     }
     at_vector_for_each (attr, &reader->attrs) {
-        if (is_spe(reader, &metadata, attr))
-            AT_TRY_ALLOC(at_vector_push(&capture->spe_events, describe_event(&metadata, attr)));
+        if (!is_spe(reader, &metadata, attr))
+            continue;
+        uint64_t minimum = min_interval(&metadata, attr->type);
+        struct at_spe_event event = at_perf_spe_event(reader, attr, minimum);
+        AT_TRY_ALLOC(at_vector_push(&capture->spe_events, event));
     }
     describe_streams(reader, &metadata);
     AT_TRY(make_blocks(reader));

@@ -45,3 +45,6 @@ extern const struct at_column at_warning_columns[];
 
 /* Whether the event's filters keep an unfair share of missed branches. NULL is not biased. */
 bool at_event_is_biased(const struct at_spe_event *event);
+
+/* The same for the samples that a report rests on. Some filters bias only loads and stores. */
+bool at_event_biases(const struct at_spe_event *event, enum at_concern concern);

@@ -29,7 +29,11 @@ void at_check_attribution(const struct at_checker *checker)
     /* A raw buffer has no records at all, and that is no fault of the recording. */
     bool has_records = at_history_thread_ids(history, &tids) || at_history_module_count(history);
 
-    if (account.unconverted && checker->session->capture->recording.event_names.count)
+    if (account.unconverted && checker->session->capture->clock.is_foreign)
+        at_warn(checker->warnings, "no-time-conversion", "record without -k or --clockid",
+                "recorded with -k (--clockid), a clock that the trace's timestamps cannot be "
+                "converted to, so times are unknown, and so are threads that only switches tell");
+    else if (account.unconverted && checker->session->capture->recording.event_names.count)
         at_warn(checker->warnings, "no-time-conversion",
                 "`decode -F ticks` gives the raw timestamps",
                 "the capture does not say how to convert its timestamps, so times are unknown");

@@ -47,6 +47,7 @@ void at_describe_filters(struct at_buffer *out, const struct at_capture *capture
         {"other_filters", event->other_filters},
         {"event_filter", event->event_filter},
         {"inv_event_filter", event->inverted_event_filter},
+        {"inv_data_src_filter", event->inverted_source_filter},
         {"min_latency", event->min_latency},
         {"exclude_user", event->exclude_user},
         {"exclude_kernel", event->exclude_kernel},

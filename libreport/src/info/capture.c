@@ -20,6 +20,12 @@ static struct verdict judge(const struct at_capture *capture, const struct at_in
     if (at_warnings_find(warnings, "biased-filter"))
         return (struct verdict){"biased", AT_TONE_BAD,
                                 "This capture cannot be trusted for rates: a filter biased it."};
+    at_vector_for_each (event, &capture->spe_events) {
+        if (at_event_biases(event, AT_CONCERN_MEMORY))
+            return (struct verdict){
+                "biased", AT_TONE_BAD,
+                "This capture cannot be trusted for loads and stores: a filter biased them."};
+    }
     if (health->doubtful)
         return (struct verdict){"doubtful", AT_TONE_BAD,
                                 "This capture cannot be trusted as exact: its path may be wrong."};

@@ -122,25 +122,36 @@ static const char *name_events(struct at_writer *writer, uint64_t bits, const ch
     return text;
 }
 
+/* "branches, loads and stores" */
+static const char *name_types(struct at_writer *writer, unsigned types, const char *conjunction)
+{
+    static const char *const words[] = {"branches", "loads", "stores", "SIMD operations",
+                                        "floating-point operations"};
+    const char *text = "";
+    while (types) {
+        const char *word = words[__builtin_ctz(types)];
+        types &= types - 1;
+        const char *separator = types ? ", " : conjunction;
+        text = at_writer_printf(writer, "%s%s%s", text, *text ? separator : "", word);
+    }
+    return text;
+}
+
 static const char *describe_filters(struct at_writer *writer, const struct at_spe_event *event)
 {
-    static const char *const operations[] = {
-        "all operations",
-        "branches",
-        "loads",
-        "branches and loads",
-        "stores",
-        "branches and stores",
-        "loads and stores",
-        "branches, loads and stores",
-    };
     if (event->discard)
         return "nothing: the records are discarded";
     const char *text =
-        operations[event->branch_filter + 2 * event->load_filter + 4 * event->store_filter];
+        event->wanted_types ? name_types(writer, event->wanted_types, " and ") : "all operations";
     if (event->exclude_user != event->exclude_kernel)
         text = at_writer_printf(writer, "%s in %s code", text,
                                 event->exclude_user ? "kernel" : "user");
+    if (event->required_types)
+        text = at_writer_printf(writer, "%s, only if they are %s", text,
+                                name_types(writer, event->required_types, " and "));
+    if (event->refused_types)
+        text = at_writer_printf(writer, "%s, unless they are %s", text,
+                                name_types(writer, event->refused_types, " or "));
     if (event->event_filter)
         text = at_writer_printf(writer, "%s, only if they %s", text,
                                 name_events(writer, event->event_filter, " and "));
@@ -150,10 +161,12 @@ static const char *describe_filters(struct at_writer *writer, const struct at_sp
     if (event->min_latency)
         text = at_writer_printf(writer, "%s, with a latency of at least %" PRIu32 " cycles", text,
                                 event->min_latency);
-    if (event->other_filters)
+    if (event->inverted_source_filter)
+        text = at_writer_printf(writer, "%s, without loads from the data sources in 0x%" PRIx64,
+                                text, event->inverted_source_filter);
+    if (event->has_unknown_settings)
         text =
-            at_writer_printf(writer, "%s, subject to further filters (config bits 0x%" PRIx64 ")",
-                             text, event->other_filters);
+            at_writer_printf(writer, "%s, subject to a setting that armtrace does not know", text);
     return text;
 }
 
@@ -177,7 +190,9 @@ static void add_event(struct at_info_list *list, const struct at_spe_event *even
             AT_DATUM("event_filter", at_address(event->event_filter)),
             AT_DATUM("inv_event_filter", at_address(event->inverted_event_filter)),
             AT_DATUM("min_latency", at_count(event->min_latency)),
-            AT_DATUM("biased", at_bool(at_event_is_biased(event)))));
+            AT_DATUM("biased", at_bool(at_event_is_biased(event))),
+            AT_DATUM("inv_data_src_filter", at_address(event->inverted_source_filter)),
+            AT_DATUM("memory_biased", at_bool(at_event_biases(event, AT_CONCERN_MEMORY)))));
 }
 
 /* Entries of a map, from a routing or a unit to the number of its sink. */

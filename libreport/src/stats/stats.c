@@ -129,7 +129,7 @@ bool at_stats_is_reference(const struct at_stats *stats, const struct at_filter 
 struct at_sampling at_stats_sampling(const struct at_stats *stats, const struct at_spe_event *event)
 {
     return (struct at_sampling){event ? event->interval : 0, stats->totals->basis,
-                                at_event_is_biased(event), .used = true};
+                                at_event_biases(event, stats->request.view->concern), .used = true};
 }
 
 /* NULL if there is nothing to say. */
