@@ -75,6 +75,8 @@ enum {
     AT_EV_LLC_MISS = 1 << 9,
     AT_EV_REMOTE_ACCESS = 1 << 10,
     AT_EV_IN_TRANSACTION = 1 << 16,
+    AT_EV_PARTIAL_PREDICATE = 1 << 17,
+    AT_EV_EMPTY_PREDICATE = 1 << 18,
     AT_EV_MODIFIED = 1 << 21,
 };
 

@@ -7,6 +7,7 @@
 #include <stdatomic.h>
 
 #include "report/numbers.h"
+#include "support/a64_access.h"
 #include "views/cache_lines.h"
 
 enum {
@@ -80,6 +81,29 @@ static bool writes(const struct at_access *access)
                              at_rec_operation(access->record) & AT_OP_ATOMIC);
 }
 
+/* 0 when unknown. */
+static unsigned width_of(const struct at_access *access)
+{
+    const struct at_record *record = access->record;
+    if (at_rec_subclass(record) != AT_SUBCLASS_VECTOR_REGISTER)
+        return at_a64_access_bytes(access->site->a64_word, 0);
+    /* The record does not say which elements a predicate left out. */
+    if (at_rec_saw(record, AT_EV_PARTIAL_PREDICATE | AT_EV_EMPTY_PREDICATE))
+        return 0;
+    unsigned vector_bytes = (unsigned)at_pkt_vector_length(at_rec_operation(record)) / 8;
+    return at_a64_access_bytes(access->site->a64_word, vector_bytes);
+}
+
+static void measure(const struct at_access *access, struct at_line_access_key *key)
+{
+    key->width = width_of(access);
+    /* The core chooses the size of the block, which in practice is a line or more. */
+    if (at_a64_zeroes_block(access->site->a64_word)) {
+        key->offset = 0;
+        key->width = AT_LINE_BYTES;
+    }
+}
+
 static void add_traffic(struct at_traffic *traffic, const struct at_access *access)
 {
     traffic->loads += !access->store;
@@ -143,6 +167,7 @@ static struct at_error *add_access(void *context, unsigned number, const struct 
     uint32_t hash = hash_of(&key.line);
     if (hash < search->start || hash >= worker->end || !may_be_shared(search, hash))
         return NULL;
+    measure(access, &key);
     key.virtual_line = virtual_line(access->record);
     unsigned thread = AT_DIM(CPU) | AT_DIM(PID) | AT_DIM(TID) | AT_DIM(COMM) | AT_DIM(EL);
     AT_TRY(at_access_key(

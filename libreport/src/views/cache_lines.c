@@ -38,6 +38,7 @@ static int compare_origins(const struct at_line_access *a, const struct at_line_
 {
     int order = AT_COMPARE(thread_of(a), thread_of(b));
     order = order ?: AT_COMPARE(a->key.offset, b->key.offset);
+    order = order ?: AT_COMPARE(a->key.width, b->key.width);
     order = order ?: at_columns_compare(origin, a, b);
     return order ?: AT_COMPARE(a->key.virtual_line, b->key.virtual_line);
 }
@@ -61,37 +62,70 @@ static int compare_sides(const void *left, const void *right, void *origin)
     return at_traffic_compare(&a->traffic, &b->traffic) ?: compare_origins(a, b, origin);
 }
 
-/* One thread on one CPU, with a bit for each offset. */
+/* A bit for each byte of the line that it certainly touches. */
+static uint64_t bytes_of(const struct at_line_access *access)
+{
+    uint64_t width = AT_MAX(access->key.width, 1U);
+    uint64_t bits = width < AT_LINE_BYTES ? (1ULL << width) - 1 : UINT64_MAX;
+    return bits << access->key.offset;
+}
+
+/* One thread on one CPU, with a bit for each byte. */
 struct sharer {
     struct sharer_key {
         int64_t thread, cpu;
     } key;
     uint64_t accessed, written;
+    bool is_involved; /* it disturbs another, or is disturbed */
 };
 
-/*
- * Only sharers that differ in both thread and CPU, and of which one writes, disturb each other.
- * NULL if there are no such two.
- */
-static const char *judge(const struct at_map *sharers)
+/* What the sharers that disturb each other have in common. */
+struct overlap {
+    uint64_t common, contested; /* bytes that two touch, and that one of the two writes */
+    bool any, apart;            /* there are such two, and two with nothing in common */
+};
+
+/* Only sharers that differ in both thread and CPU, and of which one writes, disturb each other. */
+static struct overlap find_overlap(struct at_map *sharers)
 {
-    uint64_t involved = 0, common = 0, contested = 0;
-    bool apart = false;
-    at_map_for_each (const struct sharer, writer, sharers) {
+    struct overlap overlap = {0};
+    at_map_for_each (struct sharer, writer, sharers) {
         if (!writer->written)
             continue;
-        at_map_for_each (const struct sharer, other, sharers) {
+        at_map_for_each (struct sharer, other, sharers) {
             if (other->key.thread == writer->key.thread || other->key.cpu == writer->key.cpu)
                 continue;
-            involved |= writer->accessed | other->accessed;
-            common |= writer->accessed & other->accessed;
-            contested |= writer->written & other->accessed;
-            apart |= !(writer->accessed & other->accessed);
+            writer->is_involved = true;
+            other->is_involved = true;
+            overlap.any = true;
+            overlap.common |= writer->accessed & other->accessed;
+            overlap.contested |= writer->written & other->accessed;
+            overlap.apart |= !(writer->accessed & other->accessed);
         }
     }
-    if (!contested)
-        return involved ? "false" : NULL;
-    return apart || involved != common ? "mixed" : "true";
+    return overlap;
+}
+
+/* Leaves the line without a verdict if it is not shared. */
+static void judge(struct at_line_counters *line, struct at_map *sharers,
+                  const struct at_line_access *accesses, size_t count)
+{
+    struct overlap overlap = find_overlap(sharers);
+    if (!overlap.any)
+        return;
+    line->widths_known = true;
+    for (const struct at_line_access *access = accesses; access < accesses + count; access++) {
+        struct sharer_key key = {thread_of(access), access->key.origin.cpu};
+        const struct sharer *sharer = at_map_find(sharers, &key);
+        if (!sharer->is_involved)
+            continue;
+        overlap.apart |= !(bytes_of(access) & overlap.common);
+        line->widths_known &= access->key.width > 0;
+    }
+    if (!overlap.contested)
+        line->verdict = "false";
+    else
+        line->verdict = overlap.apart ? "mixed" : "true";
 }
 
 static struct at_error *measure_line(struct at_line_counters *line,
@@ -104,16 +138,15 @@ static struct at_error *measure_line(struct at_line_counters *line,
         struct sharer_key key = {thread_of(access), access->key.origin.cpu};
         struct sharer *sharer = at_map_get(&sharers, &key);
         AT_TRY_ALLOC(sharer && at_map_get(&cpus, &key.cpu));
-        uint64_t bit = 1ULL << access->key.offset;
-        offsets |= bit;
-        sharer->accessed |= bit;
-        sharer->written |= access->writes ? bit : 0;
+        offsets |= 1ULL << access->key.offset;
+        sharer->accessed |= bytes_of(access);
+        sharer->written |= access->writes ? bytes_of(access) : 0;
         if (access == accesses || thread_of(access - 1) != key.thread)
             line->threads++;
         at_traffic_add(&line->traffic, &access->traffic);
     }
     line->cpus = cpus.count;
-    line->verdict = judge(&sharers);
+    judge(line, &sharers, accesses, count);
     for (; offsets && line->verdict; offsets &= offsets - 1)
         AT_TRY_ALLOC(at_vector_push(&line->offsets, __builtin_ctzll(offsets)));
     return NULL;

@@ -34,6 +34,7 @@ struct at_line_access {
         struct at_key origin;
         struct at_line_id line;
         uint64_t offset;
+        uint64_t width;        /* in bytes, or 0 when unknown */
         uint64_t virtual_line; /* or AT_NO_ADDRESS */
     } key;
     struct at_traffic traffic;
@@ -57,6 +58,7 @@ struct at_line_counters {
     struct at_sampling sampling;
     struct at_traffic traffic;
     const char *verdict; /* "false", "true" or "mixed" */
+    bool widths_known;   /* else the verdict takes some access to be of one byte */
     const char *capture;
     size_t capture_number;
     struct at_line_id id;

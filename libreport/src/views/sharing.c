@@ -108,9 +108,25 @@ static const char *spell_verdict(const struct at_line_counters *line)
     return strcmp(line->verdict, "true") == 0 ? "True sharing" : "False sharing";
 }
 
+/* A wider access could only turn false sharing into true. */
+static bool is_doubtful(const struct at_line_counters *line)
+{
+    return !line->widths_known && strcmp(line->verdict, "true") != 0;
+}
+
 static struct at_value get_spelled_verdict(const struct at_cell_ref *cell)
 {
-    return line_of(cell)->verdict ? at_text(spell_verdict(line_of(cell))) : AT_UNKNOWN;
+    const struct at_line_counters *line = line_of(cell);
+    if (!line->verdict)
+        return AT_UNKNOWN;
+    at_buffer_text(cell->scratch, spell_verdict(line));
+    at_buffer_text(cell->scratch, is_doubtful(line) ? ", or true: a width is unknown" : "");
+    return at_text(at_buffer_string(cell->scratch));
+}
+
+static struct at_value get_widths_known(const struct at_cell_ref *cell)
+{
+    return at_number_if(line_of(cell)->verdict, AT_TYPE_BOOL, line_of(cell)->widths_known);
 }
 
 /* Where the costliest side has the line. */
@@ -188,6 +204,8 @@ static const struct at_column side_head[] = {
     {"physical_address", "physical address", AT_LOOK_HEX, get_physical_address,
      .offset = offsetof(struct at_line_access, key.line), .only = AT_FOR_PAGES},
     {"offset", "offset", AT_LOOK_ID, ACCESS(COUNT, key.offset)},
+    {"width", "bytes", AT_LOOK_ID, get_nonzero,
+     .offset = offsetof(struct at_line_access, key.width)},
     {"writes", ACCESS(BOOL, writes)},
     {"access", "access", AT_LOOK_WORD, get_access, .only = AT_FOR_PEOPLE},
     {"samples", "samples", AT_LOOK_COUNT, get_samples,
@@ -240,6 +258,7 @@ static void write_lines(const struct at_stats *stats, struct at_writer *writer,
          .flatten = flatten_offsets},
         {"sides", .get = at_get_vector, LINE(sides), .members = side_columns,
          .stride = sizeof(struct at_line_side), .flatten = flatten_sides},
+        {"widths_known", .get = get_widths_known},
         {0},
     };
     struct at_columns list = {0};
@@ -267,6 +286,8 @@ static void append_title(struct at_buffer *out, const struct at_stats *stats,
     if (line->traffic.latency)
         at_buffer_printf(out, ", %s of all latency",
                          at_format_share(line->traffic.latency, sharing->all.latency).text);
+    if (is_doubtful(line))
+        at_buffer_text(out, "; it may be true sharing, as an access's width is unknown");
 }
 
 /* Text has a table of sides under a heading for each line, and a page has one table of them all. */
@@ -292,7 +313,7 @@ static struct at_error *write_tables(struct at_stats *stats, struct at_writer *w
         table.footer = more ? footer.text : NULL;
         AT_TRY(at_buffer_check(&title));
         at_write(writer, &table);
-        unlisted += more;
+        unlisted += line->sides.count - table.count;
         for (size_t i = 0; i < table.count; i++)
             AT_TRY_ALLOC(at_vector_push(&listed, &line->sides.items[i]));
     }

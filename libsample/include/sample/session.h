@@ -42,6 +42,7 @@ struct at_site {
     const char *file;
     const char *inlined; /* the innermost function, where that is not `function` itself */
     uint32_t line;
+    uint32_t a64_word; /* the instruction, or 0 when it is unknown or not A64 */
     enum at_kind opcode;
     bool selected; /* by the filters on dso and symbol */
 };

@@ -24,6 +24,8 @@ static void look_up(struct at_image *image, uint64_t offset, enum at_detail deta
     struct at_span code = at_image_code(image, offset);
     if (code.size >= sizeof(uint32_t))
         site->opcode = at_kind_of_a64(at_a64_classify(at_load32(code.data)).type);
+    if (code.size >= sizeof(uint32_t) && at_image_is_64_bit(image))
+        site->a64_word = at_load32(code.data);
     uint64_t address;
     if (!at_image_address(image, offset, &address))
         return;
