@@ -44,7 +44,7 @@ static uint64_t effective_interval(const struct at_perf_reader *reader, uint64_t
     if (minimum)
         return release ? minimum : 0;
     /* Unless it is given a period, perf asks for that minimum. */
-    return reader->default_period ? interval : 0;
+    return reader->default_period && interval == period ? interval : 0;
 }
 
 static void read_type_filters(struct at_spe_event *event, uint64_t config)
