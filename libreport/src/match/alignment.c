@@ -330,13 +330,13 @@ static void choose_chains(struct aligner *aligner)
     }
 }
 
-static struct at_error *list_links(const struct aligner *aligner, at_links *links)
+static struct at_error *list_links(const struct aligner *aligner, at_aligned_pairs *links)
 {
     at_vector_for_each (candidate, &aligner->candidates) {
         if (!is_linked(candidate))
             continue;
-        struct at_link link = {{candidate->index[AT_OLD], candidate->index[AT_NEW]},
-                               candidate->state != PERHAPS_MOVED};
+        struct at_aligned_pair link = {{candidate->index[AT_OLD], candidate->index[AT_NEW]},
+                                       candidate->state != PERHAPS_MOVED};
         for (enum at_side side = 0; side < AT_SIDES; side++)
             link.certain &= rivals_of(aligner, candidate, side)->links == 1;
         AT_TRY_ALLOC(at_vector_push(links, link));
@@ -356,7 +356,7 @@ static bool is_unchanged(const struct at_sequence sequences[AT_SIDES])
     return true;
 }
 
-static struct at_error *align_changed(struct aligner *aligner, at_links *links)
+static struct at_error *align_changed(struct aligner *aligner, at_aligned_pairs *links)
 {
     AT_TRY_ALLOC(at_map_add(&aligner->diagonals, &(int64_t){0}));
     for (enum at_side side = 0; side < AT_SIDES; side++)
@@ -372,7 +372,7 @@ static struct at_error *align_changed(struct aligner *aligner, at_links *links)
 }
 
 struct at_error *at_align(const struct at_sequence sequences[AT_SIDES],
-                          enum at_alignment_basis basis, at_links *ret)
+                          enum at_alignment_basis basis, at_aligned_pairs *ret)
 {
     AT_TRY_ALLOC(!sequences[AT_OLD].failed && !sequences[AT_NEW].failed);
     AT_AUTO(aligner_deinit)
@@ -387,6 +387,6 @@ struct at_error *at_align(const struct at_sequence sequences[AT_SIDES],
     if (!is_unchanged(sequences))
         return align_changed(&aligner, ret);
     for (uint32_t i = 0; i < aligner.counts[AT_OLD]; i++)
-        AT_TRY_ALLOC(at_vector_push(ret, (struct at_link){{i, i}, true}));
+        AT_TRY_ALLOC(at_vector_push(ret, (struct at_aligned_pair){{i, i}, true}));
     return NULL;
 }

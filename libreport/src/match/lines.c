@@ -92,7 +92,7 @@ static struct at_error *align_function(struct at_model *model, const struct cont
                                        size_t count)
 {
     AT_AUTO(listing_deinit) struct listing listing = {0};
-    AT_AUTO(at_vector_deinit) at_links links = {0};
+    AT_AUTO(at_vector_deinit) at_aligned_pairs links = {0};
     AT_TRY(fill_listing(model, contents, count, &listing));
     AT_TRY(at_align(listing.sequences, AT_ALIGN_LINES, &links));
     at_vector_for_each (link, &links) {

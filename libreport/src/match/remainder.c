@@ -193,7 +193,7 @@ static struct at_error *align_bodies(struct remainder *remainder, uint32_t set)
             at_sequence_end_element(&sequences[side], index - bodies[side].open.items);
         }
     }
-    AT_AUTO(at_vector_deinit) at_links links = {0};
+    AT_AUTO(at_vector_deinit) at_aligned_pairs links = {0};
     bool by_place = lacks_lines(remainder, set) && has_same_layout(model, bodies);
     AT_TRY(at_align(sequences, by_place ? AT_ALIGN_LINES : AT_ALIGN_INSTRUCTIONS, &links));
     at_vector_for_each (link, &links) {
