@@ -38,6 +38,7 @@ static struct at_error *add(void *context, unsigned worker, const struct at_samp
         .unit = sample->unit,
         .flags = sample->flags,
         .kind = sample->kind,
+        .exception = sample->exception,
         .is_range = walk->has_path && sample->event == AT_EVENT_NONE,
         .has_ip = sample->has_ip,
         .has_target = sample->has_target,

@@ -91,6 +91,12 @@ static struct at_value read_kind(const struct at_cell_ref *cell)
     return at_text(at_kind_name(sample_of(cell)->kind));
 }
 
+static struct at_value read_exception(const struct at_cell_ref *cell)
+{
+    char *text = at_buffer_reserve(cell->scratch, AT_EXCEPTION_TEXT);
+    return at_text(text ? at_exception_name(sample_of(cell)->exception, text) : NULL);
+}
+
 static struct at_value read_events(const struct at_cell_ref *cell)
 {
     const struct at_record *record = sample_of(cell)->record;
@@ -251,6 +257,7 @@ static const struct at_field fields[] = {
     FIELD("previous_target", ADDRESS(PREVIOUS_TARGET), NONE, SAMPLE, 18),
     FIELD("flags", .get = read_flags, NONE, BITS, -19),
     FIELD("kind", .get = read_kind, FUNCTION, BITS, -16),
+    FIELD("exception", .get = read_exception, NONE, BITS, -10),
     FIELD("events", .get = read_events, NONE, BITS, -32),
     FIELD("latency", COUNTER(LATENCY), NONE, SAMPLE, 7),
     FIELD("issue_latency", COUNTER(ISSUE_LATENCY), NONE, SAMPLE, 5),

@@ -108,7 +108,8 @@ AT_INLINE void key_of(const struct at_sample *sample, enum at_dependence depende
         key[2] = (uintptr_t)sample->who.comm;
         return;
     }
-    key[0] = record->values[AT_REC_EVENTS];
+    /* Only SPE has events, and only CoreSight exceptions. */
+    key[0] = record->values[AT_REC_EVENTS] | sample->exception;
     key[1] = (uint64_t)record->present << 48 | record->values[AT_REC_OPERATION] << 32 |
              sample->event << 28 | sample->kind << 24 | sample->flags;
     /* A trace unit gives the trace id, and a CPU's model names the events. No sample uses both. */

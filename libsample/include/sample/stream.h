@@ -1,6 +1,7 @@
 /* A capture's samples in time order, handed over in batches on all threads. */
 #pragma once
 
+#include "sample/exception.h"
 #include "sample/session.h"
 
 /* The events that perf synthesises, in the order in which one record gives them. */
@@ -70,6 +71,7 @@ struct at_sample {
     enum at_event event;
     enum at_kind kind;
     uint32_t flags;
+    enum at_exception exception; /* with AT_KIND_EXCEPTION */
     const struct at_stream *stream;
     const struct at_record *record;             /* empty for CoreSight */
     const struct at_branch_entry *branch_stack; /* the newest first */

@@ -13,6 +13,7 @@ struct at_step {
     const struct at_unit *unit;
     uint32_t flags;
     enum at_kind kind;
+    enum at_exception exception; /* with AT_KIND_EXCEPTION */
     bool is_range, has_ip, has_target;
 };
 

@@ -20,14 +20,51 @@ uint32_t at_kind_flags(enum at_kind kind)
     return AT_FLAG_BRANCH | flags[kind];
 }
 
+/* Which of SVC, HVC and SMC is at an address; AT_EXCEPTION_CALL if none can be seen there. */
+static enum at_exception call_at(const struct at_cpu_state *state, enum at_isa isa,
+                                 uint64_t address)
+{
+    static const struct {
+        enum at_isa isa;
+        uint32_t size, mask, value;
+        enum at_exception exception;
+    } calls[] = {
+        {AT_ISA_A64, 4, 0xffe0001f, 0xd4000001, AT_EXCEPTION_SYSCALL},
+        {AT_ISA_A64, 4, 0xffe0001f, 0xd4000002, AT_EXCEPTION_HVC},
+        {AT_ISA_A64, 4, 0xffe0001f, 0xd4000003, AT_EXCEPTION_SMC},
+        {AT_ISA_A32, 4, 0xff000000, 0xff000000, AT_EXCEPTION_CALL}, /* SVC has no such condition */
+        {AT_ISA_A32, 4, 0x0f000000, 0x0f000000, AT_EXCEPTION_SYSCALL},
+        {AT_ISA_A32, 4, 0x0ff000f0, 0x01400070, AT_EXCEPTION_HVC},
+        {AT_ISA_A32, 4, 0x0ff000f0, 0x01600070, AT_EXCEPTION_SMC},
+        {AT_ISA_T32, 2, 0x0000ff00, 0x0000df00, AT_EXCEPTION_SYSCALL},
+        {AT_ISA_T32, 4, 0xf000fff0, 0x8000f7e0, AT_EXCEPTION_HVC},
+        {AT_ISA_T32, 4, 0xf000fff0, 0x8000f7f0, AT_EXCEPTION_SMC},
+    };
+    struct at_span code = at_cpu_state_code(state, address);
+    if (code.size < 2)
+        return AT_EXCEPTION_CALL;
+    uint32_t word = code.size >= 4 ? at_load32(code.data) : at_load16(code.data);
+    for (size_t i = 0; i < AT_COUNT(calls); i++) {
+        if (calls[i].isa == isa && calls[i].size <= code.size &&
+            (word & calls[i].mask) == calls[i].value)
+            return calls[i].exception;
+    }
+    return AT_EXCEPTION_CALL;
+}
+
 static bool is_system_call(const struct at_cpu_state *state, enum at_isa isa, uint64_t address)
 {
-    struct at_span code = at_cpu_state_code(state, address);
-    if (isa == AT_ISA_T32)
-        return code.size >= 2 && code.data[1] == 0xdf;
-    uint32_t word = code.size >= 4 ? at_load32(code.data) : 0;
-    return isa == AT_ISA_A64 ? at_a64_classify(word).type == AT_A64_SVC
-                             : (word >> 24 & 15) == 15 && word >> 28 != 15;
+    return call_at(state, isa, address) == AT_EXCEPTION_SYSCALL;
+}
+
+enum at_exception at_exception_taken(const struct at_cpu_state *state, uint32_t number,
+                                     enum at_isa isa, uint64_t last)
+{
+    enum at_exception exception = at_exception_of(&state->extent->unit->config, number);
+    if (exception != AT_EXCEPTION_CALL)
+        return exception;
+    /* HVC and SMC are undefined at EL0, so a call from there is known without its code. */
+    return state->context.el == 0 ? AT_EXCEPTION_SYSCALL : call_at(state, isa, last);
 }
 
 bool at_follows_system_call(const struct at_cpu_state *state, enum at_isa isa, uint64_t address)

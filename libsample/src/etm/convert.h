@@ -2,6 +2,7 @@
 #pragma once
 
 #include "etm/cpu_state.h"
+#include "sample/exception.h"
 
 AT_INLINE enum at_kind at_range_kind(const struct at_range *range)
 {
@@ -29,6 +30,10 @@ uint32_t at_kind_flags(enum at_kind kind);
 /* perf's flags for an exception. `last` is the last instruction that ran before it, or 0. */
 uint32_t at_exception_flags(const struct at_cpu_state *state, uint32_t number, enum at_isa isa,
                             uint64_t last);
+
+/* Its kind, for which that instruction tells the calls to each exception level apart. */
+enum at_exception at_exception_taken(const struct at_cpu_state *state, uint32_t number,
+                                     enum at_isa isa, uint64_t last);
 
 bool at_follows_system_call(const struct at_cpu_state *state, enum at_isa isa, uint64_t address);
 

@@ -260,6 +260,7 @@ static void take_exception(struct at_lane_cursor *cursor, struct at_synthesis *s
     cursor->last = sample_at(state, ip, at_cpu_state_place(state, ip));
     cursor->last.has_ip = known || had_path;
     cursor->last.range.isa = isa;
+    cursor->last.exception = at_exception_taken(state, event->exception.number, isa, ip);
     cursor->on_path = true;
     hold(cursor, AT_KIND_EXCEPTION, at_exception_flags(state, event->exception.number, isa, ip),
          resume);
