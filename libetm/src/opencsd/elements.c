@@ -1,6 +1,7 @@
 #include "opencsd/elements.h"
 
 #include "support/a64.h"
+#include "support/aarch32.h"
 
 static void set_ticks(struct at_opencsd_engine *self, uint64_t ticks)
 {
@@ -41,6 +42,19 @@ static enum at_ending ending_of(const ocsd_generic_trace_elem *element)
     default:
         return links ? AT_ENDING_INDIRECT_CALL : AT_ENDING_INDIRECT_JUMP;
     }
+}
+
+/* OpenCSD knows only some of the ways in which A32 and T32 code returns. */
+static enum at_ending refine_jump(struct at_span code, const struct at_range *range)
+{
+    if (code.size < 2 || code.size < (range->isa == AT_ISA_A32 ? 4 : at_t32_size(code.data)))
+        return AT_ENDING_INDIRECT_JUMP;
+    enum at_aarch32_class type = range->isa == AT_ISA_A32
+                                     ? at_a32_classify(at_load32(code.data), 0).type
+                                     : at_t32_classify(code.data, 0).type;
+    if (type == AT_AARCH32_EXCEPTION_RETURN)
+        return AT_ENDING_EXCEPTION_RETURN;
+    return type == AT_AARCH32_RETURN ? AT_ENDING_RETURN : AT_ENDING_INDIRECT_JUMP;
 }
 
 /* Whether OpenCSD ran past a branch that it does not know. */
@@ -98,7 +112,10 @@ static void add_range(struct at_opencsd_engine *self, const ocsd_generic_trace_e
     range.conditional = element->last_instr_cond && range.ending != AT_ENDING_OTHER;
     if (!self->astray)
         check_range(self, &range);
-    at_opencsd_code(self, at_range_last(&range));
+    struct at_span last = at_opencsd_code(self, at_range_last(&range));
+    bool may_return = range.ending == AT_ENDING_INDIRECT_JUMP || range.ending == AT_ENDING_RETURN;
+    if (range.isa != AT_ISA_A64 && may_return)
+        range.ending = (uint8_t)refine_jump(last, &range);
     range.image = self->code.image;
     range.bias = self->code.bias;
     if (!self->astray)

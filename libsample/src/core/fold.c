@@ -1,5 +1,7 @@
 #include "core/fold.h"
 
+#include "support/aarch32.h"
+
 /* The instructions of a range before its last. */
 struct body {
     struct at_image *image; /* or NULL */

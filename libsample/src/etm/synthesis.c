@@ -1,6 +1,7 @@
 #include "etm/synthesis.h"
 
 #include "record/record.h"
+#include "support/aarch32.h"
 
 enum {
     BATCH_SAMPLES = 2048,

@@ -44,9 +44,3 @@ static inline bool at_a64_is_direct(enum at_a64_class type)
 
 /* PAuth_LR's returns, compare-and-branch and TEXIT, which older decoders run past. */
 bool at_a64_is_recent_branch(uint32_t word);
-
-/* Of the T32 instruction whose first two bytes these are. */
-static inline uint32_t at_t32_size(const uint8_t *bytes)
-{
-    return at_load16(bytes) >= 0xe800 ? 4 : 2;
-}
