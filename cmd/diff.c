@@ -110,7 +110,7 @@ static struct at_error *read_settings(const struct invocation *invocation, struc
     size_t index = 0;
     AT_TRY(option_choice(options, OPTION_METRIC, metrics, &index));
     diff->metric = &view->metrics[index];
-    diff->loosens_total = option_value(options, OPTION_MIN_CHANGE);
+    diff->has_min_change = option_value(options, OPTION_MIN_CHANGE);
     diff->shows_finest = at_output_serves(invocation->output, AT_FOR_PEOPLE);
     AT_TRY(read_percent(options, OPTION_MIN_CHANGE, usual_min_change, &diff->min_change));
     return read_percent(options, OPTION_MIN_GROWTH, usual_min_growth, &diff->min_growth);

@@ -163,6 +163,17 @@ class Overall(Judged):
 
 
 class Rows(unittest.TestCase):
+    def test_a_coin_toss_may_shift_a_little_in_a_rebuild(self):
+        def verdict(build, misses, *options):
+            old = run_of(builds()[0], usual(first=(100000, 50000)))
+            rows = diff(old, run_of(build, usual(first=(100000, misses))), *options)["rows"]
+            return rows[0]["verdict"]
+
+        self.assertEqual(verdict(builds()[1], 51500), "unchanged")
+        self.assertEqual(verdict(builds()[1], 53000), "regressed")
+        self.assertEqual(verdict(builds()[1], 51500, "--min-change=0.5"), "regressed")
+        self.assertEqual(verdict(builds()[0], 51500), "regressed")
+
     def test_rows_rank_by_extra_misses_and_say_why(self):
         old = unknown_code(STEADY + [(10000, 500), (10000, 500), (10000, 500), (10000, 500)])
         new = unknown_code(times(2, STEADY + [(10000, 900), (30000, 1500), (10000, 200),

@@ -114,7 +114,7 @@ struct at_diff {
     struct at_stats_request request;
     const struct at_metric *metric; /* one of the view's */
     double min_change, min_growth;  /* fractions */
-    bool loosens_total;             /* the total, too, must change by `min_change` */
+    bool has_min_change;            /* the user gave it, so it holds for the total and any branch */
     double given_work[AT_SIDES];    /* 0 to infer it */
     bool shows_finest; /* with the usual keys, a second table has the view's finest rows */
 

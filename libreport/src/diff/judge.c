@@ -188,14 +188,26 @@ static double tolerated_misses(const struct at_change *change, const struct at_d
                 diff->min_change * (double)at_change_counts(change, AT_NEW).trials);
 }
 
+/*
+ * A rebuild changes which branches share a predictor's entries. That shifts a high rate by a point
+ * or two although the branch itself only moved.
+ */
+static double least_rate_change(const struct at_change *change, const struct at_diff *diff)
+{
+    if (diff->has_min_change || change->pairing == AT_PAIRED_BY_ADDRESS)
+        return diff->min_change;
+    return fmax(diff->min_change, diff->min_growth * at_change_rate(change, AT_OLD));
+}
+
 static enum at_verdict verdict_of(const struct at_change *change, const struct at_diff *diff,
                                   unsigned keys)
 {
     if (is_absent(change, keys))
         return at_change_side(change, AT_NEW)->used ? AT_VERDICT_ADDED : AT_VERDICT_REMOVED;
-    if (change->is_single)
-        return verdict_by(change->rates.change, change->q_value, diff->min_change,
-                          diff->min_change);
+    if (change->is_single) {
+        double least = least_rate_change(change, diff);
+        return verdict_by(change->rates.change, change->q_value, least, least);
+    }
     if (!diff->work.basis)
         return AT_VERDICT_NONE;
     return verdict_by(change->growth.extra, change->q_value,
@@ -289,7 +301,7 @@ double at_change_samples_needed(const struct at_change *change, const struct at_
         at_diff_basis(diff) != AT_BASIS_SAMPLED)
         return NAN;
     if (change->is_single) {
-        double size = fmax(fabs(change->rates.change.value), diff->min_change);
+        double size = fmax(fabs(change->rates.change.value), least_rate_change(change, diff));
         needed = change->dispersion * at_trials_needed(at_change_rate(change, AT_OLD),
                                                        at_change_rate(change, AT_NEW), size);
     } else {

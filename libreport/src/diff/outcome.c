@@ -157,7 +157,7 @@ static bool shows(struct at_diff *diff, const struct at_diff_table *finest, stru
     if (total->p_value <= total_p_value && fabs(extra) >= outcome->least_misses &&
         (extra > 0) == (verdict == AT_VERDICT_REGRESSED))
         return true;
-    double loosened = diff->loosens_total ? outcome->least_misses : 0;
+    double loosened = diff->has_min_change ? outcome->least_misses : 0;
     struct part sum = sum_changed(diff, finest, verdict, new_code, loosened);
     double least = fmax(diff->min_growth * at_change_expected(total, diff),
                         negligible_rate * (double)at_change_counts(total, AT_NEW).trials);
@@ -193,7 +193,7 @@ struct at_error *at_diff_decide(struct at_diff *diff, const struct at_diff_table
     const struct at_change *total = finest->total;
     if (!check_measures(diff, total))
         return NULL;
-    double least_rate = fmax(diff->loosens_total ? diff->min_change : 0, negligible_rate);
+    double least_rate = fmax(diff->has_min_change ? diff->min_change : 0, negligible_rate);
     outcome->least_misses = fmax(diff->min_growth * at_change_expected(total, diff),
                                  least_rate * (double)at_change_counts(total, AT_NEW).trials);
     struct part new_code = {0};
