@@ -5,7 +5,8 @@ set -euo pipefail
 # Debian packages. Each command installs the lists that it needs.
 readonly build_packages=(gcc libc6-dev cmake ninja-build pkg-config python3)
 readonly library_packages=(libopencsd-dev libelf-dev libdw-dev libyaml-dev libinih-dev libzstd-dev
-    libarchive-dev libiberty-dev libjansson-dev libdebuginfod-dev libcapstone-dev check)
+    libarchive-dev libiberty-dev libjansson-dev libdebuginfod-dev check)
+readonly llvm_library=libllvm19 llvm_headers=llvm-19-dev
 if [[ $(uname -m) == aarch64 ]]; then
     readonly arm_packages=(qemu-user)
     readonly full_arm_packages=(g++)
@@ -84,7 +85,7 @@ install_packages() {
 
 # Installs what every build needs and the packages named, then configures the build folder.
 prepare() {
-    install_packages "${build_packages[@]}" "${library_packages[@]}" "$@"
+    install_packages "${build_packages[@]}" "${library_packages[@]}" "$llvm_headers" "$@"
     local flags
     read -ra flags <<<"${ARMTRACE_CMAKE_FLAGS:-}"
     if [[ ! -e $build/CMakeCache.txt ]] && command -v ninja >/dev/null; then
@@ -107,7 +108,8 @@ compile() {
 }
 
 unpack_sysroot() {
-    "$root/test/tools/cross-build/sysroot.sh" "$build/sysroot" libc6-dev "${library_packages[@]}"
+    "$root/test/tools/cross-build/sysroot.sh" "$build/sysroot" libc6-dev "$llvm_library" \
+        "${library_packages[@]}"
 }
 
 run_tests() {

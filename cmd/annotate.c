@@ -12,9 +12,13 @@ static struct at_error *annotate(struct invocation *invocation, struct at_sessio
 
 struct at_error *annotate_main(struct invocation *invocation)
 {
+    const struct options *options = invocation->options;
+    if (option_value(options, OPTION_SYMBOL) && option_value(options, OPTION_ADDR_RANGE))
+        return at_error_with_hint(
+            at_error_create("--symbol and --addr-range each say what to show"), "give one of them");
     AT_AUTO(at_health_deinit) struct at_health health = {0};
-    struct at_error *error = invocation_on_capture(
-        invocation, option_value(invocation->options, OPTION_INPUT), annotate, &health);
+    struct at_error *error =
+        invocation_on_capture(invocation, option_value(options, OPTION_INPUT), annotate, &health);
     invocation_report_health(invocation, &health);
     return error;
 }

@@ -100,6 +100,10 @@ const struct option_spec option_table[OPTION_COUNT] = {
     [OPTION_DSO] = {"dso", 0, "NAMES", SAMPLES, filters,
                     "Only these binaries, by path or file name", "dsos"},
     [OPTION_SYMBOL] = {"symbol", 0, "NAMES", SAMPLES, filters, "Only these functions", "symbols"},
+    [OPTION_ADDR_RANGE] = {"addr-range", 0, "RANGE", ANNOTATE | DECODE, filters,
+                           "Only the code at these addresses of its ELF file or memory dump: "
+                           "START,END or START+SIZE; repeatable",
+                           NULL},
     [OPTION_EL] = {"el", 0, "LIST", SAMPLES, filters, "Only these exception levels", NULL},
     [OPTION_TIME] = {"time", 0, "SPAN", SAMPLES, filters,
                      "Only this time: START,STOP in seconds, or a share such as 10%/2 or 0%-50%",

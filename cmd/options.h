@@ -40,6 +40,7 @@ enum option_id {
     OPTION_COMM,
     OPTION_DSO,
     OPTION_SYMBOL,
+    OPTION_ADDR_RANGE,
     OPTION_EL,
     OPTION_TIME,
     OPTION_TRACE_ID,

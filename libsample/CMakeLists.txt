@@ -9,16 +9,13 @@ armtrace_library(sample USES support record etm capture
                           Threads::Threads ${CMAKE_DL_LIBS})
 target_include_directories(sample SYSTEM PRIVATE ${DEBUGINFOD_INCLUDE_DIR})
 
-# Capstone is loaded when it is needed, so only its header and its file's name are used here.
-pkg_check_modules(CAPSTONE capstone)
-if(CAPSTONE_FOUND)
-  string(REGEX MATCH "^[0-9]+" major ${CAPSTONE_VERSION})
-  set(library libcapstone.so.${major})
-  if(NOT CAPSTONE_LIBDIR IN_LIST CMAKE_C_IMPLICIT_LINK_DIRECTORIES AND NOT CMAKE_CROSSCOMPILING)
-    set(library ${CAPSTONE_LIBDIR}/${library})
-  endif()
-  target_include_directories(sample SYSTEM PRIVATE ${CAPSTONE_INCLUDE_DIRS})
-  target_compile_definitions(sample PRIVATE AT_CAPSTONE_LIBRARY="${library}")
+# LLVM is loaded when it is needed, so only its header is used here. That is the same for every
+# architecture and release, so a cross build takes the host's.
+file(GLOB llvm_includes /usr/lib/llvm-*/include)
+find_path(LLVM_C_INCLUDE_DIR llvm-c/Disassembler.h PATHS ${llvm_includes} CMAKE_FIND_ROOT_PATH_BOTH)
+if(LLVM_C_INCLUDE_DIR)
+  target_include_directories(sample SYSTEM PRIVATE ${LLVM_C_INCLUDE_DIR})
+  target_compile_definitions(sample PRIVATE AT_HAS_LLVM_HEADER)
 else()
-  message(WARNING "Without Capstone, `annotate` shows instructions as words")
+  message(WARNING "Without LLVM's headers, instructions are shown as numbers")
 endif()

@@ -75,8 +75,9 @@ math(EXPR next_minor "${CMAKE_MATCH_2} + 1")
 set(CPACK_DEBIAN_PACKAGE_DEPENDS "libopencsd1 (<< ${CMAKE_MATCH_1}.${next_minor})")
 # These two are loaded when needed, so dpkg-shlibdeps does not see them.
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS libdebuginfod1)
-if(CAPSTONE_VERSION MATCHES "^[0-9]+")
-  string(APPEND CPACK_DEBIAN_PACKAGE_RECOMMENDS ", libcapstone${CMAKE_MATCH_0}")
+if(LLVM_C_INCLUDE_DIR)
+  string(APPEND CPACK_DEBIAN_PACKAGE_RECOMMENDS
+         ", libllvm19 | libllvm18 | libllvm17 | libllvm16 | libllvm15 | libllvm14")
 endif()
 string(JOIN ", " CPACK_DEBIAN_PACKAGE_SUGGESTS linux-perf pkg-config libdw-dev libelf-dev
        libarchive-dev libiberty-dev libinih-dev libopencsd-dev libyaml-dev libzstd-dev)

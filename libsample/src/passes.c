@@ -20,7 +20,7 @@ struct at_error *at_session_stream(struct at_session *session,
 {
     const struct at_filter *filter = session->options.filter;
     struct at_stream_request wanted = *request;
-    if (at_filter_has(filter, AT_DIM_DSO) || at_filter_has(filter, AT_DIM_SYMBOL))
+    if (at_filter_has_code(filter))
         wanted.detail = AT_MAX(wanted.detail, AT_DETAIL_FUNCTION);
     AT_AUTO(at_pass_deinit) struct at_pass pass;
     AT_TRY(at_pass_init(&pass, session, ret_account));

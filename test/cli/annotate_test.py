@@ -9,7 +9,7 @@ import unittest
 from collections import Counter
 
 from common import (CROSS, PROGRAMS, START, armtrace, compile_script, execute, main, pick,
-                    read_csv, scratch, stats, warnings)
+                    read_csv, scratch, skip_without, stats, warnings)
 from etm_runs import BUSY, Trace, run
 from pages import (FORMULA_SYMBOL, HOSTILE_FILE, HOSTILE_LINE, HOSTILE_SYMBOL, TEXT, capture,
                    hostile, link, page_data)
@@ -78,9 +78,8 @@ class Sampled(unittest.TestCase):
     def test_text_shows_the_function_with_most_misses(self):
         result = armtrace("annotate", sampled())
         if "no-disassembler" in result.stderr:
-            self.skipTest("Capstone is missing")
-        # Capstone's versions differ in whether an address has a #.
-        self.assertEqual((result.stdout.replace("#0x", "0x"), result.stderr), (LISTING, ""))
+            skip_without("LLVM")
+        self.assertEqual((result.stdout, result.stderr), (LISTING, ""))
 
     def test_json(self):
         report = annotate(sampled())
@@ -113,14 +112,14 @@ class Sampled(unittest.TestCase):
         self.assertEqual(page("annotate", sampled(), "--symbol", "modern,_start")["verdict"],
                          "2 functions: 304 branches, 30 misses (9.87%)")
 
-    def test_words_that_capstone_lacks_keep_their_kinds(self):
+    def test_recent_instructions_and_unknown_words(self):
         rows = annotate(sampled(), "--symbol", "modern")["rows"]
         self.assertEqual(pick(rows, "kind"), [None, None, None, "indirect-call", "return"])
-        known = "ldadd .*|.inst   0xf8200041", "ptrue .*|.inst   0x2518e3e0", \
-            ".inst   0xffffffff", "blraa .*|.inst   0xd73f0822", "retaa|.inst   0xd65f0bff"
-        for row, pattern in zip(rows, known):
-            self.assertRegex(row["instruction"], f"^({pattern})$")
         self.assertEqual(rows[3]["targets"], "_start at 0x401000 100%")
+        if "no-disassembler" in warnings(annotate(sampled())):
+            skip_without("LLVM")
+        self.assertEqual(pick(rows, "instruction"), ["ldadd   x0, x1, [x2]", "ptrue   p0.b",
+                                                     ".inst   0xffffffff", "blraa   x1, x2", "retaa"])
 
     def test_a_full_counter_is_a_lower_bound(self):
         raw = compile_script("capture raw\n" + "".join(f"spe {line}\n" for line in RECORDS))

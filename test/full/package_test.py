@@ -49,7 +49,7 @@ def options_of(command):
 class Package(unittest.TestCase):
     def test_dependencies(self):
         for field, names in {"Depends": ["libc6", "libdw1", "libopencsd1 (>=", "libopencsd1 (<<"],
-                             "Recommends": ["libcapstone", "libdebuginfod1"],
+                             "Recommends": ["libllvm19", "libdebuginfod1"],
                              "Suggests": ["libopencsd-dev", "libiberty-dev"]}.items():
             for name in names:
                 self.assertIn(name, execute(["dpkg-deb", "--field", deb(), field]).stdout)

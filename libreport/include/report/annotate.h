@@ -4,8 +4,8 @@
 #include "report/stats.h"
 
 /*
- * Shows the functions that the session's filter names, or else the worst one. The capture's health
- * is left in `health`.
+ * Shows the functions or the ranges of addresses that the session's filter names, or else the worst
+ * one. The capture's health is left in `health`.
  */
 AT_MUST_USE struct at_error *at_annotate(struct at_session *session,
                                          enum at_predictor_type predictor, struct at_writer *writer,

@@ -43,7 +43,8 @@ static struct at_value get_kind(const struct at_cell_ref *cell)
     return at_text(at_kind_name(((const struct at_key *)cell->row)->kind));
 }
 
-/* In text, a row without an address stands for the line of source that the next rows are of. */
+/* In text, a row without an address stands for the function or the line that the next rows are of.
+ */
 static bool is_source(const struct at_instruction *instruction)
 {
     return instruction->key.address == AT_NO_ADDRESS;
@@ -54,6 +55,8 @@ static struct at_value get_place(const struct at_cell_ref *cell)
     const struct at_key *key = cell->row;
     if (!is_source(cell->row))
         return at_address(key->address);
+    if (!key->file)
+        return AT_UNKNOWN;
     at_buffer_printf(cell->scratch, "%s:%" PRIu32, at_basename(key->file), key->line);
     return at_text(at_buffer_string(cell->scratch));
 }
@@ -61,6 +64,10 @@ static struct at_value get_place(const struct at_cell_ref *cell)
 static struct at_value get_code(const struct at_cell_ref *cell)
 {
     const struct at_instruction *row = cell->row;
+    if (is_source(row) && !row->key.file) {
+        at_buffer_printf(cell->scratch, "%s:", row->key.symbol);
+        return at_text(at_buffer_string(cell->scratch));
+    }
     if (is_source(row))
         return at_text(row->source ? row->source + strspn(row->source, " ") : NULL);
     at_buffer_printf(cell->scratch, "  %s%s%s", row->text ?: "(no code)",
@@ -137,13 +144,13 @@ static void write_for_page(struct at_writer *writer, const struct at_stats *stat
 {
     struct at_columns columns = {0};
     add_columns(&columns, stats, true);
-    const struct at_column *about =
-        AT_COLUMNS(AT_DATUM("dso", at_text(annotation->names.dso)),
-                   AT_DATUM("symbol", at_text(annotation->names.symbol)),
-                   AT_DATUM("start", at_address(annotation->function->address)),
-                   AT_DATUM("size", at_count(annotation->function->size)),
-                   {"source", .value = at_list(annotation->source.items, annotation->source.count),
-                    .members = source_columns, .stride = sizeof(struct at_source_line)});
+    const struct at_column *about = AT_COLUMNS(
+        AT_DATUM("dso", at_text(annotation->names.dso)),
+        AT_DATUM("symbol", at_text(annotation->title)),
+        AT_DATUM("start", at_address(annotation->addresses.start)),
+        AT_DATUM("size", at_count(annotation->addresses.end - annotation->addresses.start)),
+        {"source", .value = at_list(annotation->source.items, annotation->source.count),
+         .members = source_columns, .stride = sizeof(struct at_source_line)});
     at_write(writer, &(struct at_section){AT_SHAPE_CODE, .columns = columns.items,
                                           AT_ROWS(&annotation->code),
                                           .folded = annotation->left_out, .about = about});
@@ -156,7 +163,7 @@ struct at_error *at_annotate_for_page(struct at_stats *stats, const struct at_ma
         !(stats->cell_keys & AT_DIM(ADDRESS)))
         return NULL;
     /* A function that no row leads to would put its source in the page unseen. */
-    struct at_annotation_request request = {PAGE_FUNCTIONS, true, only ?: &writer->symbols};
+    struct at_annotation_request request = {PAGE_FUNCTIONS, true, only ?: &writer->symbols, NULL};
     AT_AUTO(at_annotations_deinit) struct at_annotations annotations = {0};
     AT_TRY(at_annotations_init(&annotations, stats, &request));
     at_vector_for_each (annotation, &annotations.list)
@@ -186,6 +193,25 @@ static void write_summary(struct at_writer *writer, enum at_role role, const cha
     at_write_prose(writer, role, "%s: %s", name, at_buffer_string(&text));
 }
 
+typedef AT_VECTOR(struct at_instruction) listing_rows;
+
+/* `before` is the key of the instruction above. */
+static struct at_error *add_headings(listing_rows *rows, const struct at_annotation *annotation,
+                                     const struct at_instruction *instruction,
+                                     const struct at_key *before)
+{
+    const struct at_key *key = &instruction->key;
+    struct at_instruction heading = {.key = {.symbol = key->symbol, .address = AT_NO_ADDRESS}};
+    if (!annotation->function && key->symbol && key->symbol != before->symbol)
+        AT_TRY_ALLOC(at_vector_push(rows, heading));
+    heading.key.file = key->file;
+    heading.key.line = key->line;
+    heading.source = instruction->source;
+    if (key->file && (key->line != before->line || at_compare_strings(key->file, before->file)))
+        AT_TRY_ALLOC(at_vector_push(rows, heading));
+    return NULL;
+}
+
 static struct at_error *write_listing(struct at_writer *writer, const struct at_stats *stats,
                                       const struct at_annotation *annotation)
 {
@@ -199,14 +225,10 @@ static struct at_error *write_listing(struct at_writer *writer, const struct at_
     at_columns_pick(&shown, all.items, stats->totals->basis == AT_BASIS_SAMPLED ? sampled : exact);
     for (struct at_column *column = shown.items; column->name; column++)
         column->title = column->long_title ?: column->title;
-    AT_AUTO(at_vector_deinit) AT_VECTOR(struct at_instruction) rows = {0};
+    AT_AUTO(at_vector_deinit) listing_rows rows = {0};
     const struct at_key *before = &(struct at_key){0};
     at_vector_for_each (instruction, &annotation->code) {
-        struct at_instruction source = {instruction->key, .source = instruction->source};
-        source.key.address = AT_NO_ADDRESS;
-        if (source.key.file &&
-            (source.key.line != before->line || at_compare_strings(source.key.file, before->file)))
-            AT_TRY_ALLOC(at_vector_push(&rows, source));
+        AT_TRY(add_headings(&rows, annotation, instruction, before));
         AT_TRY_ALLOC(at_vector_push(&rows, *instruction));
         before = &instruction->key;
     }
@@ -247,8 +269,9 @@ static struct at_error *write_report(struct at_writer *writer, struct at_stats *
     at_vector_for_each (annotation, &annotations->list)
         at_branches_merge(&sum, &annotation->counters);
     if (annotations->list.count > 1) {
+        const char *noun = annotations->list.items[0].function ? "functions" : "ranges";
         write_summary(writer, AT_ROLE_TITLE,
-                      at_format_short("%zu functions", annotations->list.count).text, &sum);
+                      at_format_short("%zu %s", annotations->list.count, noun).text, &sum);
         AT_TRY(at_stats_write_table(stats, writer,
                                     (struct at_section){.title = "Functions", .only = AT_FOR_PAGES},
                                     at_keys_of(AT_BY_FUNCTION), (struct at_selection){0}));
@@ -257,9 +280,9 @@ static struct at_error *write_report(struct at_writer *writer, struct at_stats *
     if (at_output_serves(writer->output, AT_FOR_PAGES))
         at_write_prose(writer, AT_ROLE_NOTE, "%s", stats->captures.items[0]);
     at_vector_for_each (annotation, &annotations->list) {
-        const struct at_key *names = &annotation->names;
         write_summary(writer, AT_ROLE_VERDICT,
-                      at_writer_printf(writer, "%s in %s", names->symbol, at_basename(names->dso)),
+                      at_writer_printf(writer, "%s in %s", annotation->title,
+                                       at_basename(annotation->names.dso)),
                       &annotation->counters);
         AT_TRY(write_listing(writer, stats, annotation));
         write_for_page(writer, stats, annotation);
@@ -273,10 +296,15 @@ static struct at_error *nothing_to_show(const struct at_session *session)
 {
     const struct at_filter *filter = session->options.filter;
     const char *name = session->capture->name;
+    if (at_filter_has(filter, AT_DIM_ADDRESS))
+        return at_error_with_hint(
+            at_error_create("%s: nothing was recorded in any known code at those addresses", name),
+            "`armtrace stats --by branch` lists addresses that ran, as their ELF file has them");
     if (!at_filter_has(filter, AT_DIM_SYMBOL))
         return at_error_with_hint(
             at_error_create("%s: nothing was recorded in any known function", name),
-            "`armtrace info` says which binaries or symbols are missing");
+            "`armtrace info` says which binaries or symbols are missing; code without symbols "
+            "needs --addr-range");
     struct at_nearest nearest = {.word = filter->terms[AT_DIM_SYMBOL].items[0].name};
     at_vector_for_each (binary, &session->binaries) {
         for (size_t i = 0; binary->consulted && i < at_image_function_count(binary->image); i++)
@@ -292,7 +320,7 @@ static struct at_error *nothing_to_show(const struct at_session *session)
 static void warn_of_source(struct at_warnings *warnings, const struct at_annotation *annotation,
                            const char *file)
 {
-    bool withheld = at_image_withholds_source(annotation->image, file);
+    bool withheld = at_image_withholds_source(annotation->binary.image, file);
     if (withheld && !at_warnings_find(warnings, "withheld-source"))
         at_warn(warnings, "withheld-source", "if it is source, name its folder with --source-dir",
                 "%s is not shown, since it is not named as source files are", file);
@@ -304,10 +332,7 @@ static void warn_of_source(struct at_warnings *warnings, const struct at_annotat
 static void warn_of_gaps(struct at_warnings *warnings, const struct at_annotations *annotations,
                          bool wants_source)
 {
-    if (!annotations->disassembled)
-        at_warn(warnings, "no-disassembler",
-                "install Capstone (libcapstone-dev on Debian), and build armtrace with it",
-                "Capstone is not at hand, so instructions are shown as words");
+    at_disassembler_warn(annotations->disassembler, warnings);
     at_vector_for_each (annotation, &annotations->list) {
         at_vector_for_each (instruction, &annotation->code) {
             if (wants_source && instruction->key.file && !instruction->source)
@@ -331,10 +356,11 @@ static struct at_error *annotate(struct at_stats *stats, struct at_session *sess
 {
     AT_TRY(at_stats_add(stats, session, false));
     /* One name can mean many functions: overloads, or statics of several files. */
-    bool named = at_filter_has(session->options.filter, AT_DIM_SYMBOL);
+    const struct at_filter *filter = session->options.filter;
+    bool named = at_filter_has(filter, AT_DIM_SYMBOL) || at_filter_has(filter, AT_DIM_ADDRESS);
+    struct at_annotation_request request = {.functions = named ? SIZE_MAX : 1, .session = session};
     AT_AUTO(at_annotations_deinit) struct at_annotations annotations = {0};
-    AT_TRY(at_annotations_init(&annotations, stats,
-                               &(struct at_annotation_request){.functions = named ? SIZE_MAX : 1}));
+    AT_TRY(at_annotations_init(&annotations, stats, &request));
     if (!annotations.list.count)
         return nothing_to_show(session);
     AT_TRY(at_annotations_add_details(&annotations, session));

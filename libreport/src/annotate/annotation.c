@@ -1,41 +1,52 @@
 #include "annotate/annotation.h"
 
+#include <inttypes.h>
+
+#include "annotate/excerpt.h"
 #include "annotate/source.h"
-#include "sample/disassembler.h"
-#include "support/file.h"
+#include "annotate/survey.h"
 #include "support/text.h"
 
 enum {
-    LONGEST_FUNCTION = 1 << 20, /* instructions; a symbol without a size can reach far */
-    LONGEST_WHOLE = 400,        /* that a brief listing shows all of */
+    LONGEST_WHOLE = 400, /* that a brief listing shows all of */
     LONGEST_BRIEF = 600,
     CONTEXT = 4,
-    DISASSEMBLER_SIZE = 32 << 20, /* more than its library, which does not say why it cannot load */
 };
 
 struct candidate {
-    const struct at_symbol *function;
-    struct at_image *image;
-    struct at_key names;
-    struct at_branch_counters counters;
-    size_t rank; /* from 1 if it was chosen */
+    struct candidate_key {
+        const void *owner; /* an image, or a memory dump's bytes */
+        uint64_t start;
+    } key;
+    struct at_annotation annotation;
+    AT_VECTOR(const struct at_branch_row *) cells;
 };
 
-static const struct at_symbol *function_of(struct at_stats *stats, const struct at_key *key,
-                                           struct at_image **ret_image)
+struct chooser {
+    struct at_map candidates;
+    AT_VECTOR(struct candidate *) chosen; /* the worst first */
+    AT_VECTOR(at_landmarks) landmarks;    /* of each of those */
+};
+
+static void chooser_deinit(struct chooser *chooser)
 {
-    *ret_image = key->symbol ? at_builds_find(&stats->builds, key)->image : NULL;
-    return *ret_image ? at_image_function(*ret_image, key->address) : NULL;
+    at_map_for_each (struct candidate, candidate, &chooser->candidates)
+        at_vector_deinit(&candidate->cells);
+    at_map_deinit(&chooser->candidates);
+    at_vector_deinit(&chooser->chosen);
+    at_vector_for_each (landmarks, &chooser->landmarks)
+        at_vector_deinit(landmarks);
+    at_vector_deinit(&chooser->landmarks);
 }
 
 static int compare_candidates(const void *left, const void *right)
 {
-    const struct candidate *a = *(struct candidate *const *)left,
-                           *b = *(struct candidate *const *)right;
+    const struct at_annotation *a = &(*(struct candidate *const *)left)->annotation,
+                               *b = &(*(struct candidate *const *)right)->annotation;
     const struct at_counts *x = &a->counters.counts, *y = &b->counters.counts;
     int order = AT_COMPARE(y->misses, x->misses) ?: AT_COMPARE(y->branches, x->branches)
                 ?: AT_COMPARE(y->instructions + y->other_records, x->instructions + x->other_records);
-    return order ?: at_compare_strings(a->names.dso, b->names.dso) ?: AT_COMPARE(a->function->address, b->function->address);
+    return order ?: at_compare_strings(a->names.dso, b->names.dso) ?: AT_COMPARE(a->addresses.start, b->addresses.start);
 }
 
 static bool is_wanted(const struct at_annotation_request *request, const char *name)
@@ -44,54 +55,63 @@ static bool is_wanted(const struct at_annotation_request *request, const char *n
     return !request->only || at_map_find(request->only, &hash);
 }
 
-static struct at_error *choose(struct at_annotations *annotations, struct at_stats *stats,
-                               const struct at_annotation_request *request,
-                               struct at_map *candidates)
+static struct at_error *add_candidate(struct chooser *chooser, const struct at_annotation *found,
+                                      const struct at_branch_row *cell)
+{
+    const void *dump = found->binary.dump.data;
+    struct candidate_key key = {dump ?: found->binary.image, found->addresses.start};
+    struct candidate *candidate = at_map_get(&chooser->candidates, &key);
+    AT_TRY_ALLOC(candidate);
+    if (!candidate->cells.count)
+        candidate->annotation = *found;
+    at_branches_merge(&candidate->annotation.counters, &cell->counters);
+    AT_TRY_ALLOC(at_vector_push(&candidate->cells, cell));
+    return NULL;
+}
+
+static struct at_error *choose(struct chooser *chooser, struct at_stats *stats,
+                               const struct at_annotation_request *request)
 {
     at_map_for_each (const struct at_branch_row, cell, &stats->cells) {
-        struct at_image *image;
-        const struct at_symbol *function = function_of(stats, &cell->key, &image);
-        if (!function || !is_wanted(request, cell->key.symbol))
-            continue;
-        struct candidate *candidate = at_map_get(candidates, &function);
-        AT_TRY_ALLOC(candidate);
-        candidate->image = image;
-        candidate->names = cell->key;
-        at_key_project(&candidate->names, AT_BY_FUNCTION);
-        at_branches_merge(&candidate->counters, &cell->counters);
+        struct at_annotation found;
+        if (at_excerpt_find(stats, request->session, &cell->key, &found) &&
+            is_wanted(request, cell->key.symbol))
+            AT_TRY(add_candidate(chooser, &found, cell));
     }
-    AT_AUTO(at_vector_deinit) AT_VECTOR(struct candidate *) order = {0};
-    at_map_for_each (struct candidate, candidate, candidates)
-        AT_TRY_ALLOC(at_vector_push(&order, candidate));
-    at_vector_sort(&order, compare_candidates);
-    for (size_t i = 0; i < AT_MIN(order.count, request->functions); i++) {
-        struct candidate *candidate = order.items[i];
-        candidate->rank = i + 1;
-        struct at_annotation annotation = {candidate->names, candidate->image, candidate->function,
-                                           .counters = candidate->counters};
-        AT_TRY_ALLOC(at_vector_push(&annotations->list, annotation));
+    at_map_for_each (struct candidate, candidate, &chooser->candidates)
+        AT_TRY_ALLOC(at_vector_push(&chooser->chosen, candidate));
+    at_vector_sort(&chooser->chosen, compare_candidates);
+    chooser->chosen.count = AT_MIN(chooser->chosen.count, request->functions);
+    return NULL;
+}
+
+static struct at_error *add_annotation(struct at_annotations *annotations, struct chooser *chooser,
+                                       const struct candidate *candidate)
+{
+    struct at_annotation annotation = candidate->annotation;
+    annotation.title = annotation.names.symbol;
+    if (!annotation.function)
+        annotation.title = at_arena_printf(&annotations->arena, "0x%" PRIx64 "-0x%" PRIx64,
+                                           annotation.addresses.start, annotation.addresses.end);
+    AT_TRY_ALLOC(annotation.title && at_vector_push(&annotations->list, annotation));
+    AT_TRY_ALLOC(at_vector_push(&chooser->landmarks, (at_landmarks){0}));
+    at_landmarks *landmarks = at_vector_last(&chooser->landmarks);
+    at_vector_for_each (cell, &candidate->cells) {
+        /* A sampled address may be of a wrong path, or of another build, so it proves nothing. */
+        if ((*cell)->counters.counts.instructions)
+            AT_TRY_ALLOC(
+                at_vector_push(landmarks, (struct at_landmark){.address = (*cell)->key.address}));
     }
     return NULL;
 }
 
-static struct at_error *lay_out(struct at_annotation *annotation)
+static int compare_address(const void *address, const void *row)
 {
-    size_t count = AT_MIN((annotation->function->size + 3) / 4, LONGEST_FUNCTION);
-    AT_TRY_ALLOC(at_vector_reserve(&annotation->code, count));
-    struct at_instruction instruction = {.key = annotation->names};
-    instruction.counters.sampling.basis = annotation->counters.sampling.basis;
-    for (size_t i = 0; i < count; i++) {
-        instruction.key.address = annotation->function->address + 4 * i;
-        annotation->code.items[annotation->code.count++] = instruction;
-    }
-    return NULL;
-}
-
-static int compare_address(const void *address, const void *instruction)
-{
-    uint64_t wanted = *(const uint64_t *)address,
-             start = ((const struct at_instruction *)instruction)->key.address;
-    return wanted < start ? -1 : wanted - start >= 4;
+    const struct at_instruction *instruction = row;
+    uint64_t wanted = *(const uint64_t *)address;
+    if (wanted < instruction->key.address)
+        return -1;
+    return wanted - instruction->key.address >= instruction->size;
 }
 
 struct at_instruction *at_annotation_find(const struct at_annotation *annotation, uint64_t address)
@@ -102,23 +122,33 @@ struct at_instruction *at_annotation_find(const struct at_annotation *annotation
                : NULL;
 }
 
-static void add_counts(struct at_annotations *annotations, struct at_stats *stats,
-                       const struct at_map *candidates)
+static void add_counts(struct at_annotation *annotation, const struct candidate *candidate)
 {
-    at_map_for_each (const struct at_branch_row, cell, &stats->cells) {
-        struct at_image *image;
-        const struct at_symbol *function = function_of(stats, &cell->key, &image);
-        const struct candidate *candidate = function ? at_map_find(candidates, &function) : NULL;
-        struct at_instruction *instruction =
-            candidate && candidate->rank && annotations->list.items
-                ? at_annotation_find(&annotations->list.items[candidate->rank - 1],
-                                     cell->key.address)
-                : NULL;
+    at_vector_for_each (cell, &candidate->cells) {
+        struct at_instruction *instruction = at_annotation_find(annotation, (*cell)->key.address);
         if (instruction) {
-            at_branches_merge(&instruction->counters, &cell->counters);
-            instruction->key.kind = AT_MAX(instruction->key.kind, cell->key.kind);
+            at_branches_merge(&instruction->counters, &(*cell)->counters);
+            instruction->key.kind = AT_MAX(instruction->key.kind, (*cell)->key.kind);
         }
     }
+}
+
+/* Gives each chosen candidate an annotation, with a row for each instruction and its counts. */
+static struct at_error *lay_out(struct at_annotations *annotations, struct chooser *chooser,
+                                struct at_session *session)
+{
+    bool lacks_isa = false;
+    at_vector_for_each (candidate, &chooser->chosen) {
+        AT_TRY(add_annotation(annotations, chooser, *candidate));
+        lacks_isa |= at_annotation_lacks_isa(&(*candidate)->annotation);
+    }
+    if (lacks_isa && session)
+        AT_TRY(at_annotations_survey(annotations, session, chooser->landmarks.items));
+    for (size_t i = 0; i < chooser->chosen.count; i++) {
+        AT_TRY(at_annotation_sweep(&annotations->list.items[i], &chooser->landmarks.items[i]));
+        add_counts(&annotations->list.items[i], chooser->chosen.items[i]);
+    }
+    return NULL;
 }
 
 static uint64_t weight_of(const struct at_instruction *instruction)
@@ -158,34 +188,48 @@ static void shorten(struct at_annotation *annotation)
     annotation->code.count = kept;
 }
 
-static struct at_error *describe(struct at_arena *arena, struct at_disassembler *disassembler,
+static void append_data(struct at_buffer *out, const uint8_t *bytes, uint32_t size)
+{
+    if (size == sizeof(uint32_t))
+        at_buffer_printf(out, ".word   0x%08x", at_load32(bytes));
+    else if (size == sizeof(uint16_t))
+        at_buffer_printf(out, ".short  0x%04x", at_load16(bytes));
+    else
+        at_buffer_printf(out, ".byte   0x%02x", *bytes);
+}
+
+static void locate(const struct at_annotation *annotation, struct at_key *key)
+{
+    struct at_image *image = annotation->binary.image;
+    struct at_frame frame;
+    if (at_image_line(image, key->address, &frame) && frame.line) {
+        key->file = frame.file;
+        key->line = frame.line;
+    }
+    const struct at_symbol *function =
+        annotation->function ?: at_image_function(image, key->address);
+    key->symbol = function ? function->name : NULL;
+}
+
+static struct at_error *describe(struct at_annotations *annotations,
                                  const struct at_annotation *annotation,
                                  struct at_instruction *instruction)
 {
-    struct at_frame frame;
-    if (at_image_line(annotation->image, instruction->key.address, &frame) && frame.line) {
-        instruction->key.file = frame.file;
-        instruction->key.line = frame.line;
-    }
-    uint64_t offset;
-    struct at_span code = {0};
-    if (at_image_offset(annotation->image, instruction->key.address, &offset))
-        code = at_image_code(annotation->image, offset);
-    if (code.size < 4)
+    if (annotation->binary.image)
+        locate(annotation, &instruction->key);
+    struct at_code_point point = at_annotation_code(annotation, instruction->key.address);
+    point.isa = instruction->isa;
+    if (!point.bytes || point.after < instruction->size)
         return NULL;
     AT_AUTO(at_buffer_deinit) struct at_buffer text = {0};
-    bool a64 = at_image_is_64_bit(annotation->image);
-    at_disassemble(a64 ? disassembler : NULL, &text, at_load32(code.data),
-                   instruction->key.address);
-    struct at_a64_instruction decoded = at_a64_classify(a64 ? at_load32(code.data) : 0);
-    instruction->key.kind = at_kind_of_a64(decoded.type) ?: instruction->key.kind;
-    uint64_t target = instruction->key.address + (uint64_t)(int64_t)decoded.displacement;
-    const struct at_symbol *callee =
-        at_a64_is_direct(decoded.type) ? at_image_function(annotation->image, target) : NULL;
-    if (callee && callee != annotation->function)
-        at_buffer_printf(&text, " <%s>", callee->name);
+    if (instruction->is_data) {
+        append_data(&text, point.bytes, instruction->size);
+    } else {
+        at_disassemble(annotations->disassembler, &text, &point);
+        instruction->key.kind = at_code_kind(&point) ?: instruction->key.kind;
+    }
     AT_TRY(at_buffer_check(&text));
-    instruction->text = at_arena_string(arena, text.data, text.size);
+    instruction->text = at_arena_string(&annotations->arena, text.data, text.size);
     return instruction->text ? NULL : at_error_no_memory();
 }
 
@@ -193,21 +237,19 @@ struct at_error *at_annotations_init(struct at_annotations *annotations, struct 
                                      const struct at_annotation_request *request)
 {
     *annotations = (struct at_annotations){0};
-    AT_AUTO(at_map_deinit)
-    struct at_map candidates = AT_MAP_INIT(const struct at_symbol *, struct candidate);
-    AT_TRY(choose(annotations, stats, request, &candidates));
-    at_vector_for_each (annotation, &annotations->list)
-        AT_TRY(lay_out(annotation));
-    add_counts(annotations, stats, &candidates);
-    AT_AUTO(at_disassembler_destroyp)
-    struct at_disassembler *disassembler = at_disassembler_create();
-    AT_TRY_ALLOC(disassembler || at_can_map(DISASSEMBLER_SIZE));
-    annotations->disassembled = disassembler;
+    AT_AUTO(chooser_deinit)
+    struct chooser chooser = {.candidates = AT_MAP_INIT(struct candidate_key, struct candidate)};
+    AT_TRY(choose(&chooser, stats, request));
+    if (!chooser.chosen.count)
+        return NULL;
+    AT_TRY(lay_out(annotations, &chooser, request->session));
+    const struct at_capture *capture = request->session ? request->session->capture : NULL;
+    AT_TRY(at_disassembler_create(capture, &annotations->disassembler));
     at_vector_for_each (annotation, &annotations->list) {
         if (request->brief)
             shorten(annotation);
         at_vector_for_each (instruction, &annotation->code)
-            AT_TRY(describe(&annotations->arena, disassembler, annotation, instruction));
+            AT_TRY(describe(annotations, annotation, instruction));
         AT_TRY(at_annotation_read_source(annotation, &annotations->arena));
     }
     return NULL;
@@ -224,5 +266,6 @@ void at_annotations_deinit(struct at_annotations *annotations)
         at_vector_deinit(&annotation->source);
     }
     at_vector_deinit(&annotations->list);
+    at_disassembler_destroy(annotations->disassembler);
     at_arena_deinit(&annotations->arena);
 }

@@ -20,17 +20,24 @@ struct observation {
 };
 
 struct observer {
+    const struct at_session *session;
     const struct at_annotations *annotations;
     struct at_map *seen; /* one for each worker */
     unsigned workers;
     bool all_retired;
 };
 
-static struct at_instruction *instruction_of(const struct at_annotations *annotations,
-                                             const struct at_site *site)
+static struct at_instruction *instruction_of(const struct observer *observer,
+                                             const struct at_sample *sample)
 {
-    at_vector_for_each (annotation, &annotations->list) {
-        if (annotation->function == site->function)
+    const struct at_site *site = sample->site;
+    if (sample->place.binary == AT_NO_BINARY)
+        return NULL;
+    const struct at_binary *binary = &observer->session->binaries.items[sample->place.binary];
+    at_vector_for_each (annotation, &observer->annotations->list) {
+        if (annotation->function ? annotation->function == site->function
+                                 : at_annotation_is_of(annotation, binary) &&
+                                       at_window_holds(annotation->addresses, site->address))
             return at_annotation_find(annotation, site->address);
     }
     return NULL;
@@ -40,7 +47,7 @@ static struct at_error *observe(void *context, unsigned worker, const struct at_
 {
     const struct observer *observer = context;
     const struct at_record *record = sample->record;
-    struct observation_key key = {instruction_of(observer->annotations, sample->site), NULL};
+    struct observation_key key = {instruction_of(observer, sample), NULL};
     if (!key.instruction || (!observer->all_retired && !at_rec_saw(record, AT_EV_RETIRED)))
         return NULL;
     enum at_kind kind = sample->kind;
@@ -130,8 +137,8 @@ struct at_error *at_annotations_add_details(struct at_annotations *annotations,
 {
     unsigned workers = session->options.threads;
     AT_AUTO(observer_deinit)
-    struct observer observer = {annotations, calloc(workers, sizeof(struct at_map)), workers,
-                                at_session_gives(session, AT_GIVES_PATH)};
+    struct observer observer = {session, annotations, calloc(workers, sizeof(struct at_map)),
+                                workers, at_session_gives(session, AT_GIVES_PATH)};
     AT_TRY_ALLOC(observer.seen);
     for (unsigned i = 0; i < workers; i++)
         observer.seen[i] = AT_MAP_INIT(struct observation_key, struct observation);

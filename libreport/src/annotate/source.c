@@ -33,7 +33,7 @@ static struct at_error *read_file(struct at_annotation *annotation, struct at_ar
                                   const struct at_source_line *wanted,
                                   const struct at_source_line *end)
 {
-    struct at_span rest = at_image_source(annotation->image, wanted->file);
+    struct at_span rest = at_image_source(annotation->binary.image, wanted->file);
     for (uint32_t line = 1; rest.size && wanted < end; line++) {
         const uint8_t *newline = memchr(rest.data, '\n', rest.size);
         size_t length = newline ? (size_t)(newline - rest.data) : rest.size;

@@ -20,8 +20,8 @@ struct at_filter {
 void at_filter_deinit(struct at_filter *filter);
 
 /*
- * Adds alternatives in perf's syntax: "0,2-5" for numbers, "a,b" for names, and for time
- * "START,STOP" in seconds, "10%/2" or "0%-10%".
+ * Adds alternatives in perf's syntax: "0,2-5" for numbers, "a,b" for names, "START,END" for
+ * addresses, and for time "START,STOP" in seconds, "10%/2" or "0%-10%".
  */
 AT_MUST_USE struct at_error *at_filter_add(struct at_filter *filter, enum at_dimension dimension,
                                            const char *text);
@@ -38,9 +38,18 @@ static inline bool at_filter_has(const struct at_filter *filter, enum at_dimensi
     return filter->terms[dimension].count > 0;
 }
 
+/* Whether it looks at where the code lies, which only a sample's site says. */
+static inline bool at_filter_has_code(const struct at_filter *filter)
+{
+    return at_filter_has(filter, AT_DIM_DSO) || at_filter_has(filter, AT_DIM_SYMBOL) ||
+           at_filter_has(filter, AT_DIM_ADDRESS);
+}
+
 bool at_filter_is_empty(const struct at_filter *filter);
 
 bool at_filter_keeps_id(const struct at_filter *filter, enum at_dimension dimension, int32_t id);
+
+bool at_filter_keeps_address(const struct at_filter *filter, uint64_t address);
 
 /* A name passes under either of its spellings; both may be NULL. */
 bool at_filter_keeps_name(const struct at_filter *filter, enum at_dimension dimension,

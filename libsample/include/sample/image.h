@@ -117,6 +117,20 @@ struct at_segment {
     uint64_t position; /* in the ELF file */
 };
 
+enum at_content {
+    AT_CONTENT_A64,
+    AT_CONTENT_A32,
+    AT_CONTENT_T32,
+    AT_CONTENT_DATA,
+};
+
+/* What the bytes at some addresses of a code section are. */
+struct at_mark {
+    uint64_t start, end;
+    enum at_content content;
+    bool is_exact; /* it is a mapping symbol's; a function's symbol covers its constants too */
+};
+
 struct at_image_set;
 struct at_image;
 
@@ -203,6 +217,9 @@ bool at_image_clip_to_linked(struct at_image *image, uint64_t offset, uint64_t *
 
 /* The function that contains an address, or NULL. */
 const struct at_symbol *at_image_function(struct at_image *image, uint64_t address);
+
+/* NULL where no symbol says what the bytes at an address are. */
+const struct at_mark *at_image_mark(struct at_image *image, uint64_t address);
 
 /* The variable that contains an address, or NULL. */
 const struct at_symbol *at_image_variable(struct at_image *image, uint64_t address);

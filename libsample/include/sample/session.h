@@ -44,13 +44,13 @@ struct at_site {
     uint32_t line;
     uint32_t a64_word; /* the instruction, or 0 when it is unknown or not A64 */
     enum at_kind opcode;
-    bool selected; /* by the filters on dso and symbol */
+    bool selected; /* by the filters on code */
 };
 
 /* Sets the dimensions of the code, apart from the kind of branch, and leaves the others alone. */
 void at_site_fill_key(const struct at_site *site, struct at_key *key);
 
-/* Applies the filters on dso and symbol. */
+/* Applies the filters on dso, symbol and address. */
 bool at_filter_keeps_site(const struct at_filter *filter, const struct at_site *site);
 
 /* A module of the capture's history, at the same index; a file named with --elf; a memory dump. */

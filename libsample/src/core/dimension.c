@@ -28,7 +28,9 @@ const struct at_dimension_info at_dimensions[AT_DIMENSIONS] = {
         AT_DETAIL_FUNCTION, .filter = "symbol", .word = "function", .with = AT_BY_DSO},
     [AT_DIM_ADDRESS] = {
         "address", "address", .rank = 12, AT_DIM_IS_ADDRESS, MEMBER(address), AT_OF_CODE,
-        AT_DETAIL_FUNCTION, .word = "instruction", .with = AT_BY_FUNCTION | AT_BY_LINE},
+        AT_DETAIL_FUNCTION, .filter = "addr-range", .word = "instruction",
+        .with = AT_BY_FUNCTION | AT_BY_LINE,
+        .filter_hint = "give START,END or START+SIZE, such as 0x8000,0x8100; END is left out"},
     [AT_DIM_FILE] = {
         "file", "source", .rank = 10, AT_DIM_IS_NAME, MEMBER(file), AT_OF_CODE,
         AT_DETAIL_LINE, .word = "file"},

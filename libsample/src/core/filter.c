@@ -107,6 +107,20 @@ static bool read_seconds(const char **text, struct at_filter_term *ret)
     return start <= stop;
 }
 
+/* "START,END", "START-END" or "START+SIZE". */
+static bool read_addresses(const char **text, struct at_filter_term *ret)
+{
+    const uint64_t highest = UINT64_MAX - 1;
+    struct at_window *window = &ret->window;
+    if (!read_id(text, highest, &window->start))
+        return false;
+    bool has_size = skip(text, "+");
+    if (!(has_size || skip(text, ",") || skip(text, "-")) || !read_id(text, highest, &window->end))
+        return false;
+    window->end += has_size ? window->start : 0;
+    return window->start < window->end;
+}
+
 /* Commas inside brackets belong to the name, as in pair<int, int>::swap. operator< opens none. */
 static size_t name_length(const char *text)
 {
@@ -146,6 +160,8 @@ static struct at_error *add_names(struct at_filter *filter, enum at_dimension di
 static bool read_term(const char **text, enum at_dimension dimension, struct at_filter_term *ret)
 {
     const struct at_dimension_info *info = &at_dimensions[dimension];
+    if (info->type == AT_DIM_IS_ADDRESS)
+        return read_addresses(text, ret);
     if (info->type != AT_DIM_IS_TIME)
         return read_ids(text, (uint64_t)(info->highest ?: INT32_MAX), ret);
     return strchr(*text, '%') ? read_share(text, ret) : read_seconds(text, ret);
@@ -216,6 +232,8 @@ void at_filter_append_term(struct at_buffer *out, enum at_dimension dimension,
         at_buffer_text(out, term->name);
     else if (at_dimensions[dimension].type == AT_DIM_IS_TIME)
         append_span(out, term);
+    else if (at_dimensions[dimension].type == AT_DIM_IS_ADDRESS)
+        at_buffer_printf(out, "0x%" PRIx64 ",0x%" PRIx64, first, term->window.end);
     else if (first == last)
         at_buffer_printf(out, "%" PRIu64, first);
     else
@@ -238,13 +256,24 @@ bool at_filter_is_empty(const struct at_filter *filter)
     return true;
 }
 
-bool at_filter_keeps_id(const struct at_filter *filter, enum at_dimension dimension, int32_t id)
+static bool keeps_number(const struct at_filter *filter, enum at_dimension dimension,
+                         uint64_t number)
 {
     at_vector_for_each (term, &filter->terms[dimension]) {
-        if (at_window_holds(term->window, (uint32_t)id))
+        if (at_window_holds(term->window, number))
             return true;
     }
     return !at_filter_has(filter, dimension);
+}
+
+bool at_filter_keeps_id(const struct at_filter *filter, enum at_dimension dimension, int32_t id)
+{
+    return keeps_number(filter, dimension, (uint32_t)id);
+}
+
+bool at_filter_keeps_address(const struct at_filter *filter, uint64_t address)
+{
+    return keeps_number(filter, AT_DIM_ADDRESS, address);
 }
 
 bool at_filter_keeps_name(const struct at_filter *filter, enum at_dimension dimension,

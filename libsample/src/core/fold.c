@@ -1,10 +1,10 @@
 #include "core/fold.h"
 
-#include "support/aarch32.h"
+#include "sample/code.h"
 
 /* The instructions of a range before its last. */
 struct body {
-    struct at_image *image; /* or NULL */
+    const struct at_binary *binary; /* or NULL */
     struct at_place place;
     uint64_t end, instructions, times;
     bool thumb;
@@ -28,18 +28,28 @@ static const struct at_symbol *function_at(struct at_image *image, uint64_t offs
 /* Nearly every range lies in one function, and then its instructions can stay with its last. */
 static bool needs_steps(const struct at_tally *tally, const struct body *body)
 {
-    if (!body->image || !body->instructions)
+    if (!body->binary || !body->instructions)
         return false;
-    return tally->request->each_instruction ||
-           function_at(body->image, body->place.offset) != function_at(body->image, body->end);
+    if (tally->request->each_instruction)
+        return true;
+    struct at_image *image = body->binary->image;
+    return image && function_at(image, body->place.offset) != function_at(image, body->end);
+}
+
+static uint32_t size_of_next(const struct body *body)
+{
+    if (!body->thumb)
+        return sizeof(uint32_t);
+    struct at_code_point point = at_binary_code(body->binary, body->place.offset);
+    point.isa = AT_ISA_T32;
+    return at_code_size(&point);
 }
 
 static struct at_error *step_through(struct at_tally *tally, struct body *body)
 {
     for (; body->instructions && body->place.offset < body->end; body->instructions--) {
         AT_TRY(add_instructions(tally, body, 1));
-        struct at_span code = at_image_code(body->image, body->place.offset);
-        body->place.offset += body->thumb && code.size >= 2 ? at_t32_size(code.data) : 4;
+        body->place.offset += size_of_next(body);
     }
     return NULL;
 }
@@ -51,7 +61,7 @@ struct at_error *at_tally_fold_ranges(struct at_tally *tally, const struct at_se
         enum at_kind kind = at_tally_key_kind(&range->key.last);
         tally->group_index = at_tally_key_group(&range->key.last);
         struct body body = {
-            .image = at_session_image(session, last.binary),
+            .binary = last.binary == AT_NO_BINARY ? NULL : &session->binaries.items[last.binary],
             .place = {last.offset - range->key.lead, last.binary},
             .end = last.offset,
             .instructions = range->key.instructions - (range->key.instructions > 0),

@@ -44,7 +44,8 @@ static void look_up(struct at_image *image, uint64_t offset, enum at_detail deta
 bool at_filter_keeps_site(const struct at_filter *filter, const struct at_site *site)
 {
     const struct at_symbol *function = site->function;
-    return at_filter_keeps_name(filter, AT_DIM_DSO, site->dso,
+    return at_filter_keeps_address(filter, site->address) &&
+           at_filter_keeps_name(filter, AT_DIM_DSO, site->dso,
                                 site->dso ? at_basename(site->dso) : NULL) &&
            at_filter_keeps_name(filter, AT_DIM_SYMBOL, function ? function->name : NULL,
                                 function ? function->linkage_name : NULL);

@@ -27,6 +27,7 @@ void at_image_destroy(struct at_image *image)
     at_vector_deinit(&image->texts);
     at_source_deinit(&image->source);
     dwarf_end(image->supplement_dwarf);
+    at_vector_deinit(&image->marks);
     at_symbols_deinit(&image->symbols);
     at_elf_deinit(&image->supplement);
     at_elf_deinit(&image->minimal);
@@ -103,6 +104,14 @@ static void load_symbols(struct at_image *image)
 {
     if (!read_symbols(image) || !at_symbols_finish(&image->symbols)) {
         at_symbols_deinit(&image->symbols);
+        image->set->starved = true;
+    }
+}
+
+static void load_marks(struct at_image *image)
+{
+    if (image->elf.handle && !at_marks_read(&image->marks, file_with(image, at_elf_has_symtab))) {
+        at_vector_deinit(&image->marks);
         image->set->starved = true;
     }
 }
@@ -299,6 +308,12 @@ const struct at_symbol *at_image_function(struct at_image *image, uint64_t addre
 {
     need(image, &image->has_symbols, load_symbols);
     return with_name(image, at_symbol_table_find(&image->symbols.functions, address));
+}
+
+const struct at_mark *at_image_mark(struct at_image *image, uint64_t address)
+{
+    need(image, &image->has_marks, load_marks);
+    return at_marks_find(&image->marks, address);
 }
 
 const struct at_symbol *at_image_variable(struct at_image *image, uint64_t address)

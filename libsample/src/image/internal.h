@@ -2,6 +2,7 @@
 #pragma once
 
 #include "image/debuginfod.h"
+#include "image/marks.h"
 #include "image/module.h"
 #include "image/source.h"
 #include "image/symbols.h"
@@ -33,12 +34,12 @@ struct at_source_text {
     bool withheld;
 };
 
-/* It loads in three stages. What a stage wrote does not change once its flag is set. */
+/* It loads in stages. What a stage wrote does not change once its flag is set. */
 struct at_image {
     struct at_image_set *set;
     struct at_image_request request;
     pthread_mutex_t lock; /* held while loading, and for any use of libelf or libdw */
-    atomic_bool located, has_symbols, has_source;
+    atomic_bool located, has_symbols, has_marks, has_source;
     struct at_arena arena;
 
     struct at_image_status status;
@@ -57,6 +58,7 @@ struct at_image {
     const char *debug_path, *supplement_path;
     Dwarf *supplement_dwarf;
     struct at_symbols symbols;
+    at_marks marks;
     struct at_source source;
     AT_VECTOR(struct at_source_text) texts;
 };
