@@ -98,7 +98,7 @@ class Settings(unittest.TestCase):
 
     def test_unequal_intervals(self):
         report = stats(recording(), recording("period=8192"))
-        self.assertEqual(list(warnings(report)), ["unequal-intervals"])
+        self.assertEqual(warnings(report), {})
         self.assertEqual(pick(report["rows"], "branches", "sampling_interval"), [(20, None)])
 
 

@@ -31,7 +31,7 @@ AWKWARD_PATH = '/absent/a "b", c\\'
 def machine(size, period=4096, filters=""):
     """A simulated capture, with counts that depend on `size`."""
     app = program()
-    script = f"event index=0 period={period} {filters}\n{START}{app.mmap(1)}"
+    script = f"capture cpus=2\nevent index=0 period={period} {filters}\n{START}{app.mmap(1)}"
     for pid, build_id in enumerate(NUMERIC_IDS, 2):
         script += app.mmap(pid, "/absent/app").rstrip() + f" build-id={build_id}\n"
     # The compiler's strings cannot hold a quote, so it is put in afterwards.
@@ -42,7 +42,7 @@ def machine(size, period=4096, filters=""):
         branch = f"spe op=branch bits=cond pc={app.pc(name)} context={pid} ts=1000"
         script += f"{branch} repeat={10 * pid + len(name)}\n"
         script += f"{branch} events=retired,mispred repeat={size * pid}\n"
-    path = compile_script(script + "trace cpu=0 time=2000\n")
+    path = compile_script(script + f"trace cpu={int(period < 4096)} time=2000\n")
     path.write_bytes(path.read_bytes().replace(placeholder.encode(), AWKWARD_PATH.encode()))
     return path
 
@@ -93,15 +93,19 @@ class Checks:
         misses, branches = (sum(one[name] * one["sampling_interval"] for one in each)
                             for name in ("misses", "branches"))
         self.assertAlmostEqual(total["weighted_miss_rate"], misses / branches, places=9)
-        self.assertLess(total["weighted_miss_rate"], total["miss_rate"] - 0.1)
+        self.assertLess(total["miss_rate"], int(total["misses"]) / int(total["branches"]) - 0.1)
+
+    def test_rows_by_cpu_keep_the_intervals_of_one_file_apart(self):
+        rows = self.query(save([*fair(), "--by", "function,cpu"]))
+        self.assert_same(scoped(rows, "total")[0], stats(*fair())["totals"])
 
     def test_folded_rows_and_unknown_intervals(self):
         first, *others = fair()
         folder = save([first, "--top", "1"], others)
         rows = self.query(folder)
         [total], [folded] = scoped(rows, "total"), scoped(rows, "folded")
-        self.assert_same(total, stats(*fair())["totals"])
-        self.assertIsNone(total["weighted_miss_rate"])
+        self.assertEqual(int(total["branches"]), stats(*fair())["totals"]["branches"])
+        self.assertIsNone(total["miss_rate"])
         cut = read_csv((folder / "stats" / "0.csv").read_text())[-1]
         self.assertEqual(int(folded["branches"]), int(cut["branches"]))
 

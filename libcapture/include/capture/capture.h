@@ -116,6 +116,8 @@ struct at_spe_event {
     uint32_t pmu;      /* the kernel's number for it */
     uint64_t period;   /* as asked for */
     uint64_t interval; /* as the hardware used it; 0 when unknown */
+    uint64_t multiple; /* of the longest interval that divides all the streams'; 0 when unknown */
+    uint32_t setup;    /* never 0; events that agree in it have one interval, even if unknown */
     bool timestamps, physical_addresses, jitter;
     bool branch_filter, load_filter, store_filter, discard;
     uint64_t other_filters; /* bits of `config` that select operations in further ways */
@@ -126,6 +128,18 @@ struct at_spe_event {
     bool exclude_user, exclude_kernel;
     bool has_unknown_settings; /* which may be filters */
 };
+
+/* The operations that each of a stream's samples stands for, or 1 where that is unknown. */
+static inline double at_stream_weight(const struct at_stream *stream)
+{
+    return stream->spe && stream->spe->interval ? (double)stream->spe->interval : 1;
+}
+
+/* The same as a small whole number, which is 1 unless the capture's intervals differ. */
+static inline uint64_t at_stream_multiple(const struct at_stream *stream)
+{
+    return stream->spe && stream->spe->multiple ? stream->spe->multiple : 1;
+}
 
 /* Whether the type filters keep an operation that has just these types. */
 static inline bool at_spe_event_keeps(const struct at_spe_event *event, unsigned types)

@@ -119,6 +119,15 @@ static uint32_t common_midr(const struct at_perf_reader *reader)
     return capture->cpus.count ? capture->cpus.items[0].midr : reader->midr;
 }
 
+/* The interval follows from the period and the kind of core, of which each PMU has its own. */
+static uint32_t setup_of(const struct at_perf_reader *reader, const struct at_spe_event *event)
+{
+    const struct at_capture *capture = reader->capture;
+    const uint64_t facts[] = {event->period, common_midr(reader) & ~revision_bits,
+                              capture->spe_events.count};
+    return (uint32_t)at_map_hash(&facts) | 1;
+}
+
 /* Before 6.6, perf cleared the revision in the one MIDR that it recorded. */
 static bool lacks_revision(const struct at_perf_reader *reader)
 {
@@ -145,6 +154,23 @@ static void describe_streams(const struct at_perf_reader *reader, const struct m
                 stream->spe = event;
         }
     }
+}
+
+static uint64_t common_divisor(uint64_t a, uint64_t b)
+{
+    return b ? common_divisor(b, a % b) : a;
+}
+
+static void find_multiples(struct at_capture *capture)
+{
+    uint64_t divisor = 0;
+    at_vector_for_each (stream, &capture->streams) {
+        if (!stream->spe || !stream->spe->interval)
+            return;
+        divisor = common_divisor(divisor, stream->spe->interval);
+    }
+    at_vector_for_each (event, &capture->spe_events)
+        event->multiple = divisor ? event->interval / divisor : 0;
 }
 
 /* Where the kernel lost trace, a record may be cut short, and a whole one follows. */
@@ -242,9 +268,11 @@ struct at_error *at_perf_describe_spe(struct at_perf_reader *reader)
             continue;
         uint64_t minimum = min_interval(&metadata, attr->type);
         struct at_spe_event event = at_perf_spe_event(reader, attr, minimum);
+        event.setup = setup_of(reader, &event);
         AT_TRY_ALLOC(at_vector_push(&capture->spe_events, event));
     }
     describe_streams(reader, &metadata);
+    find_multiples(capture);
     AT_TRY(make_blocks(reader));
     start_at_first_sample(capture);
     return NULL;

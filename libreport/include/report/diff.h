@@ -44,7 +44,8 @@ struct at_change {
     double weight; /* what ranks it: its extra misses, or without misses the rise in its counts */
     const struct at_view *view;
     const struct at_metric *metric;
-    struct at_trials *runs; /* the old ones, then the new; NULL for a sum of folded rows */
+    const double *units;     /* the comparison's */
+    struct at_weights *runs; /* the old ones, then the new; NULL for a sum of folded rows */
     enum at_pairing pairing;
     enum at_absence absence; /* from the binary of the side without samples */
     enum at_verdict verdict;
@@ -95,8 +96,9 @@ enum at_work_basis {
 struct at_work {
     enum at_work_basis basis;
     struct at_estimate ratio;
-    double scale; /* the same in samples, which differs from the ratio if the intervals do */
-    double error; /* the standard deviation of its logarithm */
+    double scale;  /* the same in samples, which differs from the ratio if the intervals do */
+    double error;  /* the standard deviation of its logarithm */
+    double jitter; /* the growth that jitter alone could feign, where the work is given */
     double exposures[AT_SIDES * AT_MOST_RUNS]; /* in proportion to each run's samples of the work */
     size_t voters, agreeing;                   /* the pairs that it was inferred from */
 };
@@ -122,6 +124,12 @@ struct at_diff {
     struct at_health health[AT_SIDES];
     struct at_warnings warnings; /* about the comparison itself */
     const char *unknown_name;    /* of a filter, which neither side has; or NULL */
+    /*
+     * The weight that counts as one sample on each side: that of its sparsest. Denser samples count
+     * as fractions, which scatter less than the tests assume.
+     */
+    double units[AT_SIDES];
+    struct at_sampling sampling[AT_SIDES]; /* of all of a side's runs */
     struct at_matching *matching;
     struct at_work work;
     struct at_diff_outcome outcome;

@@ -32,7 +32,7 @@ AT_MUST_USE struct at_error *at_health_add(struct at_health *health, struct at_s
 /* The share of a capture's trace that was damaged, missing or lost. */
 double at_lost_share(const struct at_capture *capture, const struct at_account *account);
 
-/* For captures that were added up. */
+/* For samples that were added up, and cannot be weighted. */
 void at_warn_unequal_intervals(struct at_health *health);
 
 /* The section `health`, of one report or of a comparison's two sides. */

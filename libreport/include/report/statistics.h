@@ -23,9 +23,31 @@ struct at_trials {
     uint64_t events, trials;
 };
 
-/* The runs of one side. */
+/*
+ * The weights of some trials, and of the events among them. Those of samples are whole numbers with
+ * few significant bits, so they add up to the same in any order.
+ */
+struct at_weights {
+    double events, trials;
+};
+
+static inline struct at_weights at_weights_of(struct at_trials counts, double weight)
+{
+    return (struct at_weights){weight * (double)counts.events, weight * (double)counts.trials};
+}
+
+static inline void at_weights_add(struct at_weights *sum, struct at_weights part)
+{
+    sum->events += part.events;
+    sum->trials += part.trials;
+}
+
+/* Wilson's interval for counts that need not be whole. */
+struct at_estimate at_wilson_weighted(struct at_weights counts);
+
+/* The runs of one side. No sample weighs more than 1. */
 struct at_series {
-    const struct at_trials *runs;
+    const struct at_weights *runs;
     size_t count;
 };
 

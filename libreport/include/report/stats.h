@@ -99,6 +99,9 @@ bool at_stats_is_reference(const struct at_stats *stats, const struct at_filter 
 struct at_sampling at_stats_sampling(const struct at_stats *stats,
                                      const struct at_spe_event *event);
 
+/* Tells people if the samples are weighted. */
+void at_stats_write_weighting(const struct at_stats *stats, struct at_writer *writer);
+
 /* Rows to show, and their columns. A zeroed one is empty. It must not move. */
 struct at_stats_table {
     struct at_columns keys, columns;

@@ -6,27 +6,7 @@
 
 #include "report/health.h"
 #include "report/keys.h"
-#include "report/statistics.h"
-
-/* Where counts come from. */
-enum at_basis {
-    AT_BASIS_SAMPLED,
-    AT_BASIS_TRACED,   /* exact, and without misses */
-    AT_BASIS_MODELLED, /* exact, with a model's misses */
-};
-
-/* What qualifies a set of counts. The counters of every view start with it. */
-struct at_sampling {
-    uint64_t interval; /* 0 when unknown or unequal */
-    enum at_basis basis;
-    bool biased;
-    bool used; /* anything was added */
-};
-
-void at_sampling_add(struct at_sampling *sum, const struct at_sampling *part);
-
-/* Unknown when there are no trials, or a filter biased them. A model's rate has no spread. */
-struct at_estimate at_sampling_rate(const struct at_sampling *sampling, struct at_trials counts);
+#include "report/sampling.h"
 
 /* What a view's columns can need. */
 enum at_trait {
@@ -36,10 +16,22 @@ enum at_trait {
     AT_HAS_MISSES = 1 << 3,
     AT_HAS_ALL_CODE = 1 << 4, /* the rows are not of branches alone */
     AT_IS_TOTAL = 1 << 5,
-    AT_IS_MATCHED = 1 << 6, /* each row is code that a comparison paired */
+    AT_IS_MATCHED = 1 << 6,   /* each row is code that a comparison paired */
+    AT_IS_WEIGHTED = 1 << 12, /* the samples have unequal intervals */
+    AT_IS_UNWEIGHTED = 1 << 13,
 };
 
 unsigned at_basis_traits(enum at_basis basis);
+
+/* The same, but with AT_IS_WEIGHTED in place of AT_IS_UNWEIGHTED where that holds. */
+unsigned at_sampling_traits(const struct at_sampling *sampling);
+
+/* For the column of a count, whose rows are sorted by a weight that comes later in the counters. */
+#define AT_SORT_BY_WEIGHT(counters_type, count, weight)                                            \
+    .sort_by = at_get_weight,                                                                      \
+    .argument = offsetof(counters_type, weight) - offsetof(counters_type, count)
+
+at_getter at_get_weight;
 
 /* Misses among trials, which a comparison can judge. */
 struct at_metric {
@@ -47,6 +39,7 @@ struct at_metric {
     const char *title;           /* "misses", "L1 misses" */
     const char *misses, *trials; /* the names of their columns */
     struct at_trials (*count)(const void *counters);
+    struct at_weights (*weigh)(const void *counters);
 };
 
 struct at_stats;
@@ -76,6 +69,9 @@ struct at_view {
     const char *const *exact_counts; /* the columns that are compared where there are no misses */
     const char *companion; /* a column that people are shown beside the judged misses, or NULL */
     const char *const *saved_counts; /* the columns that `load` reads, apart from the sampling */
+    const struct at_column
+        *saved_weights; /* the reals that are saved where intervals are unequal */
+    double (*weigh)(const void *counters); /* the weight of all the samples */
     struct at_error *(*load)(const struct json_t *row, bool is_total, void *ret_counters);
 };
 

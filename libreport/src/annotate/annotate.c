@@ -134,7 +134,7 @@ static void add_columns(struct at_columns *list, const struct at_stats *stats, b
     at_columns_add(list, executed);
     at_columns_bind(list, at_branch_columns,
                     (struct at_binding){offsetof(struct at_instruction, counters), stats,
-                                        at_basis_traits(stats->totals->basis),
+                                        at_sampling_traits(stats->totals),
                                         for_people ? has_branches : is_branch});
     at_columns_bind(list, detail_columns, (struct at_binding){0});
 }
@@ -215,9 +215,9 @@ static struct at_error *add_headings(listing_rows *rows, const struct at_annotat
 static struct at_error *write_listing(struct at_writer *writer, const struct at_stats *stats,
                                       const struct at_annotation *annotation)
 {
-    static const char *const sampled[] = {"branches",      "taken", "miss_rate",
-                                          "miss_rate_low", "loads", "latency_p50",
-                                          "place",         "code",  NULL};
+    static const char *const sampled[] = {"branches",      "taken", "taken_share", "miss_rate",
+                                          "miss_rate_low", "loads", "latency_p50", "place",
+                                          "code",          NULL};
     static const char *const exact[] = {"executed", "taken", "modelled_miss_rate",
                                         "place",    "code",  NULL};
     struct at_columns all = {0}, shown = {0};

@@ -44,8 +44,10 @@ static int compare_candidates(const void *left, const void *right)
     const struct at_annotation *a = &(*(struct candidate *const *)left)->annotation,
                                *b = &(*(struct candidate *const *)right)->annotation;
     const struct at_counts *x = &a->counters.counts, *y = &b->counters.counts;
-    int order = AT_COMPARE(y->misses, x->misses) ?: AT_COMPARE(y->branches, x->branches)
-                ?: AT_COMPARE(y->instructions + y->other_records, x->instructions + x->other_records);
+
+    int order =
+        at_branch_view.counters.rank(&a->counters, &b->counters)
+            ?: AT_COMPARE(y->instructions + y->other_records, x->instructions + x->other_records);
     return order ?: at_compare_strings(a->names.dso, b->names.dso) ?: AT_COMPARE(a->addresses.start, b->addresses.start);
 }
 

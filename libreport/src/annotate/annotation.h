@@ -8,6 +8,7 @@
 struct at_target {
     const char *dso, *symbol;
     uint64_t address, count;
+    double weight;
 };
 
 struct at_instruction {

@@ -14,6 +14,7 @@ struct observation {
     struct observation_key {
         struct at_instruction *instruction;
         const struct at_site *target; /* NULL for a load */
+        const struct at_spe_event *event;
     } key;
     uint64_t count;
     struct at_latencies latencies;
@@ -47,7 +48,7 @@ static struct at_error *observe(void *context, unsigned worker, const struct at_
 {
     const struct observer *observer = context;
     const struct at_record *record = sample->record;
-    struct observation_key key = {instruction_of(observer, sample), NULL};
+    struct observation_key key = {instruction_of(observer, sample), .event = sample->stream->spe};
     if (!key.instruction || (!observer->all_retired && !at_rec_saw(record, AT_EV_RETIRED)))
         return NULL;
     enum at_kind kind = sample->kind;
@@ -77,43 +78,52 @@ struct position {
     size_t index;
 };
 
-static struct at_error *add_observation(const struct observation *seen, struct at_map *positions)
+static struct at_error *add_observation(struct observation *seen, struct at_map *positions)
 {
     struct at_instruction *instruction = seen->key.instruction;
     const struct at_site *site = seen->key.target;
-    if (!site)
-        return at_latencies_merge(&instruction->latencies, &seen->latencies) ? NULL
-                                                                             : at_error_no_memory();
-    struct position *position = at_map_find(positions, &seen->key);
+    struct at_sampling sampling = at_sampling_of(seen->key.event, false);
+    double weight = at_sampling_weight(&sampling);
+    if (!site) {
+        at_latencies_weigh(&seen->latencies, weight);
+        seen->latencies.is_doubtful =
+            instruction->counters.sampling.intervals == AT_INTERVALS_DOUBTFUL;
+        AT_TRY_ALLOC(at_latencies_merge(&instruction->latencies, &seen->latencies));
+        return NULL;
+    }
+    struct observation_key key = {instruction, site, NULL};
+    struct position *position = at_map_find(positions, &key);
     if (!position) {
         struct at_target target = {site->dso, site->function ? site->function->name : NULL,
-                                   site->address, 0};
-        AT_TRY_ALLOC((position = at_map_add(positions, &seen->key)) &&
+                                   .address = site->address};
+        AT_TRY_ALLOC((position = at_map_add(positions, &key)) &&
                      at_vector_push(&instruction->targets, target));
         position->index = instruction->targets.count - 1;
     }
     instruction->targets.items[position->index].count += seen->count;
+    instruction->targets.items[position->index].weight += weight * (double)seen->count;
     return NULL;
 }
 
 static int compare_targets(const void *left, const void *right)
 {
     const struct at_target *a = left, *b = right;
-    return AT_COMPARE(b->count, a->count) ?: at_compare_strings(a->dso, b->dso) ?: AT_COMPARE(a->address, b->address);
+    return AT_COMPARE(b->weight, a->weight) ?: at_compare_strings(a->dso, b->dso) ?: AT_COMPARE(a->address, b->address);
 }
 
 static struct at_error *describe_targets(struct at_arena *arena, struct at_instruction *instruction)
 {
     at_vector_sort(&instruction->targets, compare_targets);
-    uint64_t total = 0;
+    double total = 0;
     at_vector_for_each (target, &instruction->targets)
-        total += target->count;
+        total += target->weight;
     AT_AUTO(at_buffer_deinit) struct at_buffer text = {0};
     for (size_t i = 0; i < AT_MIN(instruction->targets.count, LISTED_TARGETS); i++) {
         const struct at_target *target = &instruction->targets.items[i];
+        double share = at_sampling_share(&instruction->counters.sampling, target->weight, total);
         at_buffer_printf(&text, "%s%s%s0x%" PRIx64 " %s", i ? ", " : "", target->symbol ?: "",
                          target->symbol ? " at " : "", target->address,
-                         at_format_share(target->count, total).text);
+                         at_format_percent(share).text);
     }
     if (instruction->targets.count > LISTED_TARGETS)
         at_buffer_printf(&text, " and %zu more", instruction->targets.count - LISTED_TARGETS);
@@ -150,7 +160,7 @@ struct at_error *at_annotations_add_details(struct at_annotations *annotations,
     AT_AUTO(at_map_deinit)
     struct at_map positions = AT_MAP_INIT(struct observation_key, struct position);
     for (unsigned i = 0; i < workers; i++) {
-        at_map_for_each (const struct observation, seen, &observer.seen[i])
+        at_map_for_each (struct observation, seen, &observer.seen[i])
             AT_TRY(add_observation(seen, &positions));
     }
     at_vector_for_each (annotation, &annotations->list) {

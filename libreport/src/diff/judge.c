@@ -32,9 +32,9 @@ enum test {
 struct judge {
     const struct at_diff *diff;
     const struct at_diff_table *table;
-    uint64_t exposures[AT_SIDES * AT_MOST_RUNS];
-    struct at_trials counts[AT_SIDES * AT_MOST_RUNS]; /* of the last series by work */
-    double usual[TESTS];                              /* dispersion */
+    double exposures[AT_SIDES * AT_MOST_RUNS];
+    struct at_weights counts[AT_SIDES * AT_MOST_RUNS]; /* of the last series by work */
+    double usual[TESTS];                               /* dispersion */
 };
 
 const char *at_verdict_name(enum at_verdict verdict)
@@ -46,8 +46,13 @@ const char *at_verdict_name(enum at_verdict verdict)
 
 bool at_diff_has_rates(const struct at_change *total)
 {
-    const struct at_sampling *old = at_change_side(total, AT_OLD);
-    return !old->biased && !at_change_side(total, AT_NEW)->biased && old->basis != AT_BASIS_TRACED;
+    for (enum at_side side = 0; side < AT_SIDES; side++) {
+        const struct at_sampling *sampling = at_change_side(total, side);
+        if (sampling->biased || sampling->basis == AT_BASIS_TRACED ||
+            sampling->intervals == AT_INTERVALS_DOUBTFUL)
+            return false;
+    }
+    return true;
 }
 
 static void set_exposures(struct judge *judge)
@@ -60,7 +65,7 @@ static void set_exposures(struct judge *judge)
     for (size_t run = 0; diff->work.basis && run < at_diff_run_count(diff); run++) {
         enum at_side side = at_diff_side_of(diff, run);
         double exposure = side == AT_OLD ? old_exposure : old_exposure * diff->work.scale;
-        judge->exposures[run] = (uint64_t)(exposure * diff->work.exposures[run] / sums[side]);
+        judge->exposures[run] = floor(exposure * diff->work.exposures[run] / sums[side]);
     }
 }
 
@@ -72,7 +77,7 @@ static struct at_series series_of(struct judge *judge, const struct at_change *c
     if (test == TEST_RATE)
         return (struct at_series){change->runs + first, count};
     for (size_t run = first; run < first + count; run++)
-        judge->counts[run] = (struct at_trials){change->runs[run].events, judge->exposures[run]};
+        judge->counts[run] = (struct at_weights){change->runs[run].events, judge->exposures[run]};
     return (struct at_series){judge->counts + first, count};
 }
 
@@ -84,7 +89,8 @@ static struct at_scatter scatter_of(struct judge *judge, enum test test, double 
         for (enum at_side side = 0; side < AT_SIDES; side++) {
             struct at_series series = series_of(judge, &row->change, side, test);
             struct at_scatter own = {0};
-            if (at_change_counts(&row->change, side).events >= least_misses_per_run * series.count)
+            if (at_change_amounts(&row->change, side).events >=
+                least_misses_per_run * (double)series.count)
                 at_scatter_add(&own, series);
             /* Rounded, they add up to the same in any order of rows. */
             all.sum += round(1024 * fmin(own.sum, widest * own.freedom)) / 1024;
@@ -130,18 +136,18 @@ static void test_change(struct judge *judge, struct at_change *change)
     change->p_value = change->is_single ? change->rates.p_value : change->growth.p_value;
     change->dispersion = change->is_single ? change->rates.dispersion : change->growth.dispersion;
     change->q_value = change->p_value;
-    change->cost = change->rates.change.value * (double)at_change_counts(change, AT_NEW).trials;
+    change->cost = change->rates.change.value * at_change_amounts(change, AT_NEW).trials;
 }
 
 /* A test's weight may rest on the two sides' sums, since the test takes those as given. */
 static struct at_test weigh(struct at_change *change, double scale)
 {
-    struct at_trials old = at_change_counts(change, AT_OLD), new = at_change_counts(change, AT_NEW);
-    double samples = (double)old.trials + (double)new.trials;
-    double old_share = change->is_single ? (double)old.trials / samples : 1 / (1 + scale);
-    uint64_t misses = old.events + new.events;
-    bool testable =
-        misses && pow(fmin(old_share, 1 - old_share), (double)misses) <= testable_chance;
+    struct at_weights old = at_change_amounts(change, AT_OLD),
+                      new = at_change_amounts(change, AT_NEW);
+    double samples = old.trials + new.trials;
+    double old_share = change->is_single ? old.trials / samples : 1 / (1 + scale);
+    double misses = old.events + new.events;
+    bool testable = misses > 0 && pow(fmin(old_share, 1 - old_share), misses) <= testable_chance;
     return (struct at_test){&change->q_value, testable ? samples : 0};
 }
 
@@ -185,7 +191,12 @@ static enum at_verdict verdict_by(struct at_estimate change, double q_value, dou
 static double tolerated_misses(const struct at_change *change, const struct at_diff *diff)
 {
     return fmax(diff->min_growth * at_change_expected(change, diff),
-                diff->min_change * (double)at_change_counts(change, AT_NEW).trials);
+                diff->min_change * at_change_amounts(change, AT_NEW).trials);
+}
+
+static double least_misses(const struct at_change *change, const struct at_diff *diff)
+{
+    return diff->min_growth * at_change_expected(change, diff) + at_change_by_jitter(change, diff);
 }
 
 /*
@@ -210,8 +221,7 @@ static enum at_verdict verdict_of(const struct at_change *change, const struct a
     }
     if (!diff->work.basis)
         return AT_VERDICT_NONE;
-    return verdict_by(change->growth.extra, change->q_value,
-                      diff->min_growth * at_change_expected(change, diff),
+    return verdict_by(change->growth.extra, change->q_value, least_misses(change, diff),
                       tolerated_misses(change, diff));
 }
 
@@ -224,9 +234,8 @@ static bool is_notable(const struct at_change *change, const struct at_diff *dif
     bool is_claim = change->verdict < AT_VERDICT_UNCHANGED && change->weight != 0;
     if (change->verdict == AT_VERDICT_NONE)
         return is_claim && at_diff_basis(diff) == AT_BASIS_TRACED;
-    return is_claim ||
-           (change->growth.p_value * (double)rows <= false_discovery_rate &&
-            fabs(change->weight) >= diff->min_growth * at_change_expected(change, diff));
+    return is_claim || (change->growth.p_value * (double)rows <= false_discovery_rate &&
+                        fabs(change->weight) >= least_misses(change, diff));
 }
 
 /*
@@ -238,9 +247,9 @@ static void split_change(struct at_change *change, const struct at_change *total
 {
     double shares[AT_SIDES], rates[AT_SIDES], overall = 0;
     for (enum at_side side = 0; side < AT_SIDES; side++) {
-        uint64_t trials = at_change_counts(change, side).trials;
-        shares[side] = (double)trials / (double)at_change_counts(total, side).trials;
-        rates[side] = at_change_rate(change, trials ? side : !side);
+        double trials = at_change_amounts(change, side).trials;
+        shares[side] = trials / at_change_amounts(total, side).trials;
+        rates[side] = at_change_rate(change, trials > 0 ? side : !side);
         overall += at_change_rate(total, side) / 2;
     }
     double mean_rate = (rates[AT_OLD] + rates[AT_NEW]) / 2;
@@ -252,7 +261,7 @@ static void split_change(struct at_change *change, const struct at_change *total
     /* Code that came or went costs all its misses, counted as in a run of the new side's length. */
     if (change->verdict == AT_VERDICT_ADDED || change->verdict == AT_VERDICT_REMOVED)
         change->cost = (shares[AT_NEW] * rates[AT_NEW] - shares[AT_OLD] * rates[AT_OLD]) *
-                       (double)at_change_counts(total, AT_NEW).trials;
+                       at_change_amounts(total, AT_NEW).trials;
 }
 
 static double weight_of(const struct at_change *change, const struct at_diff *diff)
@@ -302,8 +311,11 @@ double at_change_samples_needed(const struct at_change *change, const struct at_
         return NAN;
     if (change->is_single) {
         double size = fmax(fabs(change->rates.change.value), least_rate_change(change, diff));
-        needed = change->dispersion * at_trials_needed(at_change_rate(change, AT_OLD),
-                                                       at_change_rate(change, AT_NEW), size);
+        double amount = fmin(at_change_amounts(change, AT_OLD).trials,
+                             at_change_amounts(change, AT_NEW).trials);
+        needed =
+            have / amount * change->dispersion *
+            at_trials_needed(at_change_rate(change, AT_OLD), at_change_rate(change, AT_NEW), size);
     } else {
         double least = diff->min_growth * at_change_expected(change, diff);
         needed = have * at_length_needed(change->growth.extra, least);

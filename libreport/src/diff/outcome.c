@@ -28,7 +28,7 @@ static void add_part(struct part *part, double misses, const struct at_change *c
                      const struct at_diff *diff)
 {
     double expected = at_change_expected(change, diff);
-    double counting = (double)at_change_counts(change, AT_NEW).events + diff->work.scale * expected;
+    double counting = at_change_amounts(change, AT_NEW).events + diff->work.scale * expected;
     double scaling = diff->work.error * expected;
     part->misses += misses;
     part->variance += fmax(change->growth.dispersion, 1) * counting + scaling * scaling;
@@ -113,6 +113,11 @@ static bool check_measures(struct at_diff *diff, const struct at_change *total)
     if (at_diff_basis(diff) == AT_BASIS_TRACED)
         set_doubt(outcome, "ETM records no predictions, so there is no rate without --predictor",
                   "give --predictor gshare or tage, or record with SPE");
+    else if (AT_MAX(diff->sampling[AT_OLD].intervals, diff->sampling[AT_NEW].intervals) ==
+             AT_INTERVALS_DOUBTFUL)
+        set_doubt(outcome,
+                  "a side's sampling intervals may differ and some are unknown, so it has no rate",
+                  "record with -c 4096 or more, and save any baseline again");
     else if (!at_diff_has_rates(total))
         set_doubt(outcome, "a recording filter biased the samples, so there is no rate",
                   "record both sides without that filter");
@@ -154,13 +159,14 @@ static bool shows(struct at_diff *diff, const struct at_diff_table *finest, stru
     const struct at_change *total = finest->total;
     struct at_diff_outcome *outcome = &diff->outcome;
     double extra = total->growth.extra.value;
-    if (total->p_value <= total_p_value && fabs(extra) >= outcome->least_misses &&
+    double certain = fabs(extra) - at_change_by_jitter(total, diff);
+    if (total->p_value <= total_p_value && certain >= outcome->least_misses &&
         (extra > 0) == (verdict == AT_VERDICT_REGRESSED))
         return true;
     double loosened = diff->has_min_change ? outcome->least_misses : 0;
     struct part sum = sum_changed(diff, finest, verdict, new_code, loosened);
     double least = fmax(diff->min_growth * at_change_expected(total, diff),
-                        negligible_rate * (double)at_change_counts(total, AT_NEW).trials);
+                        negligible_rate * at_change_amounts(total, AT_NEW).trials);
     if (sum.misses < least || sum.misses <= worse_rows_score * sqrt(sum.variance))
         return false;
     outcome->part_misses = sum.misses;
@@ -182,6 +188,13 @@ static enum at_verdict decide(struct at_diff *diff, const struct at_diff_table *
     bool ruled_out = extra->high < ruled_out_growth * outcome->least_misses;
     if (at_diff_basis(diff) != AT_BASIS_SAMPLED || (ruled_out && !suspect))
         return AT_VERDICT_UNCHANGED;
+    double by_jitter = at_change_by_jitter(finest->total, diff);
+    if (suspect && extra->value - by_jitter < outcome->least_misses) {
+        set_doubt(outcome,
+                  "jitter could explain the growth, since the sides' sampling intervals differ",
+                  "leave out --work, or record both sides with one period");
+        return AT_VERDICT_NONE;
+    }
     set_doubt(outcome, "there are too few samples to rule one out",
               "record for longer, or raise --min-growth");
     return AT_VERDICT_TOO_FEW;
@@ -195,7 +208,7 @@ struct at_error *at_diff_decide(struct at_diff *diff, const struct at_diff_table
         return NULL;
     double least_rate = fmax(diff->has_min_change ? diff->min_change : 0, negligible_rate);
     outcome->least_misses = fmax(diff->min_growth * at_change_expected(total, diff),
-                                 least_rate * (double)at_change_counts(total, AT_NEW).trials);
+                                 least_rate * at_change_amounts(total, AT_NEW).trials);
     struct part new_code = {0};
     AT_TRY(sum_new_code(diff, finest, &new_code));
     outcome->verdict = decide(diff, finest, new_code);

@@ -3,9 +3,14 @@
 
 #include "diff/matching.h"
 
+/* The samples of some counters in their side's unit, and the misses among the judged trials. */
+double at_diff_samples(const struct at_diff *diff, enum at_side side, const void *counters);
+struct at_weights at_diff_misses(const struct at_diff *diff, enum at_side side,
+                                 const void *counters);
+
 struct at_pair {
-    uint64_t samples[AT_SIDES];
-    struct at_trials misses[AT_SIDES];
+    double samples[AT_SIDES]; /* these two are in the sides' units */
+    struct at_weights misses[AT_SIDES];
     enum at_pairing pairing;
     bool absent; /* the side without samples has no such code, or no such binary */
 };

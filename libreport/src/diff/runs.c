@@ -102,7 +102,10 @@ struct at_error *at_diff_compare(struct at_diff *diff)
         at_vector_for_each (stats, &diff->runs[side]) {
             AT_TRY(check_run(diff, *stats));
             add_health(&diff->health[side], &(*stats)->health);
+            (*stats)->totals->used = true;
+            at_sampling_add(&diff->sampling[side], (*stats)->totals);
         }
+        diff->units[side] = (double)(diff->sampling[side].longest ?: 1);
     }
     AT_TRY(at_matching_create(diff, &diff->matching));
     at_matching_check(diff);

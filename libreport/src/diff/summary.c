@@ -101,6 +101,8 @@ static const char *excuse_total(const struct at_diff *diff)
     const struct at_growth *growth = &diff->tables->total->growth;
     if (fabs(growth->share.value) < diff->min_growth || growth->extra.value == 0)
         return "";
+    if (at_change_by_jitter(diff->tables->total, diff) > 0)
+        return ", which jitter at unequal intervals could explain";
     if (is_sampled(diff) && fabs(growth->extra.value) >= diff->outcome.least_misses)
         return ", which chance could explain";
     return ", which is too few misses to count";

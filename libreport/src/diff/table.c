@@ -12,22 +12,21 @@ static struct at_error *add_counters(struct at_diff_table *table, const struct a
 {
     change->view = diff->request.view;
     change->metric = diff->metric;
+    change->units = diff->units;
     if (!change->runs)
         change->runs =
             at_arena_alloc(&table->arena, at_diff_run_count(diff) * sizeof(*change->runs));
     AT_TRY_ALLOC(change->runs);
-    struct at_trials counts = change->metric->count(counters);
-    change->runs[run].events += counts.events;
-    change->runs[run].trials += counts.trials;
-    AT_TRY_ALLOC(
-        change->view->counters.merge(at_change_side(change, at_diff_side_of(diff, run)), counters));
+    enum at_side side = at_diff_side_of(diff, run);
+    at_weights_add(&change->runs[run], at_diff_misses(diff, side, counters));
+    AT_TRY_ALLOC(change->view->counters.merge(at_change_side(change, side), counters));
     return NULL;
 }
 
 /* A saved report cannot tell what its binary lacked, so the samples have a say too. */
 static bool is_on_one_side(const struct at_pair *pair, double scale)
 {
-    double old = (double)pair->samples[AT_OLD], new = (double)pair->samples[AT_NEW];
+    double old = pair->samples[AT_OLD], new = pair->samples[AT_NEW];
     if (old > 0 && new > 0)
         return false;
     return pair->absent ||
@@ -41,15 +40,15 @@ static double round_part(double misses)
 }
 
 static void add_causes(struct at_change *change, const struct at_item *item,
-                       const struct at_pair *pair, double scale)
+                       const struct at_pair *pair, const struct at_diff *diff)
 {
-    struct at_trials own = change->metric->count(&item->cell->counters), old = pair->misses[AT_OLD];
-    double misses = (double)own.events;
+    struct at_weights own = at_diff_misses(diff, item->side, &item->cell->counters);
+    struct at_weights old = pair->misses[AT_OLD];
+    double misses = own.events, scale = diff->work.scale;
     if (is_on_one_side(pair, scale))
         change->from_new_code += round_part(item->side == AT_NEW ? misses : -scale * misses);
-    else if (item->side == AT_NEW && old.trials)
-        change->from_rates +=
-            round_part(misses - (double)own.trials * (double)old.events / (double)old.trials);
+    else if (item->side == AT_NEW && old.trials > 0)
+        change->from_rates += round_part(misses - own.trials * old.events / old.trials);
 }
 
 /* The filter on symbols left it out of its run's totals, but not the code that it is paired with.
@@ -73,7 +72,7 @@ static struct at_error *add_item(struct at_diff_table *table, const struct at_di
     change->absence = change->runs ? AT_MIN(change->absence, item->absence) : item->absence;
     change->pairing = AT_MAX(change->pairing, item->pairing);
     AT_TRY(add_counters(table, diff, change, item->run, &item->cell->counters));
-    add_causes(change, item, pair, diff->work.scale);
+    add_causes(change, item, pair, diff);
     if (is_reference(item, at_diff_run(diff, item->run)))
         AT_TRY(add_counters(table, diff, table->total, item->run, &item->cell->counters));
     return NULL;
@@ -89,11 +88,8 @@ static struct at_error *gather(struct at_diff_table *table, const struct at_diff
         if (item->selected)
             AT_TRY(add_item(table, diff, item, &pairs->items[item->pair]));
     }
-    for (size_t run = 0; run < at_diff_run_count(diff); run++) {
-        struct at_sampling *totals = at_diff_run(diff, run)->totals;
-        totals->used = true;
-        AT_TRY(add_counters(table, diff, table->total, run, totals));
-    }
+    for (size_t run = 0; run < at_diff_run_count(diff); run++)
+        AT_TRY(add_counters(table, diff, table->total, run, at_diff_run(diff, run)->totals));
     return NULL;
 }
 
@@ -103,6 +99,7 @@ static bool merge(void *to, const void *from)
     const struct at_change *part = from;
     sum->view = part->view;
     sum->metric = part->metric;
+    sum->units = part->units;
     sum->growth.extra.value += part->growth.extra.value;
     sum->mix += part->mix;
     sum->rate += part->rate;

@@ -47,8 +47,8 @@ static double worth_of_sample(const at_pairs *pairs)
 {
     double old = 0, new = 0;
     at_vector_for_each (pair, pairs) {
-        old += pair->absent ? 0 : (double)pair->samples[AT_OLD];
-        new += pair->absent ? 0 : (double)pair->samples[AT_NEW];
+        old += pair->absent ? 0 : pair->samples[AT_OLD];
+        new += pair->absent ? 0 : pair->samples[AT_NEW];
     }
     double old_share = old / fmax(old + new, 1);
     return 4 * old_share * (1 - old_share);
@@ -64,7 +64,7 @@ static struct at_error *collect_votes(const at_pairs *pairs, vote_list *ret, siz
     size_t voters = 0;
     double worth = worth_of_sample(pairs);
     at_vector_for_each (pair, pairs) {
-        struct vote vote = {(double)pair->samples[AT_OLD], (double)pair->samples[AT_NEW],
+        struct vote vote = {pair->samples[AT_OLD], pair->samples[AT_NEW],
                             .pair = (size_t)(pair - pairs->items)};
         double samples = worth * (vote.old + vote.new);
         bool is_rare = samples<LEAST_SAMPLES, ran_on_both = vote.old> 0 && vote.new > 0;
@@ -145,9 +145,10 @@ static struct at_error *expose_runs(struct at_diff *diff, const vote_list *votes
     }
     /* Whole numbers add up to the same in any order, which the threads decide. */
     const double unit = 1024;
-    at_vector_for_each (item, &diff->matching->items)
-        diff->work.exposures[item->run] +=
-            round(unit * weights[item->pair]) * (double)item->samples;
+    at_vector_for_each (item, &diff->matching->items) {
+        double samples = at_diff_samples(diff, item->side, &item->cell->counters);
+        diff->work.exposures[item->run] += round(round(unit * weights[item->pair]) * samples);
+    }
     return NULL;
 }
 
@@ -179,11 +180,12 @@ static void count_samples(struct at_diff *diff)
     struct at_work *work = &diff->work;
     double samples[AT_SIDES] = {0}, rebuilt = 0;
     at_vector_for_each (item, &diff->matching->items) {
-        work->exposures[item->run] += (double)item->samples;
-        samples[item->side] += (double)item->samples;
-        rebuilt += item->pairing == AT_PAIRED_BY_ADDRESS ? 0 : (double)item->samples;
+        double own = at_diff_samples(diff, item->side, &item->cell->counters);
+        work->exposures[item->run] += own;
+        samples[item->side] += own;
+        rebuilt += item->pairing == AT_PAIRED_BY_ADDRESS ? 0 : own;
     }
-    if (!samples[AT_OLD] || !samples[AT_NEW] ||
+    if (samples[AT_OLD] == 0 || samples[AT_NEW] == 0 ||
         rebuilt > negligible_share * (samples[AT_OLD] + samples[AT_NEW]))
         return;
     work->basis = AT_WORK_SAMPLES;
@@ -192,55 +194,46 @@ static void count_samples(struct at_diff *diff)
         work->error = sqrt(1 / samples[AT_OLD] + 1 / samples[AT_NEW]);
 }
 
-/*
- * The samples that each run takes of one unit of work. Runs whose intervals are all unknown, or
- * that count exactly, are taken to be alike. False if only some are known.
- */
-static bool find_densities(const struct at_diff *diff, double *ret)
+/* Whether samples can be turned into work. Sides whose intervals are all unknown, or that count
+ * exactly, are taken to be alike unless they were set up differently. */
+static bool are_comparable(const struct at_diff *diff)
 {
-    size_t count = at_diff_run_count(diff), known = 0;
-    for (size_t run = 0; run < count; run++) {
-        uint64_t interval = at_diff_run(diff, run)->totals->interval;
-        known += interval > 0;
-        ret[run] = interval ? 1 / (double)interval : 1;
-    }
-    return !known || known == count;
+    struct at_sampling both = diff->sampling[AT_OLD];
+    at_sampling_add(&both, &diff->sampling[AT_NEW]);
+    return both.intervals != AT_INTERVALS_DOUBTFUL;
 }
 
-/* Sums a value of each run over each side. */
-static void sum_sides(const struct at_diff *diff, const double *values, double ret[AT_SIDES])
+/* The share by which jitter may have made a side's intervals longer than they are taken to be. */
+static double jitter_of(const struct at_diff *diff, enum at_side side)
 {
-    ret[AT_OLD] = ret[AT_NEW] = 0;
-    for (size_t run = 0; run < at_diff_run_count(diff); run++)
-        ret[at_diff_side_of(diff, run)] += values[run];
+    const struct at_view *view = diff->request.view;
+    double samples = 0, weight = 0;
+    at_vector_for_each (run, &diff->runs[side]) {
+        samples += (double)view->counters.samples((*run)->totals);
+        weight += view->weigh((*run)->totals);
+    }
+    return AT_MEAN_JITTER * (weight > 0 ? samples / weight : 1 / diff->units[side]);
 }
 
 /* The runs of one side are taken to have done equal parts of its work. */
-static void take_given(struct at_diff *diff, const double *densities)
+static void take_given(struct at_diff *diff)
 {
     struct at_work *work = &diff->work;
-    for (size_t run = 0; run < at_diff_run_count(diff); run++) {
-        enum at_side side = at_diff_side_of(diff, run);
-        work->exposures[run] =
-            densities[run] * diff->given_work[side] / (double)diff->runs[side].count;
-    }
-    double sums[AT_SIDES];
-    sum_sides(diff, work->exposures, sums);
+    for (size_t run = 0; run < at_diff_run_count(diff); run++)
+        work->exposures[run] = 1;
     work->basis = AT_WORK_GIVEN;
-    work->scale = sums[AT_NEW] / sums[AT_OLD];
+    double ratio = diff->given_work[AT_NEW] / diff->given_work[AT_OLD];
+    work->scale = ratio * (diff->units[AT_OLD] / diff->units[AT_NEW]);
+    work->ratio = (struct at_estimate){ratio, ratio, ratio};
+    /* Jitter lengthens a short interval by a larger share, so that side has too few samples. */
+    work->jitter = (1 + jitter_of(diff, AT_OLD)) / (1 + jitter_of(diff, AT_NEW)) - 1;
 }
 
 /* The scale is one of samples. The work's own ratio allows for the sampling intervals. */
-static struct at_estimate ratio_of(const struct at_diff *diff, const double *densities)
+static struct at_estimate ratio_of(const struct at_diff *diff)
 {
     const struct at_work *work = &diff->work;
-    double amounts[AT_SIDES * AT_MOST_RUNS], done[AT_SIDES], exposed[AT_SIDES];
-    for (size_t run = 0; run < at_diff_run_count(diff); run++)
-        amounts[run] = work->exposures[run] / densities[run];
-    sum_sides(diff, amounts, done);
-    sum_sides(diff, work->exposures, exposed);
-    double ratio =
-        work->scale * (done[AT_NEW] / exposed[AT_NEW]) / (done[AT_OLD] / exposed[AT_OLD]);
+    double ratio = work->scale * (diff->units[AT_NEW] / diff->units[AT_OLD]);
     return (struct at_estimate){ratio, ratio * exp(-AT_Z95 * work->error),
                                 ratio * exp(AT_Z95 * work->error)};
 }
@@ -248,20 +241,20 @@ static struct at_estimate ratio_of(const struct at_diff *diff, const double *den
 struct at_error *at_work_find(struct at_diff *diff, const at_pairs *pairs)
 {
     struct at_work *work = &diff->work;
-    double densities[AT_SIDES * AT_MOST_RUNS];
-    bool comparable = find_densities(diff, densities);
+    bool comparable = are_comparable(diff);
     *work = (struct at_work){.scale = NAN, .ratio = AT_NO_ESTIMATE};
     if (diff->given_work[AT_OLD] > 0 && !comparable)
         return at_error_with_hint(
             at_error_create("--work needs the sampling interval of every run, and some have none"),
             "leave out --work, so that it is inferred from the samples");
-    if (diff->given_work[AT_OLD] > 0)
-        take_given(diff, densities);
-    else
-        AT_TRY(infer(diff, pairs));
+    if (diff->given_work[AT_OLD] > 0) {
+        take_given(diff);
+        return NULL;
+    }
+    AT_TRY(infer(diff, pairs));
     if (!work->basis)
         count_samples(diff);
     if (work->basis && comparable)
-        work->ratio = ratio_of(diff, densities);
+        work->ratio = ratio_of(diff);
     return NULL;
 }

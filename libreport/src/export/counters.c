@@ -1,8 +1,10 @@
 /* SPE's branches, misses and miss rate over time, as counters. */
 #include <inttypes.h>
+#include <math.h>
 
 #include "export/events.h"
 #include "report/health.h"
+#include "report/sampling.h"
 
 /* Unless it is given, the interval grows tenfold until it is within these. */
 enum {
@@ -16,13 +18,15 @@ static const struct at_track track = {1, 1};
 struct bucket {
     uint64_t start;
     uint64_t branches, misses;
+    struct at_weights weights;
 };
 
 struct counters {
     struct at_events events;
     struct at_map buckets;
     uint64_t interval, branches, untimed;
-    bool automatic, biased;
+    bool automatic;
+    struct at_sampling sampling;
 };
 
 static bool add(struct counters *counters, struct bucket part)
@@ -32,6 +36,7 @@ static bool add(struct counters *counters, struct bucket part)
     if (bucket) {
         bucket->branches += part.branches;
         bucket->misses += part.misses;
+        at_weights_add(&bucket->weights, part.weights);
     }
     return bucket;
 }
@@ -60,8 +65,12 @@ static struct at_error *take(void *context, const struct at_step *step)
         return NULL;
     }
     counters->branches++;
-    counters->biased |= at_event_is_biased(step->stream->spe);
-    AT_TRY_ALLOC(add(counters, (struct bucket){step->time, 1, !!(step->flags & AT_FLAG_MISS)}));
+    struct at_sampling sampling =
+        at_sampling_of(step->stream->spe, at_event_is_biased(step->stream->spe));
+    at_sampling_add(&counters->sampling, &sampling);
+    bool missed = step->flags & AT_FLAG_MISS;
+    double weight = at_stream_weight(step->stream);
+    AT_TRY_ALLOC(add(counters, (struct bucket){step->time, 1, missed, {missed * weight, weight}}));
     return counters->automatic && counters->buckets.count > MOST_INTERVALS ? widen(counters) : NULL;
 }
 
@@ -73,11 +82,11 @@ static struct at_error *write_bucket(struct counters *counters, const struct buc
     at_buffer_printf(out, ",\"args\":{\"branches\":%" PRIu64 ",\"misses\":%" PRIu64 "}",
                      bucket->branches, bucket->misses);
     AT_TRY(at_events_close(events));
-    if (counters->biased || !bucket->branches)
+    if (isnan(at_sampling_rate(&counters->sampling, bucket->weights)))
         return NULL;
     at_events_open(events, 'C', "miss rate", track, bucket->start);
     at_buffer_printf(out, ",\"args\":{\"percent\":%.3f}",
-                     100.0 * (double)bucket->misses / (double)bucket->branches);
+                     100.0 * bucket->weights.events / bucket->weights.trials);
     return at_events_close(events);
 }
 

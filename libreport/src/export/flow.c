@@ -14,6 +14,7 @@ struct flow {
 struct collector {
     struct at_map *links;
     struct at_map flows;
+    uint64_t weight; /* of the record that is being counted, or 1 for a path */
 };
 
 static struct at_error *count(struct collector *collector, enum at_link_type type,
@@ -22,23 +23,25 @@ static struct at_error *count(struct collector *collector, enum at_link_type typ
     struct at_link_key key = {from.offset, to.offset, from.binary, to.binary, type};
     struct at_link *link = at_map_get(collector->links, &key);
     AT_TRY_ALLOC(link);
-    link->count++;
-    link->misses += missed;
+    link->count += collector->weight;
+    link->misses += missed ? collector->weight : 0;
     return NULL;
 }
 
 static struct at_error *take_record(void *context, const struct at_step *step)
 {
+    struct collector *collector = context;
+    collector->weight = at_stream_multiple(step->stream);
     struct at_place place = step->place;
     bool missed = step->flags & AT_FLAG_MISS;
-    AT_TRY(count(context, AT_LINK_RECORD, place, place, false));
+    AT_TRY(count(collector, AT_LINK_RECORD, place, place, false));
     if (step->flags & AT_FLAG_NOT_TAKEN)
-        return count(context, AT_LINK_NOT_TAKEN, place,
+        return count(collector, AT_LINK_NOT_TAKEN, place,
                      (struct at_place){place.offset + 4, place.binary}, missed);
     if (!step->kind || !step->has_target || step->kind == AT_KIND_EXCEPTION ||
         step->kind == AT_KIND_EXCEPTION_RETURN)
         return NULL;
-    return count(context, AT_LINK_TAKEN, place, step->target_place, missed);
+    return count(collector, AT_LINK_TAKEN, place, step->target_place, missed);
 }
 
 static struct at_error *end_fallthrough(struct collector *collector, struct flow *flow)
@@ -79,7 +82,7 @@ static struct at_error *take_range(void *context, const struct at_step *step)
 
 struct at_error *at_flow_collect(struct at_exporter *exporter, struct at_map *links)
 {
-    struct collector collector = {links, AT_MAP_INIT(struct flow_key, struct flow)};
+    struct collector collector = {links, AT_MAP_INIT(struct flow_key, struct flow), .weight = 1};
     bool has_path = at_session_gives(exporter->session, AT_GIVES_PATH);
     struct at_error *error =
         at_exporter_walk(exporter, has_path ? take_range : take_record, &collector);

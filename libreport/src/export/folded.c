@@ -70,7 +70,7 @@ static struct at_error *take_record(void *context, const struct at_step *step)
                            step->place.binary};
     struct spot *spot = key.comm ? at_map_get(&folder->spots, &key) : NULL;
     AT_TRY_ALLOC(spot);
-    spot->records++;
+    spot->records += at_stream_multiple(step->stream);
     return NULL;
 }
 

@@ -118,8 +118,9 @@ void at_check_sampling(struct at_warnings *warnings, const struct at_session *se
 
 void at_warn_unequal_intervals(struct at_health *health)
 {
-    at_warn(&health->warnings, "unequal-intervals",
-            "record each capture with the same period (-c), or report on them one at a time",
-            "the captures have different sampling intervals, so the more densely sampled "
-            "ones weigh more in every count and rate");
+    at_warn(
+        &health->warnings, "unequal-intervals",
+        "record each capture with a period (-c) of 4096 or more, or report on them one at a time",
+        "the sampling intervals may differ and some are unknown, so samples that were added up "
+        "have counts and no rates, and their order means little");
 }

@@ -7,23 +7,27 @@
 /* The standard normal's 97.5th, 80th and 99th percentiles. */
 static const double z95 = AT_Z95, z80 = 0.8416212335729143, z99 = 2.326347874040841;
 
-static struct at_estimate score_interval(struct at_trials counts, double z)
+static struct at_estimate score_interval(struct at_weights counts, double z)
 {
-    double k = (double)counts.events, n = (double)counts.trials;
+    double k = counts.events, n = counts.trials;
     double centre = (k + z * z / 2) / (n + z * z);
     double reach = z * sqrt(k * (n - k) / n + z * z / 4) / (n + z * z);
     /* Rounding must not move an end that is exactly 0 or 1. */
-    return (struct at_estimate){k / n, counts.events ? centre - reach : 0,
-                                counts.events < counts.trials ? centre + reach : 1};
+    return (struct at_estimate){k / n, k > 0 ? centre - reach : 0, k < n ? centre + reach : 1};
+}
+
+struct at_estimate at_wilson_weighted(struct at_weights counts)
+{
+    return counts.trials > 0 ? score_interval(counts, z95) : AT_NO_ESTIMATE;
 }
 
 struct at_estimate at_wilson(uint64_t events, uint64_t trials)
 {
-    return trials ? score_interval((struct at_trials){events, trials}, z95) : AT_NO_ESTIMATE;
+    return at_wilson_weighted((struct at_weights){(double)events, (double)trials});
 }
 
 /* Newcombe's interval for a difference, made of the two score intervals. */
-static struct at_estimate difference(struct at_trials old, struct at_trials new, double z)
+static struct at_estimate difference(struct at_weights old, struct at_weights new, double z)
 {
     struct at_estimate a = score_interval(old, z), b = score_interval(new, z);
     double change = b.value - a.value;
@@ -61,12 +65,12 @@ static double chance_of(const struct tables *t, double mode, double k)
     return chance;
 }
 
-static double normal_score(struct at_trials old, struct at_trials new)
+static double normal_score(struct at_weights old, struct at_weights new)
 {
-    double a = (double)old.trials, b = (double)new.trials;
-    double pooled = ((double)old.events + (double)new.events) / (a + b);
+    double a = old.trials, b = new.trials;
+    double pooled = (old.events + new.events) / (a + b);
     double spread = sqrt(pooled * (1 - pooled) * (1 / a + 1 / b));
-    return spread > 0 ? fabs((double)new.events / b - (double)old.events / a) / spread : 0;
+    return spread > 0 ? fabs(new.events / b - old.events / a) / spread : 0;
 }
 
 double at_fisher(struct at_trials old, struct at_trials new)
@@ -77,7 +81,7 @@ double at_fisher(struct at_trials old, struct at_trials new)
     t.most = fmin(t.events, t.old);
     /* No capture has so many, and the normal curve is then as good and takes no time. */
     if (t.most - t.least > 1e11 || t.old + t.new > 1e15)
-        return erfc(normal_score(old, new) / M_SQRT2);
+        return erfc(normal_score(at_weights_of(old, 1), at_weights_of(new, 1)) / M_SQRT2);
     double mode =
         fmin(fmax(floor((t.events + 1) * (t.old + 1) / (t.old + t.new + 2)), t.least), t.most);
     /* Tables as likely as the observed one count, whatever rounding does to them. */
@@ -143,27 +147,31 @@ static double student_95(double freedom)
     return high;
 }
 
-static struct at_trials pool(struct at_series series)
+static struct at_weights pool(struct at_series series)
 {
-    struct at_trials sum = {0};
+    struct at_weights sum = {0};
     for (size_t i = 0; i < series.count; i++)
-        sum = (struct at_trials){sum.events + series.runs[i].events,
-                                 sum.trials + series.runs[i].trials};
+        at_weights_add(&sum, series.runs[i]);
     return sum;
+}
+
+static struct at_trials round_counts(struct at_weights counts)
+{
+    return (struct at_trials){(uint64_t)round(counts.events), (uint64_t)round(counts.trials)};
 }
 
 void at_scatter_add(struct at_scatter *scatter, struct at_series series)
 {
-    struct at_trials all = pool(series);
+    struct at_weights all = pool(series);
     /* Runs that never miss, or always do, cannot scatter, and so say nothing about it. */
-    if (!all.events || all.events == all.trials)
+    if (all.events == 0 || all.events == all.trials)
         return;
-    double rate = (double)all.events / (double)all.trials;
+    double rate = all.events / all.trials;
     scatter->freedom -= 1;
-    for (const struct at_trials *run = series.runs; run < series.runs + series.count; run++) {
-        double expected = rate * (double)run->trials, excess = (double)run->events - expected;
+    for (const struct at_weights *run = series.runs; run < series.runs + series.count; run++) {
+        double expected = rate * run->trials, excess = run->events - expected;
         scatter->freedom += run->trials > 0;
-        scatter->sum += run->trials ? excess * excess / (expected * (1 - rate)) : 0;
+        scatter->sum += run->trials > 0 ? excess * excess / (expected * (1 - rate)) : 0;
     }
 }
 
@@ -178,24 +186,24 @@ bool at_scatter_is_chance(struct at_scatter scatter)
 
 struct at_comparison at_compare_rates(struct at_series old, struct at_series new, double usual)
 {
-    struct at_trials a = pool(old), b = pool(new);
-    if (!a.trials || !b.trials)
+    struct at_weights a = pool(old), b = pool(new);
+    if (a.trials == 0 || b.trials == 0)
         return (struct at_comparison){AT_NO_ESTIMATE, NAN, NAN, NAN};
     struct at_scatter scatter = {0};
     at_scatter_add(&scatter, old);
     at_scatter_add(&scatter, new);
     double known = fmax(usual, 1);
     double dispersion = fmax(scatter.freedom < 1 ? 0 : scatter.sum / scatter.freedom, known);
+    double exact = at_fisher(round_counts(a), round_counts(b));
     if (dispersion <= 1)
-        return (struct at_comparison){difference(a, b, z95), at_fisher(a, b), 1, z95};
+        return (struct at_comparison){difference(a, b, z95), exact, 1, z95};
     /* Only the spread beyond what is known already is estimated from this row's runs. */
     bool certain = dispersion <= known || (usual == 1 && at_scatter_is_chance(scatter));
     double freedom =
         certain ? INFINITY : scatter.freedom * pow(dispersion / (dispersion - known), 2);
     double tail = at_student_tail(normal_score(a, b) / sqrt(dispersion), freedom);
     double reach = student_95(freedom) * sqrt(dispersion);
-    return (struct at_comparison){difference(a, b, reach), fmax(tail, at_fisher(a, b)), dispersion,
-                                  reach};
+    return (struct at_comparison){difference(a, b, reach), fmax(tail, exact), dispersion, reach};
 }
 
 /* Widens an interval by an error that is independent of it. */
@@ -207,12 +215,12 @@ static struct at_estimate widen(struct at_estimate estimate, double reach)
 }
 
 /* Given their sum, the new side's share of the events is binomial, and its odds are their ratio. */
-static struct at_estimate ratio_of(uint64_t old, uint64_t new, double z, double error)
+static struct at_estimate ratio_of(double old, double new, double z, double error)
 {
-    struct at_estimate share = score_interval((struct at_trials){new, old + new}, z);
-    struct at_estimate odds = {(double)new / (double)old, share.low / (1 - share.low),
+    struct at_estimate share = score_interval((struct at_weights){new, old + new}, z);
+    struct at_estimate odds = {new / old, share.low / (1 - share.low),
                                share.high / (1 - share.high)};
-    if (!new)
+    if (new == 0)
         return odds;
     struct at_estimate logs =
         widen((struct at_estimate){log(odds.value), log(odds.low), log(odds.high)}, z95 * error);
@@ -222,16 +230,16 @@ static struct at_estimate ratio_of(uint64_t old, uint64_t new, double z, double 
 struct at_growth at_compare_counts(struct at_series old, struct at_series new, double usual,
                                    double scale, double error)
 {
-    struct at_trials a = pool(old), b = pool(new);
+    struct at_weights a = pool(old), b = pool(new);
     struct at_comparison rates = at_compare_rates(old, new, usual);
-    double expected = scale * (double)a.events, extra = (double)b.events - expected;
+    double expected = scale * a.events, extra = b.events - expected;
     struct at_growth growth = {
-        .extra = {extra, rates.change.low * (double)b.trials, rates.change.high * (double)b.trials},
+        .extra = {extra, rates.change.low * b.trials, rates.change.high * b.trials},
         .share = AT_NO_ESTIMATE,
         .p_value = rates.p_value,
         .dispersion = rates.dispersion,
     };
-    if (!a.events)
+    if (a.events == 0)
         return growth;
     struct at_estimate ratio = ratio_of(a.events, b.events, rates.reach, error);
     growth.share = (struct at_estimate){ratio.value / scale - 1, ratio.low / scale - 1,
@@ -240,7 +248,7 @@ struct at_growth at_compare_counts(struct at_series old, struct at_series new, d
         (struct at_estimate){extra, growth.share.low * expected, growth.share.high * expected};
     /* The exact test takes the scale as certain, so the test that allows for its error must agree.
      */
-    double variance = rates.dispersion * scale * ((double)a.events + (double)b.events);
+    double variance = rates.dispersion * scale * (a.events + b.events);
     double score = fabs(extra) / hypot(sqrt(variance), error * expected);
     growth.p_value = fmax(growth.p_value, erfc(score / M_SQRT2));
     return growth;

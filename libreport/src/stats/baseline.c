@@ -9,6 +9,7 @@
 #include "stats/saved.h"
 #include "stats/saved_filter.h"
 #include "stats/saved_health.h"
+#include "stats/saved_weights.h"
 
 /* Of a report that does not name one. */
 static const char default_view[] = "branch";
@@ -148,6 +149,13 @@ static struct at_error *check_filters(const struct at_filter *filter, const json
     return NULL;
 }
 
+static struct at_error *load_counters(struct loader *loader, const json_t *object)
+{
+    const struct at_view *view = loader->stats->request.view;
+    AT_TRY(view->load(object, false, loader->counters));
+    return at_saved_weights_read(view, object, loader->counters);
+}
+
 static struct at_error *read_counters(struct loader *loader, const json_t *row)
 {
     const struct at_stats *stats = loader->stats;
@@ -157,12 +165,12 @@ static struct at_error *read_counters(struct loader *loader, const json_t *row)
         return at_error_with_hint(at_error_create("rows by source have no stores"),
                                   "compare --by source, or save it without that key");
     if (loader->run == AT_ALL_RUNS)
-        return stats->request.view->load(row, false, loader->counters);
+        return load_counters(loader, row);
     const json_t *runs = json_object_get(row, "runs");
     if (json_array_size(runs) != loader->baseline->runs)
         return at_error_create("'runs' does not have the counts of %zu runs",
                                loader->baseline->runs);
-    return stats->request.view->load(json_array_get(runs, loader->run), false, loader->counters);
+    return load_counters(loader, json_array_get(runs, loader->run));
 }
 
 static bool keeps_symbol(const struct loader *loader, const json_t *row)
@@ -224,7 +232,12 @@ static struct at_error *read_totals(struct loader *loader, const json_t *totals,
     struct at_stats *stats = loader->stats;
     const json_t *counts = run ? json_object_get(run, "totals") : totals;
     AT_TRY(stats->request.view->load(counts, true, loader->counters));
-    at_sampling_add(stats->totals, loader->counters);
+    const json_t *report = loader->baseline->report;
+    struct at_sampling *sampling = loader->counters;
+    at_saved_intervals_read(run ? counts : report, sampling);
+    if (at_saved_warning(report, "unequal-intervals"))
+        sampling->intervals = AT_INTERVALS_DOUBTFUL;
+    at_sampling_add(stats->totals, sampling);
     if (at_filter_is_empty(&loader->filter) && at_filter_is_empty(&loader->symbols))
         AT_TRY_ALLOC(stats->request.view->counters.merge(stats->totals, loader->counters));
     stats->health.doubtful = !at_saved_count(totals, "exact", true);

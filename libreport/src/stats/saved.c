@@ -18,6 +18,12 @@ uint64_t at_saved_count(const json_t *object, const char *name, uint64_t otherwi
     return is_count ? (uint64_t)json_integer_value(value) : otherwise;
 }
 
+struct at_sampling at_saved_sampling(const json_t *row)
+{
+    struct at_spe_event event = {.interval = at_saved_count(row, "sampling_interval", 0)};
+    return at_sampling_of(&event, at_saved_count(row, "biased", false));
+}
+
 struct at_error *at_saved_text(struct at_strings *strings, const json_t *object, const char *name,
                                const char **ret)
 {

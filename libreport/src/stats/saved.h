@@ -1,6 +1,7 @@
 /* Reading the members of a saved report. */
 #pragma once
 
+#include "report/sampling.h"
 #include "support/error.h"
 #include "support/strings.h"
 
@@ -8,6 +9,9 @@ struct json_t;
 
 /* A whole number or a truth value; `otherwise` if the member is missing or anything else. */
 uint64_t at_saved_count(const struct json_t *object, const char *name, uint64_t otherwise);
+
+/* Of a row or a total, as if its samples had one interval. */
+struct at_sampling at_saved_sampling(const struct json_t *row);
 
 /* Interns a string. It is NULL if the member is missing or null. */
 AT_MUST_USE struct at_error *at_saved_text(struct at_strings *strings, const struct json_t *object,

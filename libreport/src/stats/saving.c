@@ -1,6 +1,7 @@
 #include "stats/saving.h"
 
 #include "stats/identities.h"
+#include "stats/saved_weights.h"
 
 /* Only code with many samples says anything about how much work was done. */
 enum {
@@ -48,6 +49,7 @@ static void add_count_columns(struct at_columns *list, const struct at_stats *st
                    (struct at_column){"biased", AT_MEMBER(BOOL, struct at_sampling, biased)});
     at_columns_add(&counts, (struct at_column){"sampling_interval", .get = get_interval});
     at_columns_bind(list, counts.items, binding);
+    at_saved_weights_add_columns(list, stats, offset);
 }
 
 /* Each run's share of the folded rows is in its cell with the unknown key. */
@@ -217,8 +219,10 @@ struct at_error *at_saving_write(struct at_stats *stats, struct at_stats_table *
     add_count_columns(&saver.run_columns, stats, 0, 0);
     AT_TRY(find_unlisted(&saver, &rows->rollup));
     write_filter(stats, writer);
+    at_saved_weights_write(stats, writer);
     if (stats->runs.count)
         write_runs(stats, writer);
+    at_saved_weights_add_columns(&rows->columns, stats, offsetof(struct at_stats_row, counters));
     add_row_columns(&rows->columns, &saver);
     at_write(writer, &(struct at_section){AT_SHAPE_TABLE, "rows", .columns = rows->columns.items,
                                           AT_ROLLUP_ROWS(&rows->rollup)});

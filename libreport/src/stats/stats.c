@@ -4,27 +4,6 @@
 #include "health/describe.h"
 #include "support/text.h"
 
-void at_sampling_add(struct at_sampling *sum, const struct at_sampling *part)
-{
-    if (!part->used)
-        return;
-    bool agree = !sum->used || sum->interval == part->interval;
-    sum->interval = agree ? part->interval : 0;
-    sum->biased |= part->biased;
-    sum->basis = part->basis;
-    sum->used = true;
-}
-
-struct at_estimate at_sampling_rate(const struct at_sampling *sampling, struct at_trials counts)
-{
-    if (sampling->biased || sampling->basis == AT_BASIS_TRACED)
-        return AT_NO_ESTIMATE;
-    struct at_estimate rate = at_wilson(counts.events, counts.trials);
-    if (sampling->basis == AT_BASIS_MODELLED)
-        rate.low = rate.high = rate.value;
-    return rate;
-}
-
 unsigned at_basis_traits(enum at_basis basis)
 {
     static const unsigned traits[] = {
@@ -32,7 +11,20 @@ unsigned at_basis_traits(enum at_basis basis)
         [AT_BASIS_TRACED] = AT_IS_EXACT | AT_IS_TRACED,
         [AT_BASIS_MODELLED] = AT_IS_EXACT | AT_IS_MODELLED | AT_HAS_MISSES,
     };
-    return traits[basis];
+    return traits[basis] | AT_IS_UNWEIGHTED;
+}
+
+unsigned at_sampling_traits(const struct at_sampling *sampling)
+{
+    unsigned traits = at_basis_traits(sampling->basis);
+    if (sampling->intervals == AT_INTERVALS_EQUAL)
+        return traits;
+    return (traits & ~(unsigned)AT_IS_UNWEIGHTED) | AT_IS_WEIGHTED;
+}
+
+struct at_value at_get_weight(const struct at_cell_ref *cell)
+{
+    return at_real(*(const double *)((const char *)cell->item + cell->column->argument));
 }
 
 struct at_error *at_stats_create(const struct at_stats_request *request, struct at_stats **ret)
@@ -128,8 +120,10 @@ bool at_stats_is_reference(const struct at_stats *stats, const struct at_filter 
 
 struct at_sampling at_stats_sampling(const struct at_stats *stats, const struct at_spe_event *event)
 {
-    return (struct at_sampling){event ? event->interval : 0, stats->totals->basis,
-                                at_event_biases(event, stats->request.view->concern), .used = true};
+    struct at_sampling sampling =
+        at_sampling_of(event, at_event_biases(event, stats->request.view->concern));
+    sampling.basis = stats->totals->basis;
+    return sampling;
 }
 
 /* NULL if there is nothing to say. */
@@ -216,7 +210,7 @@ static void end_run(struct at_stats *stats, const struct at_session *session,
 struct at_error *at_stats_add(struct at_stats *stats, struct at_session *session, bool named)
 {
     const struct at_view *view = stats->request.view;
-    bool had_interval = stats->totals->interval;
+    bool was_doubtful = stats->totals->intervals == AT_INTERVALS_DOUBTFUL;
     if (stats->request.keeps_runs)
         AT_TRY(begin_run(stats, session->capture));
     AT_AUTO(at_pass_account_deinit) struct at_pass_account pass = {0};
@@ -224,7 +218,7 @@ struct at_error *at_stats_add(struct at_stats *stats, struct at_session *session
     add_sampling(stats, session, stats->totals);
     if (stats->request.keeps_runs)
         end_run(stats, session, &pass);
-    if (had_interval && !stats->totals->interval)
+    if (!was_doubtful && stats->totals->intervals == AT_INTERVALS_DOUBTFUL)
         at_warn_unequal_intervals(&stats->health);
     AT_TRY(describe_filter(stats, session->options.filter));
     AT_TRY(add_description(stats, session));

@@ -28,7 +28,7 @@ static void add_columns(struct at_stats_table *table, struct at_stats *stats, st
 {
     const struct at_view *view = stats->request.view;
     struct at_binding binding = {offsetof(struct at_stats_row, counters), stats,
-                                 at_basis_traits(stats->totals->basis), NULL};
+                                 at_sampling_traits(stats->totals), NULL};
     if (!(keys.set & AT_DIM(KIND)))
         binding.traits |= AT_HAS_ALL_CODE;
     at_keys_add_columns(&table->keys, keys, 0);
@@ -75,6 +75,14 @@ struct at_error *at_stats_write_table(struct at_stats *stats, struct at_writer *
              &(struct at_section){AT_SHAPE_TABLE, section.name, section.title,
                                   .columns = table.columns.items, AT_ROLLUP_ROWS(&table.rollup)});
     return NULL;
+}
+
+void at_stats_write_weighting(const struct at_stats *stats, struct at_writer *writer)
+{
+    if (stats->totals->intervals == AT_INTERVALS_UNEQUAL)
+        at_write_prose(
+            writer, AT_ROLE_DETAIL,
+            "The sampling intervals differ, so rates, shares and the order are weighted by them");
 }
 
 static struct at_error *write_baseline(struct at_stats *stats, struct at_writer *writer)

@@ -24,7 +24,7 @@ void at_branches_write_figures(struct at_writer *writer, const struct at_branch_
                         at_format_count(counts->misses).text, NULL);
     at_write_figure(writer, "Branches", at_format_count(counts->branches).text,
                     sampled ? "sampled and retired" : "traced");
-    at_write_figure(writer, "Taken", at_format_share(counts->taken, counts->branches).text, NULL);
+    at_write_figure(writer, "Taken", at_format_percent(at_branches_taken_share(totals)).text, NULL);
     if (!sampled)
         at_write_figure(writer, "Instructions", at_format_count(counts->instructions).text, NULL);
 }
@@ -44,7 +44,7 @@ static struct at_error *write_title(struct at_stats *stats, struct at_writer *wr
     if (worst && worst->key.symbol && totals->counts.misses)
         culprit = at_writer_printf(
             writer, "; %s has %s of the misses", worst->key.symbol,
-            at_format_share(worst->counters.counts.misses, totals->counts.misses).text);
+            at_format_percent(at_branches_miss_share(&worst->counters, totals)).text);
     at_write_prose(writer, AT_ROLE_TITLE, "%s of branches miss%s%s", at_format_percent(rate).text,
                    stats->request.predictor ? " in the model" : "", culprit);
     return NULL;
@@ -61,6 +61,9 @@ static void describe_samples(const struct at_stats *stats, struct at_writer *wri
     else if (totals->sampling.biased)
         at_write_prose(writer, AT_ROLE_VERDICT,
                        "No miss rate: a recording filter biased the samples");
+    else if (isnan(rate.value))
+        at_write_prose(writer, AT_ROLE_VERDICT,
+                       "No miss rate: the sampling intervals may differ, and some are unknown");
     else
         at_write_prose(writer, AT_ROLE_VERDICT, "Branch miss rate %s (95%% interval %s)",
                        at_format_percent(rate.value).text,
@@ -70,6 +73,7 @@ static void describe_samples(const struct at_stats *stats, struct at_writer *wri
                    at_format_count(counts->branches).text, at_format_count(counts->misses).text,
                    at_format_count(counts->taken).text, at_format_count(records).text,
                    at_plural(records));
+    at_stats_write_weighting(stats, writer);
     if (counts->wrong_path_branches)
         at_write_prose(writer, AT_ROLE_DETAIL, "%s wrong-path branches are left out",
                        at_format_count(counts->wrong_path_branches).text);
@@ -128,7 +132,8 @@ static void write_totals(const struct at_stats *stats, struct at_writer *writer,
 struct at_error *at_branches_summarise(struct at_stats *stats, struct at_writer *writer)
 {
     const struct at_branch_counters *totals = (const void *)stats->totals;
-    if (!totals->counts.branches || totals->sampling.biased || stats->health.doubtful)
+    if (!totals->counts.branches || totals->sampling.biased || stats->health.doubtful ||
+        totals->sampling.intervals == AT_INTERVALS_DOUBTFUL)
         writer->tone = AT_TONE_UNSURE;
     AT_TRY(write_title(stats, writer, totals));
     if (totals->sampling.basis == AT_BASIS_SAMPLED)

@@ -18,9 +18,19 @@ static struct at_trials count_misses(const void *counters)
     return (struct at_trials){counts->misses, counts->branches};
 }
 
+static struct at_weights weigh_misses(const void *counters)
+{
+    return ((const struct at_branch_counters *)counters)->weights;
+}
+
+static double weigh_branches(const void *counters)
+{
+    return weigh_misses(counters).trials;
+}
+
 static int rank(const void *left, const void *right)
 {
-    struct at_trials a = count_misses(left), b = count_misses(right);
+    struct at_weights a = weigh_misses(left), b = weigh_misses(right);
     return AT_COMPARE(b.events, a.events) ?: AT_COMPARE(b.trials, a.trials);
 }
 
@@ -55,7 +65,8 @@ static struct at_error *add_cell(struct collector *collector, const struct at_ce
                                  const struct at_group *group)
 {
     struct at_stats *stats = collector->stats;
-    struct at_branch_counters counters = {at_stats_sampling(stats, group->event), cell->counts};
+    struct at_branch_counters counters =
+        at_branches_weigh(at_stats_sampling(stats, group->event), cell->counts);
     bool selected = collector->site.selected;
     if (!selected && !cell->counts.branches)
         return NULL;
@@ -161,12 +172,22 @@ static struct at_error *collect(struct at_stats *stats, struct at_session *sessi
     return error ?: request->with_charts ? add_series(stats, session) : NULL;
 }
 
+#define WEIGHT(member) AT_MEMBER(REAL, struct at_branch_counters, member)
+
+static const struct at_column saved_weights[] = {
+    {"branches", WEIGHT(weights.trials)},
+    {"misses", WEIGHT(weights.events)},
+    {"taken", WEIGHT(taken_weight)},
+    {"branches_squared", WEIGHT(squares.trials)},
+    {"misses_squared", WEIGHT(squares.events)},
+    {0},
+};
+
 /* Of the totals, this takes only what no row has. */
 static struct at_error *load(const struct json_t *row, bool is_total, void *ret_counters)
 {
     const uint64_t missing = UINT64_MAX;
-    struct at_sampling sampling = {at_saved_count(row, "sampling_interval", 0), AT_BASIS_SAMPLED,
-                                   at_saved_count(row, "biased", false), .used = true};
+    struct at_sampling sampling = at_saved_sampling(row);
     struct at_counts counts = {.branches = at_saved_count(row, "branches", missing),
                                .misses = at_saved_count(row, "misses", missing),
                                .taken = at_saved_count(row, "taken", missing)};
@@ -181,7 +202,7 @@ static struct at_error *load(const struct json_t *row, bool is_total, void *ret_
     if (is_total)
         counts = (struct at_counts){.ranges = at_saved_count(row, "ranges", 0),
                                     .instructions = at_saved_count(row, "instructions", 0)};
-    *(struct at_branch_counters *)ret_counters = (struct at_branch_counters){sampling, counts};
+    *(struct at_branch_counters *)ret_counters = at_branches_weigh(sampling, counts);
     return NULL;
 }
 
@@ -197,10 +218,13 @@ const struct at_view at_branch_view = {
     .write_tables = at_branches_write_tables,
     .destroy = destroy_series,
     .metrics =
-        (const struct at_metric[]){{"branch", "misses", "misses", "branches", count_misses}, {0}},
+        (const struct at_metric[]){
+            {"branch", "misses", "misses", "branches", count_misses, weigh_misses}, {0}},
     .finest_keys = AT_BY_BRANCH,
     .exact_counts = (const char *const[]){"branches", "taken", NULL},
     .saved_counts = (const char *const[]){"branches", "misses", "modelled_misses", "taken",
                                           "ranges", "instructions", NULL},
+    .saved_weights = saved_weights,
+    .weigh = weigh_branches,
     .load = load,
 };

@@ -8,6 +8,8 @@
 struct at_branch_counters {
     struct at_sampling sampling;
     struct at_counts counts;
+    struct at_weights weights, squares; /* of the misses and the branches */
+    double taken_weight;
 };
 
 struct at_branch_row {
@@ -18,8 +20,16 @@ struct at_branch_row {
 extern const struct at_view at_branch_view;
 extern const struct at_column at_branch_columns[];
 
+/* For counts of one interval. */
+struct at_branch_counters at_branches_weigh(struct at_sampling sampling, struct at_counts counts);
+
 bool at_branches_merge(void *sum, const void *part);
 struct at_estimate at_branches_rate(const struct at_branch_counters *counters);
+
+/* Both are NaN when unknown. */
+double at_branches_taken_share(const struct at_branch_counters *counters);
+double at_branches_miss_share(const struct at_branch_counters *part,
+                              const struct at_branch_counters *whole);
 
 /* The headline figures of a page. */
 void at_branches_write_figures(struct at_writer *writer, const struct at_branch_counters *totals);

@@ -26,8 +26,8 @@ enum {
 struct worker {
     struct at_map entries;
     uint32_t end; /* none of its entries has a hash from here on */
-    struct at_traffic all;
-    uint64_t unplaced;
+    uint64_t accesses, unplaced;
+    double weighted_latency; /* of all accesses */
     char apart[AT_CACHE_LINE];
 };
 
@@ -106,10 +106,18 @@ static void measure(const struct at_access *access, struct at_line_access_key *k
 
 static void add_traffic(struct at_traffic *traffic, const struct at_access *access)
 {
-    traffic->loads += !access->store;
-    traffic->stores += access->store;
+    double weight = at_stream_weight(access->stream);
+    uint32_t latency = (uint32_t)access->record->values[AT_REC_LATENCY];
+    if (access->store) {
+        traffic->stores++;
+        traffic->store_weight += weight;
+    } else {
+        traffic->loads++;
+        traffic->load_weight += weight;
+    }
     traffic->timed += at_rec_has(access->record, AT_REC_LATENCY);
-    traffic->latency += access->record->values[AT_REC_LATENCY];
+    traffic->latency += latency;
+    traffic->weighted_latency += weight * latency;
 }
 
 static struct at_error *mark_access(void *context, unsigned number, const struct at_access *access)
@@ -117,9 +125,12 @@ static struct at_error *mark_access(void *context, unsigned number, const struct
     struct search *search = context;
     struct at_line_id line;
     uint64_t offset;
-    add_traffic(&search->workers[number].all, access);
+    struct worker *worker = &search->workers[number];
+    uint32_t latency = (uint32_t)access->record->values[AT_REC_LATENCY];
+    worker->accesses++;
+    worker->weighted_latency += at_stream_weight(access->stream) * latency;
     if (!locate(access, &line, &offset)) {
-        search->workers[number].unplaced++;
+        worker->unplaced++;
         return NULL;
     }
     _Atomic uint32_t *mark = &search->marks[hash_of(&line)];
@@ -238,12 +249,13 @@ struct at_error *at_sharing_search(struct at_stats *stats, struct at_session *se
     for (struct worker *worker = search.workers; worker < search.workers + search.worker_count;
          worker++) {
         worker->entries = NO_ENTRIES;
-        at_traffic_add(&sharing->all, &worker->all);
-        accesses += worker->all.loads + worker->all.stores;
+        sharing->weighted_latency += worker->weighted_latency;
+        accesses += worker->accesses;
         unplaced += worker->unplaced;
     }
     AT_TRY(search_ranges(&search, stats, session));
 
+    sharing->accesses += accesses;
     sharing->unplaced += unplaced;
     if (unplaced)
         at_warn(

@@ -52,8 +52,8 @@ static int compare_accesses(const void *left, const void *right, void *origin)
 
 int at_traffic_compare(const struct at_traffic *a, const struct at_traffic *b)
 {
-    return AT_COMPARE(b->latency, a->latency)
-               ?: AT_COMPARE(b->loads + b->stores, a->loads + a->stores);
+    return AT_COMPARE(b->weighted_latency, a->weighted_latency)
+               ?: AT_COMPARE(b->load_weight + b->store_weight, a->load_weight + a->store_weight);
 }
 
 static int compare_sides(const void *left, const void *right, void *origin)

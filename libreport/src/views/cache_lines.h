@@ -18,6 +18,7 @@ struct at_line_id {
 struct at_traffic {
     uint64_t loads, stores;
     uint64_t timed, latency; /* the samples that have a latency, and its sum */
+    double load_weight, store_weight, weighted_latency;
 };
 
 static inline void at_traffic_add(struct at_traffic *sum, const struct at_traffic *part)
@@ -26,6 +27,9 @@ static inline void at_traffic_add(struct at_traffic *sum, const struct at_traffi
     sum->stores += part->stores;
     sum->timed += part->timed;
     sum->latency += part->latency;
+    sum->load_weight += part->load_weight;
+    sum->store_weight += part->store_weight;
+    sum->weighted_latency += part->weighted_latency;
 }
 
 /* The accesses of one instruction to one address, by one thread on one CPU. */
@@ -75,8 +79,9 @@ struct at_shared_line {
 /* The view's own part of a report, whose totals are those of the shared lines. */
 struct at_sharing {
     struct at_rollup lines; /* of struct at_shared_line */
-    struct at_traffic all;
-    uint64_t unplaced; /* accesses that could not be compared with others */
+    uint64_t accesses;
+    double weighted_latency; /* of them all */
+    uint64_t unplaced;       /* accesses that could not be compared with others */
 };
 
 /* Orders the costlier first. */

@@ -26,7 +26,7 @@ static bool add_bin(struct at_latencies *latencies, struct at_latency_bin bin)
             high = middle;
     }
     if (low < count && rank(&latencies->bins.items[low]) == rank(&bin)) {
-        latencies->bins.items[low].count += bin.count;
+        latencies->bins.items[low].weight += bin.weight;
         return true;
     }
     if (!at_vector_push(&latencies->bins, bin))
@@ -53,11 +53,22 @@ bool at_latencies_add(struct at_latencies *latencies, const struct at_record *re
     return add_bin(latencies, (struct at_latency_bin){cycles, saturated, 1});
 }
 
+void at_latencies_weigh(struct at_latencies *latencies, double weight)
+{
+    latencies->weight = weight * (double)latencies->count;
+    latencies->weighted_total = weight * (double)latencies->total;
+    at_vector_for_each (bin, &latencies->bins)
+        bin->weight *= weight;
+}
+
 bool at_latencies_merge(struct at_latencies *sum, const struct at_latencies *part)
 {
     sum->count += part->count;
     sum->saturated += part->saturated;
     sum->total += part->total;
+    sum->weight += part->weight;
+    sum->weighted_total += part->weighted_total;
+    sum->is_doubtful |= part->is_doubtful;
     sum->sums_only |= part->sums_only;
     at_vector_for_each (bin, &part->bins) {
         if (!add_bin(sum, *bin))
@@ -68,15 +79,15 @@ bool at_latencies_merge(struct at_latencies *sum, const struct at_latencies *par
 
 struct at_percentile at_latencies_percentile(const struct at_latencies *latencies, unsigned percent)
 {
-    if (latencies->sums_only)
+    if (latencies->sums_only || latencies->is_doubtful)
         return (struct at_percentile){0};
-    uint64_t seen = 0;
+    double seen = 0;
     bool saturated = false;
     at_vector_for_each (bin, &latencies->bins) {
-        seen += bin->count;
+        seen += bin->weight;
         /* A saturated sample below it may really belong above it. */
         saturated |= bin->saturated;
-        if (seen * 100 >= latencies->count * percent)
+        if (seen * 100 >= latencies->weight * percent)
             return (struct at_percentile){bin->cycles, true, saturated};
     }
     return (struct at_percentile){0};
@@ -100,8 +111,15 @@ struct at_value at_get_total_latency(const struct at_cell_ref *cell)
     return at_count_if(latencies->count, latencies->total);
 }
 
+struct at_value at_get_latency_weight(const struct at_cell_ref *cell)
+{
+    const struct at_latencies *latencies = cell->item;
+    return latencies->count ? at_real(latencies->weighted_total) : AT_UNKNOWN;
+}
+
 struct at_value at_get_mean_latency(const struct at_cell_ref *cell)
 {
     const struct at_latencies *latencies = cell->item;
-    return at_share(latencies->total, latencies->count);
+    return latencies->is_doubtful ? AT_UNKNOWN
+                                  : at_real(latencies->weighted_total / latencies->weight);
 }

@@ -10,15 +10,17 @@
 struct at_latency_bin {
     uint32_t cycles;
     bool saturated; /* the counter stopped here, so the latency was at least this */
-    uint64_t count;
+    double weight;
 };
 
 /* A zeroed one is empty. */
 struct at_latencies {
     AT_VECTOR(struct at_latency_bin) bins; /* in rising order */
     uint64_t count, saturated;
-    uint64_t total; /* not rounded */
-    bool sums_only; /* some came from a saved report, which has no distribution */
+    uint64_t total;                /* not rounded */
+    double weight, weighted_total; /* of the same */
+    bool is_doubtful; /* the weights mean nothing, so there is no mean and no percentile */
+    bool sums_only;   /* some came from a saved report, which has no distribution */
 };
 
 void at_latencies_deinit(struct at_latencies *latencies);
@@ -28,14 +30,19 @@ bool at_latencies_add(struct at_latencies *latencies, const struct at_record *re
                       const struct at_cpu_model *model);
 bool at_latencies_merge(struct at_latencies *sum, const struct at_latencies *part);
 
+/* Gives all the records that were added one weight. It comes once, before they are merged or read.
+ */
+void at_latencies_weigh(struct at_latencies *latencies, double weight);
+
 struct at_percentile {
     uint32_t cycles;
     bool known, at_least;
 };
 
-/* The least latency that this share of the samples does not exceed. */
+/* The least latency that this share of the weight does not exceed. */
 struct at_percentile at_latencies_percentile(const struct at_latencies *latencies,
                                              unsigned percent);
 
 /* For columns whose item is a struct at_latencies, and whose argument is the percentile. */
-at_getter at_get_percentile, at_get_percentile_is_bound, at_get_total_latency, at_get_mean_latency;
+at_getter at_get_percentile, at_get_percentile_is_bound, at_get_total_latency,
+    at_get_latency_weight, at_get_mean_latency;

@@ -28,12 +28,26 @@ struct usage {
     uint64_t loads, stores;
     struct at_trials misses[CACHES]; /* among the accesses */
     struct at_latencies latencies;   /* of the loads */
+    double load_weight, store_weight;
+    struct at_weights weights[CACHES];
 };
 
 struct row {
     struct at_key key;
     struct usage usage;
 };
+
+/* Completes counts whose samples have one interval. */
+static void weigh(struct usage *usage, struct at_sampling sampling)
+{
+    double weight = at_sampling_weight(&sampling);
+    usage->sampling = sampling;
+    usage->load_weight = weight * (double)usage->loads;
+    usage->store_weight = weight * (double)usage->stores;
+    for (enum cache cache = 0; cache < CACHES; cache++)
+        usage->weights[cache] = at_weights_of(usage->misses[cache], weight);
+    at_latencies_weigh(&usage->latencies, weight);
+}
 
 static bool merge(void *to, const void *from)
 {
@@ -42,10 +56,14 @@ static bool merge(void *to, const void *from)
     at_sampling_add(&sum->sampling, &part->sampling);
     sum->loads += part->loads;
     sum->stores += part->stores;
+    sum->load_weight += part->load_weight;
+    sum->store_weight += part->store_weight;
     for (enum cache cache = 0; cache < CACHES; cache++) {
         sum->misses[cache].events += part->misses[cache].events;
         sum->misses[cache].trials += part->misses[cache].trials;
+        at_weights_add(&sum->weights[cache], part->weights[cache]);
     }
+    sum->latencies.is_doubtful = sum->sampling.intervals == AT_INTERVALS_DOUBTFUL;
     return at_latencies_merge(&sum->latencies, &part->latencies);
 }
 
@@ -60,20 +78,31 @@ static uint64_t count_accesses(const void *counters)
     return usage->loads + usage->stores;
 }
 
+static double weigh_accesses(const void *counters)
+{
+    const struct usage *usage = counters;
+    return usage->load_weight + usage->store_weight;
+}
+
 static int rank(const void *left, const void *right)
 {
     const struct usage *a = left, *b = right;
-    int order = AT_COMPARE(b->latencies.total, a->latencies.total);
-    order = order ?: AT_COMPARE(b->loads, a->loads);
-    return order ?: AT_COMPARE(b->stores, a->stores);
+    int order = AT_COMPARE(b->latencies.weighted_total, a->latencies.weighted_total);
+    order = order ?: AT_COMPARE(b->load_weight, a->load_weight);
+    return order ?: AT_COMPARE(b->store_weight, a->store_weight);
 }
+
+/* What one worker counted of one SPE event, under the session's strings and without weights. */
+struct tally {
+    const struct at_spe_event *event;
+    struct at_map cells, reference;
+};
 
 struct collector {
     struct at_stats *stats;
     const struct at_session *session;
-    /* Two for each worker, under the session's strings: its cells, then its reference. */
-    struct at_map *rows;
-    unsigned maps;
+    struct tally *tallies; /* `events` of them for each worker */
+    size_t events, tally_count;
     struct at_map copies;
     struct at_map binaries; /* of struct named_binary */
 };
@@ -86,14 +115,20 @@ struct named_binary {
     const struct at_binary *binary;
 };
 
+static void deinit_rows(struct at_map *rows)
+{
+    at_map_for_each (struct row, row, rows)
+        deinit(&row->usage);
+    at_map_deinit(rows);
+}
+
 static void collector_deinit(struct collector *collector)
 {
-    for (unsigned i = 0; collector->rows && i < collector->maps; i++) {
-        at_map_for_each (struct row, row, &collector->rows[i])
-            deinit(&row->usage);
-        at_map_deinit(&collector->rows[i]);
+    for (size_t i = 0; collector->tallies && i < collector->tally_count; i++) {
+        deinit_rows(&collector->tallies[i].cells);
+        deinit_rows(&collector->tallies[i].reference);
     }
-    free(collector->rows);
+    free(collector->tallies);
     at_map_deinit(&collector->copies);
     at_map_deinit(&collector->binaries);
 }
@@ -113,12 +148,13 @@ static struct at_error *add_access(void *context, unsigned worker, const struct 
     AT_TRY(at_access_key(access, stats->cell_keys, &key));
     if (key.time != AT_TIME_UNKNOWN)
         key.time -= key.time % stats->request.interval;
-    struct row *row = at_map_get(&collector->rows[2 * worker + is_reference], &key);
+    struct tally *tally = &collector->tallies[worker * collector->events];
+    while (tally->event != access->stream->spe)
+        tally++;
+    struct row *row = at_map_get(is_reference ? &tally->reference : &tally->cells, &key);
     AT_TRY_ALLOC(row);
     struct usage *usage = &row->usage;
     const struct at_record *record = access->record;
-    struct at_sampling sampling = at_stats_sampling(stats, access->stream->spe);
-    at_sampling_add(&usage->sampling, &sampling);
     usage->loads += !access->store;
     usage->stores += access->store;
     for (enum cache cache = 0; cache < CACHES; cache++) {
@@ -159,13 +195,42 @@ static struct at_error *add_row(struct collector *collector, struct row *row, bo
     return at_builds_add(&stats->builds, &row->key, found ? found->binary : NULL);
 }
 
+static struct at_error *add_tally(struct collector *collector, struct tally *tally,
+                                  bool is_reference)
+{
+    struct at_map *rows = is_reference ? &tally->reference : &tally->cells;
+    struct at_sampling sampling = at_stats_sampling(collector->stats, tally->event);
+    at_map_for_each (struct row, row, rows) {
+        weigh(&row->usage, sampling);
+        AT_TRY(add_row(collector, row, is_reference));
+    }
+    at_map_deinit(rows);
+    return NULL;
+}
+
 static struct at_error *add_rows(struct collector *collector)
 {
     AT_TRY(index_binaries(collector));
-    for (unsigned i = 0; i < collector->maps; i++) {
-        at_map_for_each (struct row, row, &collector->rows[i])
-            AT_TRY(add_row(collector, row, i % 2));
-        at_map_deinit(&collector->rows[i]);
+    for (size_t i = 0; i < collector->tally_count; i++) {
+        AT_TRY(add_tally(collector, &collector->tallies[i], false));
+        AT_TRY(add_tally(collector, &collector->tallies[i], true));
+    }
+    return NULL;
+}
+
+/* Each worker's last tally is for streams without an event, such as raw buffers. */
+static struct at_error *make_tallies(struct collector *collector)
+{
+    const struct at_capture *capture = collector->session->capture;
+    collector->events = capture->spe_events.count + 1;
+    collector->tally_count = collector->events * collector->session->options.threads;
+    AT_TRY_ALLOC(collector->tallies = calloc(collector->tally_count, sizeof(struct tally)));
+    const struct at_map empty = AT_MAP_INIT(struct at_key, struct row);
+    for (size_t i = 0; i < collector->tally_count; i++) {
+        size_t index = i % collector->events;
+        const struct at_spe_event *event =
+            index < capture->spe_events.count ? &capture->spe_events.items[index] : NULL;
+        collector->tallies[i] = (struct tally){event, empty, empty};
     }
     return NULL;
 }
@@ -173,14 +238,10 @@ static struct at_error *add_rows(struct collector *collector)
 static struct at_error *collect(struct at_stats *stats, struct at_session *session,
                                 struct at_pass_account *ret)
 {
-    unsigned maps = 2 * session->options.threads;
     AT_AUTO(collector_deinit)
-    struct collector collector = {
-        stats, session,        calloc(maps, sizeof(struct at_map)),
-        maps,  AT_COPIES_INIT, AT_MAP_INIT(struct binary_name, struct named_binary)};
-    AT_TRY_ALLOC(collector.rows);
-    for (unsigned i = 0; i < maps; i++)
-        collector.rows[i] = AT_MAP_INIT(struct at_key, struct row);
+    struct collector collector = {stats, session, .copies = AT_COPIES_INIT,
+                                  .binaries = AT_MAP_INIT(struct binary_name, struct named_binary)};
+    AT_TRY(make_tallies(&collector));
     enum at_detail detail = at_dimensions_detail(stats->cell_keys);
     if (stats->request.with_reference)
         AT_TRY(at_session_accesses_of_all_code(session, detail, add_access, &collector, ret));
@@ -200,9 +261,14 @@ static struct at_value get_stores(const struct at_cell_ref *cell)
     return at_count_if(counted, ((const struct usage *)cell->item)->stores);
 }
 
+static struct at_value get_store_weight(const struct at_cell_ref *cell)
+{
+    return at_real(((const struct usage *)cell->item)->store_weight);
+}
+
 static double miss_rate(const struct usage *usage, unsigned cache)
 {
-    return at_sampling_rate(&usage->sampling, usage->misses[cache]).value;
+    return at_sampling_rate(&usage->sampling, usage->weights[cache]);
 }
 
 static struct at_value get_miss_rate(const struct at_cell_ref *cell)
@@ -214,20 +280,26 @@ static struct at_value get_latency_share(const struct at_cell_ref *cell)
 {
     const struct at_stats *stats = cell->column->context;
     const struct usage *part = cell->item, *whole = (const void *)stats->totals;
-    return at_share(part->latencies.total, part->latencies.count ? whole->latencies.total : 0);
+    if (!part->latencies.count)
+        return AT_UNKNOWN;
+    return at_real(at_sampling_share(&whole->sampling, part->latencies.weighted_total,
+                                     whole->latencies.weighted_total));
 }
 
 static struct at_value get_interval(const struct at_cell_ref *cell)
 {
-    return at_nonzero(((const struct at_stats *)cell->column->context)->totals->interval);
+    return at_nonzero(((const struct at_sampling *)cell->item)->interval);
 }
 
 #define COUNT(member) AT_MEMBER(COUNT, struct usage, member)
+#define WEIGHT(member) AT_MEMBER(REAL, struct usage, member)
+#define SORTS_BY(count, weight) .sorts = true, AT_SORT_BY_WEIGHT(struct usage, count, weight)
 #define LATENCIES .offset = offsetof(struct usage, latencies)
 
 #define CACHE_COLUMNS(prefix, cache)                                                               \
     {prefix "_accesses", COUNT(misses[cache].trials)},                                             \
-        {prefix "_misses", COUNT(misses[cache].events), .sorts = true},                            \
+        {prefix "_misses", COUNT(misses[cache].events),                                            \
+         SORTS_BY(misses[cache].events, weights[cache].events)},                                   \
     {                                                                                              \
         prefix "_miss_rate", #cache " miss", AT_LOOK_SHARE, get_miss_rate,                         \
             .argument = (cache), .sorts = true, .long_title = #cache " miss rate", .rank = 3       \
@@ -250,13 +322,15 @@ static struct at_value get_interval(const struct at_cell_ref *cell)
     }
 
 static const struct at_column columns[] = {
-    {"loads", "loads", AT_LOOK_COUNT, COUNT(loads), .sorts = true, .rank = 2},
-    {"stores", "stores", AT_LOOK_COUNT, get_stores, .sorts = true, .rank = 2, .optional = true},
+    {"loads", "loads", AT_LOOK_COUNT, COUNT(loads), SORTS_BY(loads, load_weight), .rank = 2},
+    {"stores", "stores", AT_LOOK_COUNT, get_stores, .sorts = true, .sort_by = get_store_weight,
+     .rank = 2, .optional = true},
     CACHE_COLUMNS("l1", L1),
     CACHE_COLUMNS("llc", LLC),
     CACHE_COLUMNS("tlb", TLB),
-    {"latency_total", .get = at_get_total_latency, LATENCIES, .sorts = true},
-    {"latency_share", "latency", AT_LOOK_SHARE, get_latency_share, .only = AT_FOR_PEOPLE,
+    {"latency_total", .get = at_get_total_latency, LATENCIES, .sorts = true,
+     .sort_by = at_get_latency_weight},
+    {"latency_share", "latency", AT_LOOK_PORTION, get_latency_share, .only = AT_FOR_PEOPLE,
      .long_title = "share of latency"},
     PERCENTILE_COLUMNS(50),
     PERCENTILE_COLUMNS(90),
@@ -301,16 +375,21 @@ static void write_counts(const struct at_stats *stats, struct at_writer *writer,
 static struct at_error *summarise(struct at_stats *stats, struct at_writer *writer)
 {
     const struct usage *totals = (const void *)stats->totals;
-    writer->tone = totals->sampling.biased ? AT_TONE_UNSURE : AT_TONE_PLAIN;
+    bool is_doubtful = totals->latencies.is_doubtful;
+    writer->tone = totals->sampling.biased || is_doubtful ? AT_TONE_UNSURE : AT_TONE_PLAIN;
     if (!totals->latencies.count)
         at_write_prose(writer, AT_ROLE_VERDICT,
                        totals->loads ? "No load latencies recorded" : "No loads recorded");
+    else if (is_doubtful)
+        at_write_prose(writer, AT_ROLE_VERDICT,
+                       "No latencies: the sampling intervals may differ, and some are unknown");
     else
         at_write_prose(writer, AT_ROLE_VERDICT,
                        "Load latency %s cycles at the median, %s at p90, %s at p99",
                        format_percentile(totals, 50).text, format_percentile(totals, 90).text,
                        format_percentile(totals, 99).text);
     write_counts(stats, writer, totals);
+    at_stats_write_weighting(stats, writer);
     if (totals->sampling.biased)
         at_write_prose(
             writer, AT_ROLE_CAVEAT,
@@ -332,6 +411,29 @@ static struct at_error *summarise(struct at_stats *stats, struct at_writer *writ
     return NULL;
 }
 
+static struct at_error *write_tables(struct at_stats *stats, struct at_writer *writer)
+{
+    struct at_section section = {.name = "rows"};
+    if (at_output_serves(writer->output, AT_FOR_PAGES))
+        section.title = "Loads and stores";
+    return at_stats_write_table(stats, writer, section, stats->request.keys,
+                                stats->request.selection);
+}
+
+static const struct at_column saved_weights[] = {
+    {"loads", WEIGHT(load_weight)},
+    {"stores", WEIGHT(store_weight)},
+    {"l1_accesses", WEIGHT(weights[L1].trials)},
+    {"l1_misses", WEIGHT(weights[L1].events)},
+    {"llc_accesses", WEIGHT(weights[LLC].trials)},
+    {"llc_misses", WEIGHT(weights[LLC].events)},
+    {"tlb_accesses", WEIGHT(weights[TLB].trials)},
+    {"tlb_misses", WEIGHT(weights[TLB].events)},
+    {"latency_samples", WEIGHT(latencies.weight)},
+    {"latency_total", WEIGHT(latencies.weighted_total)},
+    {0},
+};
+
 static bool is_possible(const struct usage *usage)
 {
     if (AT_MAX(usage->loads, usage->stores) > AT_LARGEST_SAVED_COUNT)
@@ -350,8 +452,6 @@ static struct at_error *load(const struct json_t *row, bool is_total, void *ret_
 {
     const uint64_t missing = UINT64_MAX;
     struct usage usage = {
-        .sampling = {at_saved_count(row, "sampling_interval", 0), AT_BASIS_SAMPLED,
-                     at_saved_count(row, "biased", false), .used = true},
         .loads = at_saved_count(row, "loads", missing),
         .stores = at_saved_count(row, "stores", 0),
         .latencies = {.count = at_saved_count(row, "latency_samples", 0),
@@ -366,6 +466,7 @@ static struct at_error *load(const struct json_t *row, bool is_total, void *ret_
     if (!is_possible(&usage))
         return at_error_create(
             "the counts of loads, accesses and misses are missing or impossible");
+    weigh(&usage, at_saved_sampling(row));
     *(struct usage *)ret_counters = is_total ? (struct usage){.sampling = usage.sampling} : usage;
     return NULL;
 }
@@ -385,10 +486,25 @@ static struct at_trials count_tlb(const void *counters)
     return ((const struct usage *)counters)->misses[TLB];
 }
 
+static struct at_weights weigh_l1(const void *counters)
+{
+    return ((const struct usage *)counters)->weights[L1];
+}
+
+static struct at_weights weigh_llc(const void *counters)
+{
+    return ((const struct usage *)counters)->weights[LLC];
+}
+
+static struct at_weights weigh_tlb(const void *counters)
+{
+    return ((const struct usage *)counters)->weights[TLB];
+}
+
 static const struct at_metric metrics[] = {
-    {"l1", "L1 misses", "l1_misses", "l1_accesses", count_l1},
-    {"llc", "LLC misses", "llc_misses", "llc_accesses", count_llc},
-    {"tlb", "TLB misses", "tlb_misses", "tlb_accesses", count_tlb},
+    {"l1", "L1 misses", "l1_misses", "l1_accesses", count_l1, weigh_l1},
+    {"llc", "LLC misses", "llc_misses", "llc_accesses", count_llc, weigh_llc},
+    {"tlb", "TLB misses", "tlb_misses", "tlb_accesses", count_tlb, weigh_tlb},
     {0},
 };
 
@@ -401,6 +517,7 @@ const struct at_view at_memory_view = {
     .columns = columns,
     .collect = collect,
     .summarise = summarise,
+    .write_tables = write_tables,
     .metrics = metrics,
     .finest_keys = AT_BY_INSTRUCTION,
     .companion = "latency_mean",
@@ -408,5 +525,7 @@ const struct at_view at_memory_view = {
         (const char *const[]){"loads", "stores", "l1_accesses", "l1_misses", "llc_accesses",
                               "llc_misses", "tlb_accesses", "tlb_misses", "latency_total",
                               "latency_samples", "latency_saturated", NULL},
+    .saved_weights = saved_weights,
+    .weigh = weigh_accesses,
     .load = load,
 };

@@ -62,6 +62,12 @@ static struct at_value get_latency(const struct at_cell_ref *cell)
     return at_count_if(traffic->timed, traffic->latency);
 }
 
+static struct at_value get_weighted_latency(const struct at_cell_ref *cell)
+{
+    const struct at_traffic *traffic = cell->item;
+    return traffic->timed ? at_real(traffic->weighted_latency) : AT_UNKNOWN;
+}
+
 static struct at_value get_samples(const struct at_cell_ref *cell)
 {
     return at_count(count_accesses(cell->item));
@@ -175,18 +181,26 @@ static struct at_value flatten_sides(const struct at_cell_ref *cell)
 #define LINE(member) .offset = offsetof(struct at_shared_line, counters.member)
 
 #define TRAFFIC_COLUMNS(type, audiences)                                                           \
-    {"loads",       "loads",                                                                       \
-     AT_LOOK_COUNT, AT_MEMBER(COUNT, type, traffic.loads),                                         \
-     .sorts = true, .only = (audiences),                                                           \
+    {"loads",                                                                                      \
+     "loads",                                                                                      \
+     AT_LOOK_COUNT,                                                                                \
+     AT_MEMBER(COUNT, type, traffic.loads),                                                        \
+     AT_SORT_BY_WEIGHT(struct at_traffic, loads, load_weight),                                     \
+     .sorts = true,                                                                                \
+     .only = (audiences),                                                                          \
      .rank = 2},                                                                                   \
-        {"stores",      "stores",                                                                  \
-         AT_LOOK_COUNT, AT_MEMBER(COUNT, type, traffic.stores),                                    \
-         .sorts = true, .only = (audiences),                                                       \
+        {"stores",                                                                                 \
+         "stores",                                                                                 \
+         AT_LOOK_COUNT,                                                                            \
+         AT_MEMBER(COUNT, type, traffic.stores),                                                   \
+         AT_SORT_BY_WEIGHT(struct at_traffic, stores, store_weight),                               \
+         .sorts = true,                                                                            \
+         .only = (audiences),                                                                      \
          .rank = 2},                                                                               \
     {                                                                                              \
         "latency_total", "cycles", AT_LOOK_WEIGHT, get_latency,                                    \
-            .offset = offsetof(type, traffic), .sorts = true, .long_title = "total latency",       \
-            .rank = 1                                                                              \
+            .offset = offsetof(type, traffic), .sorts = true, .sort_by = get_weighted_latency,     \
+            .long_title = "total latency", .rank = 1                                               \
     }
 
 static const struct at_column ids[] = {{"", .type = AT_TYPE_COUNT, .size = sizeof(int32_t)}, {0}};
@@ -283,9 +297,10 @@ static void append_title(struct at_buffer *out, const struct at_stats *stats,
     if (stats->captures.count > 1)
         at_buffer_printf(out, " of %s", line->capture);
     at_buffer_printf(out, ": %" PRIu64 " CPUs", line->cpus);
-    if (line->traffic.latency)
-        at_buffer_printf(out, ", %s of all latency",
-                         at_format_share(line->traffic.latency, sharing->all.latency).text);
+    double share =
+        at_sampling_share(stats->totals, line->traffic.weighted_latency, sharing->weighted_latency);
+    if (share > 0)
+        at_buffer_printf(out, ", %s of all latency", at_format_percent(share).text);
     if (is_doubtful(line))
         at_buffer_text(out, "; it may be true sharing, as an access's width is unknown");
 }
@@ -313,7 +328,7 @@ static struct at_error *write_tables(struct at_stats *stats, struct at_writer *w
         table.footer = more ? footer.text : NULL;
         AT_TRY(at_buffer_check(&title));
         at_write(writer, &table);
-        unlisted += line->sides.count - table.count;
+        unlisted += more;
         for (size_t i = 0; i < table.count; i++)
             AT_TRY_ALLOC(at_vector_push(&listed, &line->sides.items[i]));
     }
@@ -334,7 +349,7 @@ static struct at_error *summarise(struct at_stats *stats, struct at_writer *writ
     struct at_sharing *sharing = stats->own;
     AT_TRY(at_rollup_finish(&sharing->lines));
     uint64_t lines = sharing->lines.rows.count + sharing->lines.folded;
-    uint64_t accesses = count_accesses(&sharing->all);
+    uint64_t accesses = sharing->accesses;
     writer->tone = sharing->unplaced ? AT_TONE_UNSURE : AT_TONE_PLAIN;
     if (accesses == sharing->unplaced)
         at_write_prose(writer, AT_ROLE_VERDICT,
@@ -348,6 +363,7 @@ static struct at_error *summarise(struct at_stats *stats, struct at_writer *writ
             writer, AT_ROLE_VERDICT, "%s shared cache line%s, with %s of %s loads and stores",
             at_format_count(lines).text, at_plural(lines),
             at_format_count(count_samples(stats->totals)).text, at_format_count(accesses).text);
+    at_stats_write_weighting(stats, writer);
     if (stats->totals->biased)
         at_write_prose(writer, AT_ROLE_CAVEAT,
                        "A recording filter biased the samples, and so their latencies");

@@ -6,7 +6,8 @@
 
 static struct at_comparison compare(struct at_trials old, struct at_trials new)
 {
-    return at_compare_rates((struct at_series){&old, 1}, (struct at_series){&new, 1}, 0);
+    struct at_weights runs[] = {at_weights_of(old, 1), at_weights_of(new, 1)};
+    return at_compare_rates((struct at_series){&runs[0], 1}, (struct at_series){&runs[1], 1}, 0);
 }
 
 TEST(the_interval_is_that_of_newcombes_examples)
@@ -96,8 +97,8 @@ TEST(the_interval_of_a_growth_covers_the_truth_when_the_scale_is_estimated)
         double old_work = (double)draw_events(&seed, 100),
                new_work = (double)draw_events(&seed, 300);
         double scale = new_work / old_work, error = sqrt(1 / old_work + 1 / new_work);
-        struct at_trials old = {draw_events(&seed, 150), 100000000000},
-                         new = {draw_events(&seed, 540), (uint64_t)(1e11 * scale)};
+        struct at_weights old = {(double)draw_events(&seed, 150), 1e11},
+                          new = {(double)draw_events(&seed, 540), 1e11 * scale};
         struct at_series sides[] = {{&old, 1}, {&new, 1}};
         struct at_estimate share = at_compare_counts(sides[0], sides[1], 0, scale, error).share;
         covered += share.low <= 0.2 && 0.2 <= share.high;
@@ -116,7 +117,7 @@ TEST(samples_needed_grow_as_the_change_shrinks)
 
 TEST(a_side_that_never_misses_does_not_dilute_the_spread)
 {
-    const struct at_trials old[] = {{0, 100}, {0, 100}}, new[] = {{40, 100}, {60, 100}};
+    const struct at_weights old[] = {{0, 100}, {0, 100}}, new[] = {{40, 100}, {60, 100}};
     struct at_comparison result =
         at_compare_rates((struct at_series){old, 2}, (struct at_series){new, 2}, 0);
     ck_assert_double_eq_tol(result.dispersion, 8, 1e-9);

@@ -14,6 +14,22 @@ function wilson(events, trials) {
 }
 
 /**
+ * The weighted mean of the branches' rates, for samples of unequal intervals. The same mean of the
+ * ends of their 95% intervals errs on the wide side.
+ * @param {Row[]} branches
+ */
+function weigh(branches) {
+  /** @type {Row} */
+  const means = {};
+  const whole = branches.reduce((sum, row) => sum + row.branch_share, 0);
+  for (const name of ["taken_share", "miss_rate", "miss_rate_low", "miss_rate_high"]) {
+    const mean = branches.reduce((sum, row) => sum + row[name] * row.branch_share, 0) / whole;
+    if (!Number.isNaN(mean)) means[name] = mean;
+  }
+  return means;
+}
+
+/**
  * @param {Row[]} code
  * @returns {Row}
  */
@@ -21,11 +37,12 @@ function addUp(code) {
   /** @type {Row} */
   const sum = {};
   for (const row of code) {
-    for (const name of ["branches", "taken", "misses", "modelled_misses", "loads"]) if (name in row) sum[name] = (sum[name] ?? 0) + row[name];
+    for (const name of ["branches", "taken", "misses", "share", "modelled_misses", "loads"]) if (name in row) sum[name] = (sum[name] ?? 0) + row[name];
     for (const name of ["executed", "latency_p50"]) if (name in row) sum[name] = Math.max(sum[name] ?? 0, row[name]);
   }
   sum.latency_saturated = code.some((row) => row.latency_saturated);
-  if (code.some((row) => "miss_rate" in row)) Object.assign(sum, wilson(sum.misses, sum.branches));
+  if (code.some((row) => "taken_share" in row)) Object.assign(sum, weigh(code.filter((row) => row.branches)));
+  else if (code.some((row) => "miss_rate" in row)) Object.assign(sum, wilson(sum.misses, sum.branches));
   if ("modelled_misses" in sum) sum.modelled_miss_rate = sum.modelled_misses / sum.branches;
   return sum;
 }
