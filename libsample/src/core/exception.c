@@ -147,6 +147,43 @@ enum at_exception at_exception_of(const struct at_unit_config *config, uint32_t 
     return AT_EXCEPTION_OTHER;
 }
 
+bool at_exception_is_fault(enum at_exception exception)
+{
+    switch (exception) {
+    case AT_EXCEPTION_DATA_FAULT:
+    case AT_EXCEPTION_INSTRUCTION_FAULT:
+    case AT_EXCEPTION_ALIGNMENT:
+    case AT_EXCEPTION_TRAP:
+    case AT_EXCEPTION_BREAKPOINT:
+    case AT_EXCEPTION_WATCHPOINT:
+    case AT_EXCEPTION_UNDEFINED:
+    case AT_EXCEPTION_HARD_FAULT:
+    case AT_EXCEPTION_MEM_MANAGE:
+    case AT_EXCEPTION_BUS_FAULT:
+    case AT_EXCEPTION_USAGE_FAULT:
+    case AT_EXCEPTION_SECURE_FAULT:
+    case AT_EXCEPTION_LOCKUP:
+        return true;
+    default:
+        return false;
+    }
+}
+
+bool at_exception_stops_instruction(enum at_exception exception)
+{
+    switch (exception) {
+    case AT_EXCEPTION_SYSCALL:
+    case AT_EXCEPTION_HVC:
+    case AT_EXCEPTION_SMC:
+    case AT_EXCEPTION_CALL:
+    case AT_EXCEPTION_HYP:
+    case AT_EXCEPTION_UNDEFINED:
+        return false;
+    default:
+        return true;
+    }
+}
+
 const char *at_exception_name(enum at_exception exception, char text[AT_EXCEPTION_TEXT])
 {
     if (exception < AT_EXCEPTION_IRQ_0)

@@ -7,7 +7,6 @@ enum {
     BATCH_SAMPLES = 2048,
     BATCH_ENTRIES = 1 << 15,
     DEFAULT_PERIOD = 100000, /* as perf's */
-    V4_CALL = 2,
 };
 
 static const struct at_record no_record;
@@ -204,6 +203,7 @@ static bool sample_instructions(struct at_lane_cursor *cursor, struct at_synthes
         step_over(cursor, range, (uint32_t)(period - cursor->unsampled - 1));
         uint64_t ip = range->start + cursor->stepped_bytes;
         struct at_sample sample = sample_at(&cursor->state, ip, at_range_place(range, ip));
+        sample.range.isa = range->isa;
         if (cursor->state.selected)
             add_sample(cursor, synthesis, &sample, AT_EVENT_INSTRUCTIONS);
         step_over(cursor, range, 1);
@@ -254,12 +254,21 @@ static void take_exception(struct at_lane_cursor *cursor, struct at_synthesis *s
     else
         settle(cursor, synthesis, NULL, 0);
     /* A call returns to the next instruction, and anything else to the one that it stopped. */
-    bool is_call = at_protocol_is_v4(state->extent->unit->config.protocol) &&
-                   event->exception.number == V4_CALL;
+    const struct at_unit_config *config = &state->extent->unit->config;
+    enum at_exception exception = at_exception_of(config, event->exception.number);
+    bool is_call = exception == AT_EXCEPTION_CALL;
     if (known && !(is_call && isa == AT_ISA_T32 && had_path))
         ip = resume - (is_call ? 4 : 0);
+    bool has_ip = known || had_path;
+    /* ETMv3 gives no address. What was stopped comes next, unless a branch led elsewhere. */
+    if (config->protocol == AT_PROTOCOL_ETMV3 && at_exception_stops_instruction(exception)) {
+        ip = cursor->resume;
+        has_ip = had_path && !cursor->last.flags;
+    }
     cursor->last = sample_at(state, ip, at_cpu_state_place(state, ip));
-    cursor->last.has_ip = known || had_path;
+    cursor->last.has_ip = has_ip;
+    if (!has_ip)
+        cursor->last.place = (struct at_place){0, AT_NO_BINARY};
     cursor->last.range.isa = isa;
     cursor->last.exception = at_exception_taken(state, event->exception.number, isa, ip);
     cursor->on_path = true;
