@@ -317,18 +317,6 @@ static struct at_error *nothing_to_show(const struct at_session *session)
     return at_error_with_hint(error, "`armtrace stats --by function` lists those that ran");
 }
 
-static void warn_of_source(struct at_warnings *warnings, const struct at_annotation *annotation,
-                           const char *file)
-{
-    bool withheld = at_image_withholds_source(annotation->binary.image, file);
-    if (withheld && !at_warnings_find(warnings, "withheld-source"))
-        at_warn(warnings, "withheld-source", "if it is source, name its folder with --source-dir",
-                "%s is not shown, since it is not named as source files are", file);
-    if (!withheld && !at_warnings_find(warnings, "missing-source"))
-        at_warn(warnings, "missing-source", "say where it is with --source-dir DIR",
-                "%s was not found, or is too short for this binary", file);
-}
-
 static void warn_of_gaps(struct at_warnings *warnings, const struct at_annotations *annotations,
                          bool wants_source)
 {
@@ -336,7 +324,7 @@ static void warn_of_gaps(struct at_warnings *warnings, const struct at_annotatio
     at_vector_for_each (annotation, &annotations->list) {
         at_vector_for_each (instruction, &annotation->code) {
             if (wants_source && instruction->key.file && !instruction->source)
-                warn_of_source(warnings, annotation, instruction->key.file);
+                at_warn_of_source(warnings, annotation->binary.image, instruction->key.file);
         }
     }
 }

@@ -239,6 +239,7 @@ struct at_error *at_annotations_init(struct at_annotations *annotations, struct 
                                      const struct at_annotation_request *request)
 {
     *annotations = (struct at_annotations){0};
+    at_source_lines_init(&annotations->lines);
     AT_AUTO(chooser_deinit)
     struct chooser chooser = {.candidates = AT_MAP_INIT(struct candidate_key, struct candidate)};
     AT_TRY(choose(&chooser, stats, request));
@@ -252,7 +253,7 @@ struct at_error *at_annotations_init(struct at_annotations *annotations, struct 
             shorten(annotation);
         at_vector_for_each (instruction, &annotation->code)
             AT_TRY(describe(annotations, annotation, instruction));
-        AT_TRY(at_annotation_read_source(annotation, &annotations->arena));
+        AT_TRY(at_annotation_read_source(annotation, &annotations->lines));
     }
     return NULL;
 }
@@ -269,5 +270,6 @@ void at_annotations_deinit(struct at_annotations *annotations)
     }
     at_vector_deinit(&annotations->list);
     at_disassembler_destroy(annotations->disassembler);
+    at_source_lines_deinit(&annotations->lines);
     at_arena_deinit(&annotations->arena);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "sample/disassembler.h"
+#include "sample/source_lines.h"
 #include "views/branches.h"
 #include "views/latency.h"
 
@@ -47,6 +48,7 @@ struct at_annotation {
 struct at_annotations {
     AT_VECTOR(struct at_annotation) list; /* the worst first */
     struct at_disassembler *disassembler;
+    struct at_source_lines lines;
     struct at_arena arena;
 };
 

@@ -37,7 +37,8 @@ struct at_who {
 /* What the binaries say of a place. An unknown string is NULL. */
 struct at_site {
     const char *dso, *build_id;
-    uint64_t address; /* in the file; its offset if the file is missing */
+    uint64_t address;       /* in the file; its offset if the file is missing */
+    struct at_image *image; /* NULL for a memory dump, and for code that has no file */
     const struct at_symbol *function;
     const char *file;
     const char *inlined; /* the innermost function, where that is not `function` itself */

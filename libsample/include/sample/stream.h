@@ -103,6 +103,7 @@ struct at_stream_request {
     struct at_itrace itrace;
     enum at_detail detail;
     bool target_sites;
+    bool keeps_all_code; /* the sink applies the filters on code itself, through the sites */
     bool ranges; /* a sample at the start of each executed range; branches only if `itrace` asks */
 };
 

@@ -87,7 +87,7 @@ struct at_error *at_locator_symbolise(struct at_locator *locator,
     struct at_site_entry *entry;
     AT_TRY(find_entry(locator, sample->place, request->detail, &entry));
     entry->samples++;
-    sample->site = entry->selected ? entry->site : NULL;
+    sample->site = entry->selected || request->keeps_all_code ? entry->site : NULL;
     if (sample->kind >= AT_KIND_INDIRECT_JUMP && !sample->unit)
         sample->kind = at_kind_refine(sample->kind, entry->opcode);
     if (AT_UNLIKELY(!entry->note) && sink->note_site && sample->site)

@@ -58,6 +58,7 @@ struct at_error *at_session_site(struct at_session *session, struct at_place pla
     if (place.binary != AT_NO_BINARY) {
         struct at_binary *binary = &session->binaries.items[place.binary];
         ret->dso = binary->path;
+        ret->image = binary->image;
         if (binary->image) {
             look_up(binary->image, place.offset, detail, ret);
             AT_TRY(consult(session, binary, ret));
