@@ -132,6 +132,18 @@ static bool may_be_inlined(const struct remainder *remainder, const struct expan
     return remainder->bodies[callee][expansion->side].own.count <= expansion->room;
 }
 
+/*
+ * If both builds have the function in which a callee's instruction was written, its inlined copies
+ * were already searched. To offer it to every caller again would chain their
+ * unrelated instructions into one group.
+ */
+static bool was_sought_by_source(const struct at_model *model, const struct at_model_node *node)
+{
+    if (node->scope == AT_NO_INDEX)
+        return false;
+    return model->sources.list.items[model->scopes.items[node->scope].source].is_paired;
+}
+
 static struct at_error *list_open(struct remainder *remainder, struct expansion *expansion,
                                   uint32_t set, size_t depth)
 {
@@ -146,7 +158,7 @@ static struct at_error *list_open(struct remainder *remainder, struct expansion 
             expansion->path[depth] = callee;
             expansion->room -= remainder->bodies[callee][expansion->side].own.count;
             AT_TRY(list_open(remainder, expansion, callee, depth + 1));
-        } else {
+        } else if (!depth || !was_sought_by_source(remainder->model, node)) {
             AT_TRY_ALLOC(at_vector_push(open, *index));
         }
     }
