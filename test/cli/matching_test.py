@@ -132,6 +132,16 @@ class Moves(unittest.TestCase):
         moved = Build(function(B, "helper(a);", "helper(b);", before=self.helper("always_inline")))
         self.assertEqual(pairs(new, moved), [("", "b")] + same("a", "a2"))
 
+    def test_code_that_one_side_did_not_sample_is_not_new(self):
+        part = ('static void rest(int a) asm("_start.cold");\n'
+                f"static __attribute__((noipa)) void rest(int a)\n{{\n{A}\n}}")
+        for call, before in ("rest(a);", part), ("helper(a);", self.helper("noinline")):
+            old = Build(function(B, call, before=before), strip="-g")
+            new = Build(function(B, call, C, before=before), strip="-g")
+            report = diff(old.capture(a=None), new.capture(c=None))
+            rows = [row for row in report["rows"] if not row["old"]]
+            self.assertEqual(pick(rows, "address", "verdict"), [(new.sites["a"], "too-few")])
+
     def test_code_is_moved_into_a_new_function(self):
         new = Build(function("helper(a);", B, before=self.helper("noinline")))
         self.assertEqual(pairs(Build(function(A, B)), new), same("a", "b"))

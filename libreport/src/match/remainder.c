@@ -33,6 +33,7 @@ struct remainder {
     bool *has_source_pair;           /* for each node */
     struct at_map callees;           /* from a side and the action of a call */
     struct at_map calls;             /* the keys of who calls whom */
+    struct at_map named_calls;       /* the same by the call's action, for unsampled callees too */
 };
 
 struct callee {
@@ -56,6 +57,7 @@ static void remainder_deinit(struct remainder *remainder)
     free(remainder->has_source_pair);
     at_map_deinit(&remainder->callees);
     at_map_deinit(&remainder->calls);
+    at_map_deinit(&remainder->named_calls);
 }
 
 static struct at_error *index_callees(struct remainder *remainder)
@@ -72,13 +74,18 @@ static struct at_error *index_callees(struct remainder *remainder)
     return NULL;
 }
 
+static bool may_call(const struct at_model_node *node)
+{
+    enum at_opcode_class opcode = node->instruction->opcode;
+    return opcode == AT_OPCODE_CALL || opcode == AT_OPCODE_JUMP;
+}
+
 /* The set of the sampled function that a node calls or jumps to, or AT_NO_INDEX. */
 static uint32_t callee_of(const struct remainder *remainder, const struct at_model_node *node)
 {
-    const struct at_outline_instruction *instruction = node->instruction;
-    if (instruction->opcode != AT_OPCODE_CALL && instruction->opcode != AT_OPCODE_JUMP)
+    if (!may_call(node))
         return AT_NO_INDEX;
-    uint64_t key = at_join_keys(node->side, instruction->fingerprint.action);
+    uint64_t key = at_join_keys(node->side, node->instruction->fingerprint.action);
     const struct callee *callee = at_map_find(&remainder->callees, &key);
     return callee ? callee->set : AT_NO_INDEX;
 }
@@ -93,6 +100,8 @@ static struct at_error *index_nodes(struct remainder *remainder)
         remainder->has_source_pair[i] = node->is_paired;
         AT_TRY_ALLOC(at_vector_push(&remainder->bodies[call.caller][node->side].own, i));
         AT_TRY_ALLOC(call.callee == AT_NO_INDEX || at_map_get(&remainder->calls, &call));
+        call.callee = node->instruction->fingerprint.action;
+        AT_TRY_ALLOC(!may_call(node) || at_map_get(&remainder->named_calls, &call));
     }
     return NULL;
 }
@@ -121,6 +130,9 @@ static bool may_be_inlined(const struct remainder *remainder, const struct expan
 {
     struct call call = {at_other_side(expansion->side), expansion->set, callee};
     if (callee == AT_NO_INDEX || callee == expansion->set || at_map_find(&remainder->calls, &call))
+        return false;
+    call.callee = at_action_of_call(remainder->model->compiled.list.items[callee].name);
+    if (at_map_find(&remainder->named_calls, &call))
         return false;
     for (size_t i = 0; i < depth; i++) {
         if (expansion->path[i] == callee)
@@ -366,6 +378,7 @@ struct at_error *at_match_remainder(struct at_model *model)
         .has_source_pair = calloc(model->nodes.count + 1, sizeof(bool)),
         .callees = AT_MAP_INIT(uint64_t, struct callee),
         .calls = AT_MAP_INIT(struct call, struct call),
+        .named_calls = AT_MAP_INIT(struct call, struct call),
     };
     AT_TRY_ALLOC(remainder.bodies && remainder.has_source_pair);
     AT_TRY(index_callees(&remainder));

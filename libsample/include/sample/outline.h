@@ -89,7 +89,8 @@ typedef AT_VECTOR(uint32_t) at_name_set;
 
 bool at_name_set_has(const at_name_set *set, uint64_t name);
 
-/* The outlines of one build's sampled functions, and the names of its other functions. */
+/* The outlines of one build's sampled functions with all their parts, and the names of its other
+ * functions. */
 struct at_outlines {
     struct at_map functions; /* of struct at_outline, by address */
     struct at_map origins;   /* of struct at_origin, each its own key */

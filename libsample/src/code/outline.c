@@ -6,6 +6,7 @@
 struct name_count {
     uint64_t name;
     size_t functions; /* without a compiler's copies and parts of them */
+    bool is_sampled;
 };
 
 /* Spares hashing the same long names for each instruction. */
@@ -240,7 +241,8 @@ static struct at_error *add_function(struct maker *maker, const struct at_symbol
                                           at_base_name_length(symbol->name));
     AT_TRY_ALLOC(outline->function);
     outline->name = at_base_name_hash(symbol->linkage_name);
-    const struct name_count *count = at_map_find(&maker->name_counts, &outline->name);
+    struct name_count *count = at_map_find(&maker->name_counts, &outline->name);
+    count->is_sampled = true;
     outline->has_namesakes = count->functions > 1;
     outline->is_part = strstr(symbol->linkage_name, ".part.");
     AT_TRY(list_aliases(maker, outline));
@@ -249,6 +251,21 @@ static struct at_error *add_function(struct maker *maker, const struct at_symbol
     at_map_deinit(&maker->scopes);
     at_vector_for_each (instruction, &outline->instructions)
         AT_TRY(find_source(maker, symbol, outline, instruction));
+    return NULL;
+}
+
+/* Without them, a cold part that only the other run sampled would look like new code. */
+static struct at_error *add_unsampled_parts(struct maker *maker)
+{
+    for (size_t i = 0, count = at_image_function_count(maker->image); i < count; i++) {
+        uint64_t name = at_base_name_hash(at_image_linkage_name_at(maker->image, i));
+        const struct name_count *entry = at_map_find(&maker->name_counts, &name);
+        if (!entry->is_sampled || entry->functions > 1)
+            continue;
+        const struct at_symbol *symbol = at_image_function_at(maker->image, i);
+        if (!at_map_find(&maker->outlines->functions, &symbol->address))
+            AT_TRY(add_function(maker, symbol));
+    }
     return NULL;
 }
 
@@ -271,6 +288,7 @@ struct at_error *at_outlines_make(struct at_outlines *outlines, struct at_image 
         if (symbol && !at_map_find(&outlines->functions, &symbol->address))
             AT_TRY(add_function(&maker, symbol));
     }
+    AT_TRY(add_unsampled_parts(&maker));
     finish_names(&outlines->symbols);
     finish_names(&outlines->inlined);
     return NULL;
