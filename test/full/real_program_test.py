@@ -3,6 +3,7 @@
 import collections
 import functools
 import itertools
+import math
 import unittest
 
 import lua_builds
@@ -15,6 +16,8 @@ PAIRS = list(itertools.combinations(BUILDS, 2))
 # The old capture, the new one, and the true ratio of their work.
 LENGTHS = {"equal": ("perf.data", "perf.data", 1), "new longer": ("perf.data", "long.data", 3),
            "old longer": ("long.data", "perf.data", 1 / 3)}
+
+NOISE = 3.5  # standard deviations
 
 
 def setUpModule():
@@ -57,11 +60,14 @@ def rebuilds():
             for old, new in PAIRS for length, (before, after, _) in LENGTHS.items()]
 
 
-def true_extra_misses(old, new, row):
-    """What a function truly gained in a pass: alone, and with all that is inlined into it."""
+def explained(old, new, row, sign):
+    """What the code in a function truly gained in a pass, or with a negative sign lost.
+
+    Each function that is inlined into it counts wherever it ran, so code that moved adds nothing.
+    """
     name = source_name(row["symbol"])
-    return [sum(new.misses[each] - old.misses[each] for each in names)
-            for names in ({name}, {name} | old.holds[name] | new.holds[name])]
+    return sum(max(sign * (new.misses[each] - old.misses[each]), 0)
+               for each in {name} | old.holds[name] | new.holds[name])
 
 
 class Rebuilds(unittest.TestCase):
@@ -106,22 +112,24 @@ class Rebuilds(unittest.TestCase):
 
     def test_no_function_is_flagged_for_code_that_only_moved(self):
         """
-        A rebuild does change some functions' misses. Noise inflates what is just significant, so a
-        flag stands if a third of its extra misses are true.
+        A rebuild does change some functions' misses. A flag stands if the truth lies within the
+        row's sampling noise. The rows were picked from thousands, so a few small ones may not.
         """
+        flagged, unexplained = 0, []
         for old, new, length, report in rebuilds():
-            passes = PASSES * (3 if length == "new longer" else 1)
-            flagged, wrong = list(filter(truth.is_flagged, report["rows"])), []
-            for row in flagged:
-                claimed = row["extra_misses"] * truth.INTERVAL / passes
-                sign = 1 if row["verdict"] == "regressed" else -1
-                true = true_extra_misses(build(old), build(new), row)
-                if max(sign * each for each in true) <= abs(claimed) / 3:
-                    wrong.append(f"{row['symbol']} {row['verdict']} by {claimed:+.0f}, not {true}")
-            print(f"{old} to {new}, {length}: {len(flagged)} flagged, {len(wrong)} wrongly",
-                  *wrong, sep="\n    ")
-            with self.subTest(old=old, new=new, length=length):
-                self.assertFalse(wrong)
+            scale = truth.INTERVAL / PASSES / (3 if length == "new longer" else 1)
+            for row in filter(truth.is_flagged, report["rows"]):
+                flagged += 1
+                before, after = (row[side]["misses"] if row[side] else 0 for side in ("old", "new"))
+                noise = math.sqrt(after + before * LENGTHS[length][2] ** 2) * scale
+                claimed = abs(row["extra_misses"]) * scale
+                true = explained(build(old), build(new), row, math.copysign(1, row["extra_misses"]))
+                if claimed - NOISE * noise > true:
+                    unexplained.append(f"{old} to {new}, {length}: {row['symbol']} "
+                                       f"{row['verdict']} by {claimed:.0f}, not {true}")
+                    self.assertLess(claimed, 0.005 * build(old).total, unexplained[-1])
+        print(f"{flagged} flagged, {len(unexplained)} of them unexplained", *unexplained, sep="\n")
+        self.assertLessEqual(len(unexplained), 0.01 * flagged, unexplained)
 
 
 class PlantedToss(unittest.TestCase):
