@@ -1,8 +1,9 @@
 /* Stacks for flame graphs: one on each line, outermost first, and then its weight. */
 #include <inttypes.h>
 
-#include "export/calls.h"
+#include "export/exporter.h"
 #include "report/escape.h"
+#include "sample/call_tree.h"
 
 enum {
     MOST_INLINED = 64
@@ -15,6 +16,7 @@ struct node {
         const char *name;
     } key;
     uint64_t weight;
+    size_t depth;
 };
 
 /* SPE's records at one place. */
@@ -41,26 +43,48 @@ static struct at_error *push(struct folder *folder, const char *interned, uint64
     struct node_key key = {*id, interned};
     struct node *node = interned ? at_map_get(&folder->nodes, &key) : NULL;
     AT_TRY_ALLOC(node);
+    node->depth = *id ? node_of(folder, *id)->depth + 1 : 1;
     *id = at_map_index(&folder->nodes, node) + 1;
     return NULL;
 }
 
-static struct at_error *listen(void *context, enum at_call_event event,
-                               struct at_call_thread *thread, const struct at_step *step)
+static struct at_error *push_root(struct folder *folder, const struct at_call_root *root,
+                                  uint64_t *id)
 {
-    struct folder *folder = context;
-    if (event != AT_CALL_ENTER && event != AT_CALL_RANGE)
+    AT_TRY(push(folder, at_exporter_name(folder->exporter, root->who.comm), id));
+    return root->is_cut ? push(folder, at_exporter_name(folder->exporter, AT_CUT_LABEL), id) : NULL;
+}
+
+/* Each line spells out its whole stack, so frames beyond a depth share one name. */
+static struct at_error *push_call(struct folder *folder, const char *label, uint64_t *id)
+{
+    size_t depth = node_of(folder, *id)->depth;
+    if (depth > AT_LARGEST_STACK)
         return NULL;
-    struct at_call *top = at_vector_last(&thread->stack);
-    if (event == AT_CALL_RANGE) {
-        node_of(folder, top->mark)->weight += top->label.selected ? step->range.instructions : 0;
-        return NULL;
+    const char *name = depth < AT_LARGEST_STACK ? label : "[deeper]";
+    return push(folder, at_exporter_name(folder->exporter, name), id);
+}
+
+/* Functions of one name become one. */
+static struct at_error *add_calls(struct folder *folder)
+{
+    struct at_exporter *exporter = folder->exporter;
+    AT_AUTO(at_call_tree_deinit) struct at_call_tree tree;
+    AT_TRY(at_call_tree_init(&tree, exporter->session, AT_DIM(COMM), exporter->account));
+    exporter->saw_code = tree.totals.instructions;
+    AT_AUTO_FREE uint64_t *ids = calloc(tree.nodes.count + 1, sizeof(*ids));
+    AT_TRY_ALLOC(ids);
+    for (uint64_t i = 1; i <= tree.nodes.count; i++) {
+        const struct at_call_node *call = at_call_tree_node(&tree, i);
+        const struct at_function *function = call->key.function;
+        ids[i] = ids[call->key.caller];
+        if (!call->key.caller)
+            AT_TRY(push_root(folder, at_call_tree_root(&tree, call), &ids[i]));
+        AT_TRY(push_call(folder, function->label, &ids[i]));
+        if (at_filter_keeps_function(exporter->request->code, function))
+            node_of(folder, ids[i])->weight += call->self.instructions;
     }
-    if (thread->stack.count > 1)
-        top->mark = top[-1].mark;
-    else
-        AT_TRY(push(folder, at_exporter_name(folder->exporter, step->who.comm), &top->mark));
-    return push(folder, top->label.function, &top->mark);
+    return NULL;
 }
 
 static struct at_error *take_record(void *context, const struct at_step *step)
@@ -131,7 +155,7 @@ struct at_error *at_export_folded(struct at_exporter *exporter)
     struct folder folder = {exporter, AT_MAP_INIT(struct node_key, struct node),
                             AT_MAP_INIT(struct spot_key, struct spot)};
     if (at_session_gives(exporter->session, AT_GIVES_PATH))
-        AT_TRY(at_calls_follow(exporter, listen, &folder));
+        AT_TRY(add_calls(&folder));
     else
         AT_TRY(at_exporter_walk(exporter, take_record, &folder));
     at_map_for_each (struct spot, spot, &folder.spots)

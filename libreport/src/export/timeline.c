@@ -1,150 +1,115 @@
-/*
- * CoreSight's calls as slices. Timestamps are far rarer than calls, so a thread's events wait for
- * its next one, and are then spread over the time between by the instructions that ran.
- */
+/* CoreSight's calls as slices, on a track for each thread. */
 #include <stdio.h>
 
-#include "export/calls.h"
 #include "export/events.h"
+#include "sample/calls.h"
 
 enum {
-    MOST_WAITING = 1 << 14,
     FIRST_SPARE_ID = 1 << 23, /* above every id that Linux gives */
 };
 
 static const char gap_name[] = "[gap]";
 
-struct edge {
-    const char *name;
-    uint64_t instructions; /* since the lane's `clock` */
-    char phase;
-};
-
 struct lane {
     struct at_track track;
-    const char *name;
-    bool names_process, shown;
-    bool timed;
-    uint64_t clock, instructions;
-    AT_VECTOR(struct edge) waiting;
+    bool is_shown;
+    uint64_t clock; /* of its last event */
+
+    /* An exception that has just been entered. It is a gap unless its handler comes next. */
+    const struct at_function *exception;
+    uint64_t exception_time;
 };
 
 struct timeline {
     struct at_events events;
     AT_VECTOR(struct lane) lanes;
-    bool counted; /* some lane's clock is its instructions */
+    bool has_clock; /* the trace's timestamps give nanoseconds */
+    bool counted;   /* some lane's clock is its instructions */
 };
+
+static struct at_error *name_lane(struct timeline *timeline, struct lane *lane,
+                                  const struct at_call_thread *thread)
+{
+    const struct at_who *who = &thread->who;
+    lane->track.tid = who->tid > 0 ? who->tid : FIRST_SPARE_ID + (int64_t)thread->index;
+    lane->track.pid = who->pid > 0 ? who->pid : lane->track.tid;
+    lane->is_shown = true;
+    char source[32] = "";
+    if (who->cpu >= 0)
+        snprintf(source, sizeof(source), "CPU %d", who->cpu);
+    const char *name =
+        at_exporter_name(timeline->events.exporter, who->tid > 0 && who->comm ? who->comm : source);
+    AT_TRY_ALLOC(name);
+    if (lane->track.pid == lane->track.tid)
+        AT_TRY(at_events_name(&timeline->events, "process_name", lane->track, name));
+    return at_events_name(&timeline->events, "thread_name", lane->track, name);
+}
 
 static struct at_error *write_edge(struct timeline *timeline, struct lane *lane, char phase,
                                    const char *name, uint64_t time)
 {
+    lane->clock = AT_MAX(lane->clock, time);
+    at_events_open(&timeline->events, phase, name, lane->track, lane->clock);
+    return at_events_close(&timeline->events);
+}
+
+/* `exception` is what the gap began with, or NULL. */
+static struct at_error *write_gap(struct timeline *timeline, struct lane *lane,
+                                  const struct at_function *exception, struct at_window times)
+{
     struct at_events *events = &timeline->events;
-    if (!lane->shown && lane->names_process)
-        AT_TRY(at_events_name(events, "process_name", lane->track, lane->name));
-    if (!lane->shown)
-        AT_TRY(at_events_name(events, "thread_name", lane->track, lane->name));
-    lane->shown = true;
-    timeline->counted |= !lane->timed;
-    at_events_open(events, phase, name, lane->track, time);
-    return at_events_close(events);
+    lane->clock = AT_MAX(lane->clock, times.start);
+    at_events_open(events, 'B', gap_name, lane->track, lane->clock);
+    char text[AT_EXCEPTION_TEXT];
+    const char *name = exception ? at_exception_name(exception->exception, text) : NULL;
+    if (name)
+        at_buffer_printf(&events->exporter->out, ",\"args\":{\"exception\":\"%s\"}", name);
+    AT_TRY(at_events_close(events));
+    return write_edge(timeline, lane, 'E', gap_name, times.end);
 }
 
-/* Writes what waits, as having taken `span`. */
-static struct at_error *release(struct timeline *timeline, struct lane *lane, uint64_t span)
+static struct at_error *write_event(struct timeline *timeline, struct lane *lane,
+                                    const struct at_call_event *event, uint64_t time)
 {
-    at_vector_for_each (edge, &lane->waiting) {
-        uint64_t part = (uint64_t)((unsigned __int128)span * edge->instructions /
-                                   AT_MAX(lane->instructions, 1));
-        AT_TRY(write_edge(timeline, lane, edge->phase, edge->name, lane->clock + part));
-    }
-    lane->waiting.count = 0;
-    lane->clock += span;
-    lane->instructions = 0;
+    const struct at_function *exception = AT_TAKE(lane->exception);
+    if (exception && event->type == AT_CALL_LEAVE)
+        return write_gap(timeline, lane, exception, (struct at_window){lane->exception_time, time});
+    if (exception)
+        AT_TRY(write_edge(timeline, lane, 'B', exception->label, lane->exception_time));
+    if (event->type == AT_CALL_GAP)
+        return write_gap(timeline, lane, NULL, (struct at_window){lane->clock, time});
+    if (event->type == AT_CALL_LEAVE)
+        return write_edge(timeline, lane, 'E', event->function->label, time);
+    if (!event->function->is_exception)
+        return write_edge(timeline, lane, 'B', event->function->label, time);
+    lane->exception = event->function;
+    lane->exception_time = time;
     return NULL;
 }
 
-/* Where only one end of a stretch has a time, an instruction takes a nanosecond at most. */
-static struct at_error *advance(struct timeline *timeline, struct lane *lane, uint64_t time,
-                                bool after_gap)
-{
-    bool known = time != AT_TIME_UNKNOWN;
-    if (known && !lane->timed) {
-        lane->timed = true;
-        lane->clock = AT_MAX(lane->clock, time - AT_MIN(time, lane->instructions));
-    }
-    uint64_t span = known && time > lane->clock ? time - lane->clock : 0;
-    if (!span)
-        return NULL;
-    return release(timeline, lane, after_gap ? AT_MIN(span, lane->instructions) : span);
-}
-
-static struct at_error *add_edge(struct timeline *timeline, struct lane *lane, char phase,
-                                 const char *name)
-{
-    AT_TRY_ALLOC(at_vector_push(&lane->waiting, (struct edge){name, lane->instructions, phase}));
-    return lane->waiting.count < MOST_WAITING ? NULL : release(timeline, lane, lane->instructions);
-}
-
-static struct at_error *add_gap(struct timeline *timeline, struct lane *lane, uint64_t time)
-{
-    bool shown = lane->shown || lane->waiting.count;
-    if (shown)
-        AT_TRY(add_edge(timeline, lane, 'B', gap_name));
-    AT_TRY(advance(timeline, lane, time, true));
-    if (time != AT_TIME_UNKNOWN)
-        lane->clock = AT_MAX(lane->clock, time);
-    return shown ? add_edge(timeline, lane, 'E', gap_name) : NULL;
-}
-
-static struct at_error *name_lane(struct timeline *timeline, struct lane *lane,
-                                  const struct at_step *step)
-{
-    const struct at_who *who = &step->who;
-    int64_t spare = FIRST_SPARE_ID + (lane - timeline->lanes.items);
-    lane->track.tid = who->tid > 0 ? who->tid : spare;
-    lane->track.pid = who->pid > 0 ? who->pid : lane->track.tid;
-    lane->names_process = lane->track.pid == lane->track.tid;
-    char source[32] = "";
-    if (who->cpu >= 0)
-        snprintf(source, sizeof(source), "CPU %d", who->cpu);
-    lane->name =
-        at_exporter_name(timeline->events.exporter, who->tid > 0 && who->comm ? who->comm : source);
-    AT_TRY_ALLOC(lane->name);
-    return NULL;
-}
-
-static struct at_error *listen(void *context, enum at_call_event event,
-                               struct at_call_thread *thread, const struct at_step *step)
+static struct at_error *listen(void *context, const struct at_call_event *event)
 {
     struct timeline *timeline = context;
+    struct at_exporter *exporter = timeline->events.exporter;
+    const struct at_call_thread *thread = event->thread;
+    exporter->saw_code = true;
     while (timeline->lanes.count <= thread->index)
         AT_TRY_ALLOC(at_vector_push(&timeline->lanes, (struct lane){0}));
     struct lane *lane = &timeline->lanes.items[thread->index];
-    switch (event) {
-    case AT_CALL_STEP:
-        if (!lane->name)
-            AT_TRY(name_lane(timeline, lane, step));
-        return advance(timeline, lane, step->time, false);
-    case AT_CALL_ENTER:
-    case AT_CALL_LEAVE: {
-        const struct at_label *label = &at_vector_last(&thread->stack)->label;
-        char phase = event == AT_CALL_ENTER ? 'B' : 'E';
-        return label->selected ? add_edge(timeline, lane, phase, label->function) : NULL;
-    }
-    case AT_CALL_RANGE:
-        lane->instructions += step->range.instructions;
+    bool is_kept = event->function
+                       ? at_filter_keeps_function(exporter->request->code, event->function)
+                       : lane->is_shown;
+    if (!is_kept)
         return NULL;
-    case AT_CALL_GAP:
-        return add_gap(timeline, lane, step->time);
-    default:
-        return release(timeline, lane, lane->instructions);
-    }
+    if (!lane->is_shown)
+        AT_TRY(name_lane(timeline, lane, thread));
+    bool is_timed = timeline->has_clock && thread->time;
+    timeline->counted |= !is_timed;
+    return write_event(timeline, lane, event, is_timed ? thread->time : thread->instructions);
 }
 
 static void timeline_deinit(struct timeline *timeline)
 {
-    at_vector_for_each (lane, &timeline->lanes)
-        at_vector_deinit(&lane->waiting);
     at_vector_deinit(&timeline->lanes);
 }
 
@@ -155,8 +120,14 @@ struct at_error *at_export_timeline(struct at_exporter *exporter)
             at_error_create("%s: --interval is for SPE's counters, and this is a %s",
                             exporter->session->capture->name, exporter->session->source->title),
             "leave it out; --time picks a part of the trace");
-    AT_AUTO(timeline_deinit) struct timeline timeline = {.events.exporter = exporter};
-    AT_TRY(at_calls_follow(exporter, listen, &timeline));
+    AT_AUTO(at_call_survey_destroyp) struct at_call_survey *survey = NULL;
+    AT_TRY(at_call_survey_create(exporter->session, &survey));
+    AT_AUTO(timeline_deinit)
+    struct timeline timeline = {.events.exporter = exporter,
+                                .has_clock = !at_session_times_in_ticks(exporter->session)};
+    struct at_call_totals totals;
+    AT_TRY(at_calls_follow(survey, (struct at_call_listener){listen, &timeline}, &totals,
+                           exporter->account));
     if (!timeline.events.started)
         return at_exporter_empty(exporter, "nothing ran in the selected code");
     if (timeline.counted)

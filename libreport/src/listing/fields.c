@@ -184,7 +184,15 @@ static struct at_value read_callers(const struct at_cell_ref *cell)
         at_buffer_text(cell->scratch, i ? " < " : "");
         at_buffer_text(cell->scratch, function ? function->name : "?");
     }
-    return at_text(sample->caller_count ? at_buffer_string(cell->scratch) : NULL);
+    if (sample->has_more_callers)
+        at_buffer_text(cell->scratch, sample->caller_count ? " < " AT_CUT_LABEL : AT_CUT_LABEL);
+    return at_text(cell->scratch->size ? at_buffer_string(cell->scratch) : NULL);
+}
+
+static struct at_value read_callchain_cut(const struct at_cell_ref *cell)
+{
+    const struct at_sample *sample = cell->row;
+    return sample->has_call_chain ? at_bool(sample->has_more_callers) : AT_UNKNOWN;
 }
 
 static struct at_value read_buffer(const struct at_cell_ref *cell)
@@ -268,6 +276,7 @@ static const struct at_field fields[] = {
     FIELD("branch_stack", .get = read_branch_stack, NONE, SAMPLE, 0),
     FIELD("target_symbol", .get = read_target_symbol, FUNCTION, SAMPLE, -24),
     FIELD("callchain", .get = read_callchain, NONE, SAMPLE, 0),
+    FIELD("callchain_cut", .get = read_callchain_cut, NONE, SAMPLE, 0),
     FIELD("callers", .get = read_callers, FUNCTION, SAMPLE, 0),
     FIELD("buffer", .get = read_buffer, NONE, SAMPLE, -8),
     FIELD("trace_id", .get = read_trace_id, NONE, BITS, 8),

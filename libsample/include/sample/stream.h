@@ -52,6 +52,9 @@ struct at_branch_entry {
     const char *type; /* "COND", "RET", ..., or "" */
 };
 
+/* What reports show in place of the callers that a stack lacks. */
+#define AT_CUT_LABEL "[cut]"
+
 /* A call that has not returned. */
 struct at_caller {
     uint64_t resume;       /* its return address */
@@ -83,6 +86,8 @@ struct at_sample {
     uint64_t cycles;
     const struct at_caller *callers; /* the innermost first */
     size_t caller_count;
+    bool has_call_chain;
+    bool has_more_callers; /* which are unknown, or more than were asked for */
 };
 
 /*

@@ -101,6 +101,8 @@ static void stream_deinit(struct stream *stream)
         free(stream->workers[i]);
     }
     free(stream->workers);
+    for (size_t i = 0; stream->cursors && i < stream->merge.plan.lanes.count; i++)
+        at_lane_cursor_deinit(&stream->cursors[i]);
     free(stream->cursors);
     at_synthesis_deinit(&stream->synthesis);
     at_merge_deinit(&stream->merge);
@@ -118,8 +120,8 @@ struct at_error *at_etm_stream(struct at_pass *pass, const struct at_stream_requ
         .sink = sink,
         .workers = calloc(session->options.threads, sizeof(struct worker *)),
     };
-    at_synthesis_init(&stream.synthesis, pass, request);
     AT_TRY_ALLOC(stream.workers);
+    AT_TRY(at_synthesis_init(&stream.synthesis, pass, request));
     AT_TRY(at_merge_init(&stream.merge, pass));
     AT_TRY_ALLOC(stream.cursors =
                      calloc(stream.merge.plan.lanes.count + 1, sizeof(*stream.cursors)));

@@ -29,48 +29,89 @@ struct thread {
         const struct at_lane_cursor *source; /* unless the thread can be followed across CPUs */
         int64_t tid;
     } key;
-    struct at_stacks stacks;
+    at_branch_stack branches;
 };
 
-void at_synthesis_init(struct at_synthesis *synthesis, struct at_pass *pass,
-                       const struct at_stream_request *request)
+struct at_error *at_synthesis_init(struct at_synthesis *synthesis, struct at_pass *pass,
+                                   const struct at_stream_request *request)
 {
-    *synthesis =
-        (struct at_synthesis){pass, request, AT_MAP_INIT(struct thread_key, struct thread), NULL};
+    *synthesis = (struct at_synthesis){pass, request,
+                                       .threads = AT_MAP_INIT(struct thread_key, struct thread)};
+    if (!request->itrace.call_chain)
+        return NULL;
+    AT_TRY(at_call_survey_create(pass->session, &synthesis->survey));
+    at_call_tracker_init(&synthesis->calls, synthesis->survey, (struct at_call_listener){0});
+    return NULL;
 }
 
 void at_synthesis_deinit(struct at_synthesis *synthesis)
 {
     at_map_for_each (struct thread, thread, &synthesis->threads)
-        at_stacks_deinit(&thread->stacks);
+        at_vector_deinit(&thread->branches);
     at_map_deinit(&synthesis->threads);
+    at_call_tracker_deinit(&synthesis->calls);
+    at_call_survey_destroy(synthesis->survey);
 }
 
-/* NULL if none are wanted. Every CPU has an idle thread 0 of its own. */
-static struct at_stacks *stacks_of(const struct at_lane_cursor *cursor,
-                                   struct at_synthesis *synthesis, int32_t tid)
+void at_lane_cursor_deinit(struct at_lane_cursor *cursor)
 {
-    const struct at_itrace *itrace = &synthesis->request->itrace;
-    if (!itrace->branch_stack && !itrace->call_chain)
+    at_vector_deinit(&cursor->chain.callers);
+    at_vector_deinit(&cursor->last_chain.callers);
+}
+
+/* NULL if none is wanted. Every CPU has an idle thread 0 of its own. */
+static at_branch_stack *branches_of(const struct at_lane_cursor *cursor,
+                                    struct at_synthesis *synthesis, int32_t tid)
+{
+    if (!synthesis->request->itrace.branch_stack)
         return NULL;
     bool roams = tid > 0 && at_unit_has_timestamps(&cursor->state.extent->unit->config);
     struct thread_key key = {roams ? NULL : cursor, tid};
     struct thread *thread = at_map_get(&synthesis->threads, &key);
     synthesis->batch->failed |= !thread;
-    return thread ? &thread->stacks : NULL;
+    return thread ? &thread->branches : NULL;
 }
 
-static void attach_stacks(struct at_batch *batch, const struct at_itrace *itrace,
-                          const struct at_stacks *stacks, struct at_sample *sample)
+static void attach_branches(struct at_batch *batch, const at_branch_stack *branches, size_t most,
+                            struct at_sample *sample)
 {
-    sample->caller_count = AT_MIN(stacks->calls.count, itrace->call_chain);
-    sample->branch_stack_size = AT_MIN(stacks->branches.count, itrace->branch_stack);
-    for (size_t i = 1; i <= sample->caller_count; i++)
-        batch->failed |=
-            !at_vector_push(&batch->callers, stacks->calls.items[stacks->calls.count - i]);
+    sample->branch_stack_size = AT_MIN(branches->count, most);
     for (size_t i = 1; i <= sample->branch_stack_size; i++)
-        batch->failed |=
-            !at_vector_push(&batch->branches, stacks->branches.items[stacks->branches.count - i]);
+        batch->failed |= !at_vector_push(&batch->branches, branches->items[branches->count - i]);
+}
+
+static void attach_callers(struct at_batch *batch, const struct at_call_chain *chain,
+                           struct at_sample *sample)
+{
+    sample->caller_count = chain->callers.count;
+    sample->has_call_chain = true;
+    sample->has_more_callers = chain->is_cut;
+    at_vector_for_each (caller, &chain->callers)
+        batch->failed |= !at_vector_push(&batch->callers, *caller);
+}
+
+/* The stack model fails only for lack of memory. */
+static bool succeeds(struct at_synthesis *synthesis, struct at_error *error)
+{
+    synthesis->batch->failed |= error != NULL;
+    at_error_destroy(error);
+    return !error;
+}
+
+/* Has the stack model take an event, and notes the call chain of its samples. */
+static void follow_calls(struct at_lane_cursor *cursor, struct at_synthesis *synthesis,
+                         const struct at_etm_event *event)
+{
+    /* A range that fills a batch with samples of instructions comes again. */
+    if (!synthesis->survey || cursor->stepped)
+        return;
+    struct at_call_lane *lane = &cursor->calls;
+    struct at_error *error = event->type == AT_ETM_RANGE
+                                 ? at_call_lane_take_range(lane, &event->range)
+                                 : at_call_lane_take_event(lane, event);
+    if (succeeds(synthesis, error))
+        succeeds(synthesis,
+                 at_call_lane_chain(lane, synthesis->request->itrace.call_chain, &cursor->chain));
 }
 
 /* It takes the time at which it is complete, so that samples stay in order. */
@@ -87,9 +128,11 @@ static void add_sample(struct at_lane_cursor *cursor, struct at_synthesis *synth
     sample->ticks = cursor->state.ticks;
     sample->has_ticks = cursor->state.ticks != 0;
     sample->time = cursor->state.time;
-    const struct at_stacks *stacks = stacks_of(cursor, synthesis, sample->who.tid);
-    if (stacks)
-        attach_stacks(batch, &synthesis->request->itrace, stacks, sample);
+    const at_branch_stack *branches = branches_of(cursor, synthesis, sample->who.tid);
+    if (branches)
+        attach_branches(batch, branches, synthesis->request->itrace.branch_stack, sample);
+    if (synthesis->survey)
+        attach_callers(batch, cursor->pending ? &cursor->last_chain : &cursor->chain, sample);
 }
 
 static struct at_sample sample_at(const struct at_cpu_state *state, uint64_t ip,
@@ -125,7 +168,6 @@ static void settle(struct at_lane_cursor *cursor, struct at_synthesis *synthesis
 {
     if (!cursor->pending)
         return;
-    cursor->pending = false;
     const struct at_stream_request *request = synthesis->request;
     struct at_sample *last = &cursor->last;
     bool taken = last->flags;
@@ -142,14 +184,15 @@ static void settle(struct at_lane_cursor *cursor, struct at_synthesis *synthesis
         add_sample(cursor, synthesis, &row, AT_EVENT_NONE);
     }
     /* The branch stack includes the branch itself, and the call chain is that of its function. */
-    struct at_stacks *stacks = taken && target ? stacks_of(cursor, synthesis, last->who.tid) : NULL;
-    synthesis->batch->failed |= stacks && !at_stacks_add_branch(stacks, last);
+    at_branch_stack *branches =
+        taken && target ? branches_of(cursor, synthesis, last->who.tid) : NULL;
+    synthesis->batch->failed |= branches && !at_branch_stack_add(branches, last);
     last->flags |= edge;
     /* As in perf, --itrace also marks an end of the path at which no branch was taken. */
     if (cursor->selected && (taken || (edge && request->itrace.events)) &&
         wants_branch(request, last->flags))
         add_sample(cursor, synthesis, last, AT_EVENT_BRANCH);
-    synthesis->batch->failed |= stacks && !at_stacks_follow(stacks, last, cursor->resume);
+    cursor->pending = false;
 }
 
 static void leave_path(struct at_lane_cursor *cursor, struct at_synthesis *synthesis,
@@ -157,9 +200,9 @@ static void leave_path(struct at_lane_cursor *cursor, struct at_synthesis *synth
 {
     settle(cursor, synthesis, target, AT_FLAG_TRACE_END);
     cursor->on_path = false;
-    struct at_stacks *stacks = stacks_of(cursor, synthesis, cursor->state.thread.who.tid);
-    if (stacks)
-        at_stacks_flush(stacks);
+    at_branch_stack *branches = branches_of(cursor, synthesis, cursor->state.thread.who.tid);
+    if (branches)
+        branches->count = 0;
 }
 
 static void join_path(struct at_lane_cursor *cursor, struct at_synthesis *synthesis,
@@ -223,6 +266,9 @@ static void hold(struct at_lane_cursor *cursor, enum at_kind kind, uint32_t flag
     cursor->resume = resume;
     cursor->selected = cursor->state.selected;
     cursor->pending = true;
+    struct at_call_chain spare = cursor->last_chain;
+    cursor->last_chain = cursor->chain;
+    cursor->chain = spare;
 }
 
 static bool take_range(struct at_lane_cursor *cursor, struct at_synthesis *synthesis,
@@ -296,6 +342,7 @@ static void take_no_code(struct at_lane_cursor *cursor, struct at_synthesis *syn
 bool at_lane_cursor_take(struct at_lane_cursor *cursor, struct at_synthesis *synthesis,
                          const struct at_etm_event *event)
 {
+    follow_calls(cursor, synthesis, event);
     switch (event->type) {
     case AT_ETM_RANGE:
         return take_range(cursor, synthesis, &event->range);
@@ -335,11 +382,16 @@ void at_lane_cursor_start(struct at_lane_cursor *cursor, struct at_synthesis *sy
 {
     at_cpu_state_start(&cursor->state, synthesis->pass->session, extent);
     cursor->account = (struct at_account){0};
+    cursor->calls.tracker = &synthesis->calls;
+    cursor->calls.state = &cursor->state;
+    at_call_lane_start(&cursor->calls, extent);
     cursor->on_path = false;
 }
 
 void at_lane_cursor_finish(struct at_lane_cursor *cursor, struct at_synthesis *synthesis)
 {
     settle(cursor, synthesis, NULL, AT_FLAG_TRACE_END);
+    if (synthesis->survey)
+        succeeds(synthesis, at_call_lane_finish(&cursor->calls));
     at_pass_add(synthesis->pass, cursor->state.extent->stream, &cursor->account);
 }

@@ -1,8 +1,9 @@
 /* One source's events to samples. A branch is a sample once the next event tells where it led. */
 #pragma once
 
+#include "etm/branch_stack.h"
+#include "etm/call_tracker.h"
 #include "etm/convert.h"
-#include "etm/stacks.h"
 
 /* Samples on their way to a sink. Their stacks lie one after another, in the samples' order. */
 struct at_batch {
@@ -21,10 +22,13 @@ struct at_synthesis {
     const struct at_stream_request *request;
     struct at_map threads;
     struct at_batch *batch;
+    struct at_call_survey *survey; /* NULL unless call chains are wanted */
+    struct at_call_tracker calls;
 };
 
-void at_synthesis_init(struct at_synthesis *synthesis, struct at_pass *pass,
-                       const struct at_stream_request *request);
+/* It must not move afterwards. Deinit it even on failure. */
+AT_MUST_USE struct at_error *at_synthesis_init(struct at_synthesis *synthesis, struct at_pass *pass,
+                                               const struct at_stream_request *request);
 void at_synthesis_deinit(struct at_synthesis *synthesis);
 
 /* One source's state. It starts zeroed, and must not move. */
@@ -37,7 +41,11 @@ struct at_lane_cursor {
     bool on_path;                    /* nothing is missing since `last` */
     uint64_t unsampled;              /* instructions since the last sample of one */
     uint32_t stepped, stepped_bytes; /* of the range in hand */
+    struct at_call_lane calls;
+    struct at_call_chain chain, last_chain; /* of the event in hand, and of `last` */
 };
+
+void at_lane_cursor_deinit(struct at_lane_cursor *cursor);
 
 void at_lane_cursor_start(struct at_lane_cursor *cursor, struct at_synthesis *synthesis,
                           const struct at_extent *extent);

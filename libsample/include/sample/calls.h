@@ -1,0 +1,117 @@
+/*
+ * The calls of each thread, as a path shows them. Call chains, folded stacks, timelines and the
+ * reports on calls all come from this one model, which docs/calls.md describes.
+ */
+#pragma once
+
+#include "sample/exception.h"
+#include "sample/session.h"
+
+/* Time and cycles between two of the trace's own readings are shared out by instructions. */
+struct at_cost {
+    uint64_t instructions;
+    uint64_t time; /* in nanoseconds, or in ticks if at_session_times_in_ticks says so */
+    uint64_t cycles;
+};
+
+static inline void at_cost_add(struct at_cost *sum, struct at_cost part)
+{
+    sum->instructions += part.instructions;
+    sum->time += part.time;
+    sum->cycles += part.cycles;
+}
+
+/* Whether some timestamps cannot be converted to nanoseconds. */
+bool at_session_times_in_ticks(const struct at_session *session);
+
+/* What a frame runs: a function, code without a name, or an exception. */
+struct at_function {
+    const char *label;   /* its name, or one in brackets such as "[libc.so.6]" or "[irq]" */
+    struct at_site site; /* of its start; an exception has none */
+    bool is_exception;
+    enum at_exception exception; /* AT_EXCEPTION_NONE if it was taken before the trace began */
+};
+
+/* Applies the filters on dso and symbol. An exception goes by its label. */
+bool at_filter_keeps_function(const struct at_filter *filter, const struct at_function *function);
+
+/* Which figures are known. */
+enum at_measure {
+    AT_HAS_INSTRUCTIONS = 1 << 0,
+    AT_HAS_TIME = 1 << 1,
+    AT_HAS_CYCLES = 1 << 2,
+};
+
+/* A thread as it is at an event. Where the trace names no thread, a trace unit stands for one. */
+struct at_call_thread {
+    size_t index; /* in order of appearance */
+    struct at_who who;
+    const struct at_stream *stream;
+    const struct at_unit *unit;
+    uint64_t instructions;   /* that it has run */
+    uint64_t time;           /* an estimate; 0 while it has had no timestamp */
+    uint64_t timestamp;      /* the last one, which is what --time goes by */
+    uint64_t next_timestamp; /* the last one again, if none follows before a gap */
+    unsigned measures;       /* enum at_measure: which of the readings hold for this very point */
+};
+
+enum at_call_event_type {
+    AT_CALL_ENTER,
+    AT_CALL_LEAVE,
+    AT_CALL_GAP, /* the path was lost: all frames were left, and the thread has its new time */
+};
+
+/*
+ * Frames are entered and left in nested order. That also happens where no call starts or ends: at
+ * the edges of the trace and of the filters, and when a coroutine is suspended and resumed.
+ */
+struct at_call_event {
+    enum at_call_event_type type;
+    const struct at_call_thread *thread;
+    const struct at_function *function;
+    size_t depth;         /* the number of frames beneath */
+    bool is_cut;          /* the outermost frame has callers that are unknown */
+    uint64_t *mark;       /* the listener's own, from entering a frame to leaving it */
+    uint64_t caller_mark; /* that of the frame beneath, if there is one */
+
+    bool is_call; /* on entering: the call was made at this point */
+
+    /* On leaving. */
+    struct at_cost self;  /* since the frame was entered, apart from its callees */
+    struct at_cost whole; /* of the call, with its callees */
+    unsigned measures;    /* which of `whole` are known; none unless both ends were seen */
+    uint64_t start;       /* the last timestamp before the call */
+};
+
+struct at_call_listener {
+    struct at_error *(*listen)(void *context, const struct at_call_event *event);
+    void *context;
+};
+
+/*
+ * What only the later trace tells of a stack, such as the callers that were open when it began. To
+ * create one is a pass over the trace. It owns the functions that events point to.
+ */
+struct at_call_survey;
+
+AT_MUST_USE struct at_error *at_call_survey_create(struct at_session *session,
+                                                   struct at_call_survey **ret);
+void at_call_survey_destroy(struct at_call_survey *survey);
+AT_DEFINE_AUTO(struct at_call_survey, at_call_survey_destroy)
+
+/* What a pass found in the part of the trace that the filters keep. */
+struct at_call_totals {
+    uint64_t instructions;
+    uint64_t timed_instructions; /* of those, between two timestamps */
+    uint64_t cut_instructions;   /* of those, under callers that are unknown */
+    bool has_time, has_cycles;
+};
+
+/*
+ * Tells the listener of the calls in time order, on one thread. Filters on code are the listener's
+ * to apply. This is a pass over the trace; `ret_account` is described in account.h.
+ */
+AT_MUST_USE struct at_error *at_calls_follow(struct at_call_survey *survey,
+                                             struct at_call_listener listener,
+                                             struct at_call_totals *ret_totals,
+                                             struct at_pass_account *ret_account);

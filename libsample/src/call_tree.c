@@ -1,0 +1,73 @@
+#include "sample/call_tree.h"
+
+/* A frame's mark holds the id of its node, and above that the index of its root. */
+enum {
+    ROOT_SHIFT = 32
+};
+
+static struct at_error *find_root(struct at_call_tree *tree, const struct at_call_event *event,
+                                  uint32_t *ret)
+{
+    const struct at_who *who = &event->thread->who;
+    struct at_call_root key = {{.comm = tree->dimensions & AT_DIM(COMM) ? who->comm : NULL,
+                                .cpu = AT_NONE,
+                                .pid = tree->dimensions & AT_DIM(PID) ? who->pid : AT_NONE,
+                                .tid = tree->dimensions & AT_DIM(TID) ? who->tid : AT_NONE,
+                                .el = AT_NONE},
+                               event->is_cut};
+    const struct at_call_root *root = at_map_get(&tree->roots, &key);
+    AT_TRY_ALLOC(root);
+    *ret = (uint32_t)at_map_index(&tree->roots, root);
+    return NULL;
+}
+
+static struct at_error *enter(struct at_call_tree *tree, const struct at_call_event *event)
+{
+    struct at_call_node_key key = {event->function, (uint32_t)event->caller_mark,
+                                   (uint32_t)(event->caller_mark >> ROOT_SHIFT)};
+    if (!event->depth)
+        AT_TRY(find_root(tree, event, &key.root));
+    struct at_call_node *node = at_map_get(&tree->nodes, &key);
+    AT_TRY_ALLOC(node);
+    node->calls += event->is_call;
+    uint64_t id = (uint64_t)(node - (struct at_call_node *)tree->nodes.entries) + 1;
+    *event->mark = (uint64_t)key.root << ROOT_SHIFT | id;
+    return NULL;
+}
+
+static void leave(const struct at_call_tree *tree, const struct at_call_event *event)
+{
+    struct at_call_node *node = at_call_tree_node(tree, (uint32_t)*event->mark);
+    at_cost_add(&node->self, event->self);
+    struct at_longest_call call = {event->whole, event->measures, event->start,
+                                   event->thread->next_timestamp};
+    if (at_call_is_longer(&call, &node->longest))
+        node->longest = call;
+}
+
+static struct at_error *listen(void *tree, const struct at_call_event *event)
+{
+    if (event->type == AT_CALL_ENTER)
+        return enter(tree, event);
+    if (event->type == AT_CALL_LEAVE)
+        leave(tree, event);
+    return NULL;
+}
+
+struct at_error *at_call_tree_init(struct at_call_tree *tree, struct at_session *session,
+                                   unsigned dimensions, struct at_pass_account *ret_account)
+{
+    *tree = (struct at_call_tree){AT_MAP_INIT(struct at_call_node_key, struct at_call_node),
+                                  AT_MAP_INIT(struct at_call_root, struct at_call_root),
+                                  .dimensions = dimensions};
+    AT_TRY(at_call_survey_create(session, &tree->survey));
+    return at_calls_follow(tree->survey, (struct at_call_listener){listen, tree}, &tree->totals,
+                           ret_account);
+}
+
+void at_call_tree_deinit(struct at_call_tree *tree)
+{
+    at_map_deinit(&tree->nodes);
+    at_map_deinit(&tree->roots);
+    at_call_survey_destroy(AT_TAKE(tree->survey));
+}

@@ -1,0 +1,369 @@
+#include "etm/call_tracker.h"
+
+#include "etm/convert.h"
+#include "etm/stack_switch.h"
+#include "etm/unwind.h"
+
+struct at_tracked_thread {
+    struct at_stack_owner owner;
+    struct at_call_lane *lane; /* that it is on, or NULL */
+    bool was_unseen;           /* it may have run since its open branch */
+    bool is_lost;              /* and its stack is unknown */
+    uint64_t losses;           /* the tracker's, when it left its last lane */
+};
+
+struct thread_entry {
+    struct thread_key {
+        const struct at_call_lane *lane; /* unless the thread has an id of its own */
+        int32_t pid, tid;
+    } key;
+    struct at_tracked_thread *thread;
+};
+
+void at_call_tracker_init(struct at_call_tracker *tracker, struct at_call_survey *survey,
+                          struct at_call_listener listener)
+{
+    *tracker = (struct at_call_tracker){
+        .model = {&survey->functions, &survey->hindsight, .listener = listener},
+        .threads = AT_MAP_INIT(struct thread_key, struct thread_entry),
+    };
+}
+
+void at_call_tracker_deinit(struct at_call_tracker *tracker)
+{
+    at_map_for_each (struct thread_entry, entry, &tracker->threads) {
+        if (entry->thread)
+            at_stack_owner_deinit(&entry->thread->owner);
+        free(entry->thread);
+    }
+    at_map_deinit(&tracker->threads);
+    at_vector_deinit(&tracker->model.revealed);
+}
+
+struct at_error *at_call_tracker_finish(struct at_call_tracker *tracker)
+{
+    at_map_for_each (struct thread_entry, entry, &tracker->threads)
+        AT_TRY(at_stack_show(&entry->thread->owner, false));
+    return NULL;
+}
+
+/* Brings the thread's readings up to the lane's, and returns what that adds to them. */
+AT_INLINE struct at_cost read_gauges(struct at_call_lane *lane, struct at_call_thread *thread)
+{
+    uint64_t count = lane->instructions;
+    struct at_cost cost = {.instructions = count - lane->charged.instructions};
+    lane->charged.instructions = count;
+    thread->instructions += cost.instructions;
+    thread->measures = AT_HAS_INSTRUCTIONS;
+    if (lane->time.is_read) {
+        uint64_t time = AT_MAX(at_gauge_estimate(&lane->time, count), thread->time);
+        cost.time = thread->time ? time - thread->time : 0;
+        thread->time = time;
+        thread->timestamp = lane->time.value;
+        thread->next_timestamp = lane->time.value + lane->time.span;
+        thread->measures |= at_gauge_holds(&lane->time, count) ? AT_HAS_TIME : 0;
+    }
+    if (lane->cycles.is_read) {
+        uint64_t cycles = at_gauge_estimate(&lane->cycles, count);
+        cost.cycles = cycles - lane->charged.cycles;
+        lane->charged.cycles = cycles;
+        thread->measures |= at_gauge_holds(&lane->cycles, count) ? AT_HAS_CYCLES : 0;
+    }
+    return cost;
+}
+
+void at_call_lane_charge(struct at_call_lane *lane)
+{
+    if (!lane->thread || !lane->tracker->model.listener.listen)
+        return;
+    struct at_stack_owner *thread = &lane->thread->owner;
+    struct at_cost cost = read_gauges(lane, &thread->public);
+    at_cost_add(&thread->stack.spent, cost);
+    if (!thread->is_shown || !thread->stack.frames.count)
+        return;
+    at_cost_add(&at_top_frame(thread)->self, cost);
+    struct at_call_totals *totals = &lane->tracker->totals;
+    totals->instructions += cost.instructions;
+    totals->timed_instructions += lane->time.is_bounded ? cost.instructions : 0;
+    totals->cut_instructions += thread->stack.is_whole ? 0 : cost.instructions;
+}
+
+/* The lane's thread is seen no more, and may go on anywhere. */
+static struct at_error *release(struct at_call_lane *lane)
+{
+    struct at_tracked_thread *thread = lane->thread;
+    if (!thread)
+        return NULL;
+    at_call_lane_charge(lane);
+    lane->thread = NULL;
+    lane->is_steady = false;
+    thread->lane = NULL;
+    thread->was_unseen = true;
+    thread->losses = lane->tracker->losses;
+    return at_unwind_pause(&thread->owner);
+}
+
+/* Any thread that was on no other lane may have run in the trace that was lost. */
+static struct at_error *lose_trace(struct at_call_lane *lane)
+{
+    AT_TRY(release(lane));
+    lane->tracker->losses++;
+    lane->has_lost = true;
+    return NULL;
+}
+
+static struct at_error *find_thread(struct at_call_lane *lane, struct at_tracked_thread **ret)
+{
+    struct at_call_tracker *tracker = lane->tracker;
+    const struct at_who *who = &lane->state->thread.who;
+    /* Every CPU has an idle thread 0, and unknown threads can only be told apart by their CPU. */
+    struct thread_key key = {who->tid > 0 ? NULL : lane, who->pid, who->tid};
+    struct thread_entry *entry = at_map_get(&tracker->threads, &key);
+    AT_TRY_ALLOC(entry);
+    if (!entry->thread) {
+        AT_TRY_ALLOC(entry->thread = calloc(1, sizeof(*entry->thread)));
+        entry->thread->owner.model = &tracker->model;
+        entry->thread->owner.public.index = at_map_index(&tracker->threads, entry);
+        entry->thread->was_unseen = true;
+    }
+    *ret = entry->thread;
+    return NULL;
+}
+
+/* The kernel changes the thread's id on its way through code, so the old one has come here too. */
+static struct at_error *hand_over(struct at_call_lane *lane, const struct at_point *to)
+{
+    struct at_tracked_thread *old = lane->thread;
+    if (old && !old->was_unseen && old->owner.branch.kind != AT_KIND_EXCEPTION_RETURN) {
+        at_call_lane_charge(lane);
+        AT_TRY(at_unwind_branch(&old->owner, to));
+        old->owner.branch = (struct at_open_branch){AT_KIND_NONE, {to->address, to->place}};
+    }
+    return release(lane);
+}
+
+/* Puts the thread that the lane's state names on the lane. */
+static struct at_error *adopt(struct at_call_lane *lane, const struct at_point *to)
+{
+    struct at_tracked_thread *thread;
+    AT_TRY(find_thread(lane, &thread));
+    if (thread != lane->thread) {
+        AT_TRY(hand_over(lane, to));
+        if (thread->lane)
+            AT_TRY(release(thread->lane));
+        lane->tracker->losses += lane->has_lost;
+        lane->has_lost = false;
+        thread->is_lost |= thread->losses != lane->tracker->losses;
+        thread->lane = lane;
+        lane->thread = thread;
+    }
+    struct at_call_thread *public = &thread->owner.public;
+    const struct at_cpu_state *state = lane->state;
+    public->who = state->thread.who;
+    public->unit = state->extent->unit;
+    public->stream = &state->session->capture->streams.items[state->extent->stream];
+    return NULL;
+}
+
+static bool is_shown(const struct at_call_lane *lane)
+{
+    return lane->state->selected && lane->tracker->model.listener.listen;
+}
+
+/* What the thread spent while it was not seen belongs to the frame that it was in. */
+static struct at_error *keep_stack(struct at_call_lane *lane)
+{
+    struct at_stack_owner *thread = &lane->thread->owner;
+    if (!is_shown(lane))
+        AT_TRY(at_stack_show(thread, false));
+    at_call_lane_charge(lane);
+    return at_stack_show(thread, is_shown(lane));
+}
+
+static struct at_error *restart(struct at_call_lane *lane, const struct at_point *to)
+{
+    struct at_stack_owner *thread = &lane->thread->owner;
+    bool was_seen = thread->public.instructions;
+    AT_TRY(at_stack_pop_to(thread, 0, false));
+    /* Cycles that have been counted since go to the new stack, but the time between to none. */
+    uint64_t cycles = lane->charged.cycles;
+    at_call_lane_charge(lane);
+    lane->charged.cycles = cycles;
+    thread->is_shown = is_shown(lane);
+    const struct at_call_listener *listener = &thread->model->listener;
+    if (was_seen && thread->is_shown)
+        AT_TRY(listener->listen(listener->context,
+                                &(struct at_call_event){AT_CALL_GAP, .thread = &thread->public}));
+    AT_TRY(at_stack_restart(thread, to));
+    at_call_lane_charge(lane);
+    return NULL;
+}
+
+static struct at_error *rejoin(struct at_call_lane *lane, const struct at_point *to)
+{
+    struct at_tracked_thread *thread = lane->thread;
+    struct at_way_on way = {0};
+    if (!thread->is_lost)
+        AT_TRY(at_unwind_find_way_on(&thread->owner, to, &way));
+    thread->was_unseen = thread->is_lost = false;
+    if (!way.depth)
+        return restart(lane, to);
+    AT_TRY(keep_stack(lane));
+    return at_unwind_go_on(&thread->owner, to, way);
+}
+
+/* The path has reached a point, which settles the branch before. */
+static struct at_error *arrive(struct at_call_lane *lane, struct at_point to)
+{
+    AT_TRY(at_functions_find(lane->tracker->model.functions, &to));
+    if (lane->is_steady) {
+        at_call_lane_charge(lane);
+        return at_unwind_branch(&lane->thread->owner, &to);
+    }
+    AT_TRY(adopt(lane, &to));
+    if (lane->thread->was_unseen)
+        return rejoin(lane, &to);
+    AT_TRY(keep_stack(lane));
+    return at_unwind_branch(&lane->thread->owner, &to);
+}
+
+/* Whether the open branch leaves the stack as it is, as most do. */
+AT_INLINE bool stays_in_frame(const struct at_stack_owner *thread, uint64_t address)
+{
+    const unsigned jumps = 1U << AT_KIND_NONE | 1U << AT_KIND_CONDITIONAL | 1U << AT_KIND_JUMP |
+                           1U << AT_KIND_INDIRECT_JUMP;
+    const struct at_call_frame *top = at_top_frame(thread);
+    return jumps >> thread->branch.kind & 1 && address - top->address < top->size;
+}
+
+struct at_error *at_call_lane_take_range(struct at_call_lane *lane, const struct at_range *range)
+{
+    lane->tracker->model.point++;
+    if (!lane->is_steady || !stays_in_frame(&lane->thread->owner, range->start)) {
+        AT_TRY(arrive(
+            lane, (struct at_point){range->start, .place = at_range_place(range, range->start)}));
+        lane->is_steady = true;
+    }
+    lane->instructions += range->instructions;
+    lane->isa = range->isa;
+    lane->thread->owner.branch = (struct at_open_branch){
+        range->taken ? at_range_kind(range) : AT_KIND_NONE,
+        {range->start + range->size, at_range_place(range, at_range_last(range))}};
+    return NULL;
+}
+
+static struct at_error *arrive_at(struct at_call_lane *lane, uint64_t address, bool lacks_code)
+{
+    struct at_point to = {address, at_cpu_state_place(lane->state, address), lacks_code, NULL};
+    AT_TRY(arrive(lane, to));
+    lane->thread->owner.branch = (struct at_open_branch){AT_KIND_NONE, {address, to.place}};
+    lane->thread->was_unseen = lacks_code;
+    lane->is_steady = false;
+    return NULL;
+}
+
+/* Brings the thread to where an exception stopped it. Some protocols leave that out. */
+static struct at_error *find_way_back(struct at_call_lane *lane, const struct at_etm_event *event,
+                                      struct at_way_back *ret)
+{
+    /* An M-profile core that goes from one handler to the next gives such a value. */
+    const uint64_t exc_return = 0xffffff00;
+    uint64_t address = event->exception.address;
+    bool is_chained = address >= exc_return && address <= UINT32_MAX;
+    if (event->exception.has_address && !is_chained)
+        AT_TRY(arrive_at(lane, address, !at_cpu_state_code(lane->state, address).size));
+    *ret = (struct at_way_back){0};
+    if (!lane->thread)
+        return NULL;
+    struct at_stack_owner *thread = &lane->thread->owner;
+    at_call_lane_charge(lane);
+    AT_TRY(at_unwind_pause(thread));
+    if (thread->branch.kind == AT_KIND_NONE)
+        *ret = thread->branch.next;
+    return NULL;
+}
+
+static struct at_error *take_exception(struct at_call_lane *lane, const struct at_etm_event *event)
+{
+    struct at_way_back back;
+    AT_TRY(find_way_back(lane, event, &back));
+    if (!lane->thread)
+        return NULL;
+    struct at_stack_owner *thread = &lane->thread->owner;
+    uint64_t call = back.address - (lane->isa == AT_ISA_T32 ? 2 : 4);
+    enum at_exception kind =
+        at_exception_taken(lane->state, event->exception.number, lane->isa, call);
+    struct at_point exception = {0};
+    AT_TRY(at_functions_of_exception(thread->model->functions, kind, &exception.function));
+    AT_TRY(at_stack_push(thread, &exception, back, true));
+    thread->branch.kind = AT_KIND_EXCEPTION;
+    lane->thread->was_unseen = lane->thread->is_lost = kind == AT_EXCEPTION_RESET;
+    lane->is_steady = false;
+    return NULL;
+}
+
+struct at_error *at_call_lane_take_event(struct at_call_lane *lane,
+                                         const struct at_etm_event *event)
+{
+    lane->tracker->model.point++;
+    switch (event->type) {
+    case AT_ETM_EXCEPTION:
+        return take_exception(lane, event);
+    case AT_ETM_EXCEPTION_RETURN:
+        if (lane->thread && !lane->thread->was_unseen &&
+            lane->thread->owner.branch.kind != AT_KIND_EXCEPTION)
+            lane->thread->owner.branch.kind = AT_KIND_EXCEPTION_RETURN;
+        return NULL;
+    case AT_ETM_NO_CODE:
+        return arrive_at(lane, event->value, true);
+    case AT_ETM_NO_PATH:
+        if (lane->thread)
+            lane->thread->is_lost = true;
+        return release(lane);
+    case AT_ETM_GAP:
+        return event->gap.kind <= AT_GAP_TRACE_ON ? release(lane) : lose_trace(lane);
+    case AT_ETM_CONTEXT:
+    case AT_ETM_TIMESTAMP:
+        lane->is_steady = false;
+        return NULL;
+    default:
+        return NULL;
+    }
+}
+
+void at_call_lane_start(struct at_call_lane *lane, const struct at_extent *extent)
+{
+    bool follows_break = extent->block == lane->block;
+    lane->has_lost |= follows_break || extent->block->flags & AT_BLOCK_WRAPPED;
+    lane->block = extent->block;
+}
+
+struct at_error *at_call_lane_finish(struct at_call_lane *lane)
+{
+    return lane->block->flags & AT_BLOCK_CUT ? lose_trace(lane) : release(lane);
+}
+
+struct at_error *at_call_lane_chain(const struct at_call_lane *lane, size_t most,
+                                    struct at_call_chain *chain)
+{
+    chain->callers.count = 0;
+    chain->is_cut = true;
+    if (!lane->thread || !lane->thread->owner.stack.frames.count)
+        return NULL;
+    const struct at_call_stack *stack = &lane->thread->owner.stack;
+    const struct at_call_frame *frames = stack->frames.items;
+    /* An exception's own sample belongs to the code that it stopped. */
+    size_t depth = stack->frames.count - 1;
+    depth -= depth && at_frame_is_exception(&frames[depth]);
+    bool has_hole = false;
+    for (; depth && chain->callers.count < most; depth--) {
+        struct at_way_back back = frames[depth].back;
+        if (back.address)
+            AT_TRY_ALLOC(
+                at_vector_push(&chain->callers, (struct at_caller){back.address, back.call, NULL}));
+        else
+            has_hole |= !at_frame_is_exception(&frames[depth - 1]);
+    }
+    chain->is_cut = depth || has_hole || !stack->is_whole;
+    return NULL;
+}

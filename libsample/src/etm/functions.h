@@ -1,0 +1,80 @@
+/* The function at each place that a path reaches. Each place is looked up once. */
+#pragma once
+
+#include "image/unwind_table.h"
+#include "sample/calls.h"
+
+/* What a function does to the stack, where that is more than to call and return. */
+enum at_function_role {
+    AT_FUNCTION_PLAIN,
+    AT_FUNCTION_PART,            /* is the cold part of another, so a jump to it is no call */
+    AT_FUNCTION_STARTS,          /* is the program's entry point, and has no caller */
+    AT_FUNCTION_SAVES,           /* returns again later, as setjmp does */
+    AT_FUNCTION_JUMPS,           /* goes to such a point, as longjmp does */
+    AT_FUNCTION_THROWS,          /* goes to an exception's landing pad */
+    AT_FUNCTION_SWITCHES,        /* goes to another stack of the thread, as swapcontext does */
+    AT_FUNCTION_SWITCHES_THREAD, /* is the kernel's switch to the next thread's stack */
+};
+
+struct at_known_function {
+    struct at_function public;
+    struct at_place start;
+    uint64_t size; /* 0 for all the code of a binary whose functions have no known bounds */
+    enum at_function_role role;
+};
+
+/* A point that the path has reached. */
+struct at_point {
+    uint64_t address;
+    struct at_place place;
+    bool lacks_code;
+    const struct at_known_function *function;
+};
+
+static inline bool at_point_is_entry(const struct at_point *point)
+{
+    const struct at_known_function *function = point->function;
+    return function->size && point->place.offset == function->start.offset &&
+           function->role != AT_FUNCTION_PART;
+}
+
+struct at_function_entry {
+    struct at_function_key {
+        uint64_t offset, binary;
+    } key;
+    const struct at_known_function *function;
+};
+
+struct at_functions {
+    struct at_session *session;
+    struct at_map by_place, by_start, by_exception; /* of struct at_function_entry */
+    struct at_map tables;                           /* of each binary that has needed one */
+    struct at_arena arena;
+};
+
+void at_functions_init(struct at_functions *functions, struct at_session *session);
+void at_functions_deinit(struct at_functions *functions);
+
+AT_MUST_USE struct at_error *at_functions_look_up(struct at_functions *functions,
+                                                  struct at_point *point);
+
+/* Fills in the point's function. */
+AT_INLINE struct at_error *at_functions_find(struct at_functions *functions, struct at_point *point)
+{
+    struct at_function_key key = {point->place.offset, point->place.binary};
+    const struct at_function_entry *entry = at_map_find(&functions->by_place, &key);
+    if (AT_UNLIKELY(!entry))
+        return at_functions_look_up(functions, point);
+    point->function = entry->function;
+    return NULL;
+}
+
+/* What stands for a kind of exception on a stack. */
+AT_MUST_USE struct at_error *at_functions_of_exception(struct at_functions *functions,
+                                                       enum at_exception exception,
+                                                       const struct at_known_function **ret);
+
+/* The table that says where exceptions land in a binary. It lasts until the next look-up. */
+AT_MUST_USE struct at_error *at_functions_unwind_table(struct at_functions *functions,
+                                                       uint32_t binary,
+                                                       const struct at_unwind_table **ret);
