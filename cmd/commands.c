@@ -71,7 +71,7 @@ const struct command commands[COMMAND_COUNT] = {
                            "Without --itrace, a row is one SPE record or one taken branch of a "
                            "CoreSight trace.",
             .examples = "armtrace decode --itrace=b\n"
-                        "armtrace decode etr.bin --elf firmware.elf --last 20\n"
+                        "armtrace decode etr.bin --elf firmware.elf --insn-trace --last 20\n"
                         "armtrace decode -F time,symbol,line,latency --format jsonl\n",
             .writes = AT_HOLDS_LINES,
             .most_operands = 1,

@@ -22,16 +22,33 @@ static struct at_error *decode(struct invocation *invocation, struct at_session 
     return at_decode_write(session, request, invocation->output, ret_account);
 }
 
+static struct at_error *check_one_kind_of_row(const struct options *options)
+{
+    static const enum option_id kinds[] = {OPTION_RANGES, OPTION_ITRACE, OPTION_INSN_TRACE};
+    const char *first = NULL;
+    for (size_t i = 0; i < AT_COUNT(kinds); i++) {
+        const char *name = option_table[kinds[i]].name;
+        if (!option_value(options, kinds[i]))
+            continue;
+        if (first)
+            return at_error_with_hint(
+                at_error_create("--%s and --%s each say what a row is", first, name),
+                "give one of them");
+        first = name;
+    }
+    return NULL;
+}
+
 struct at_error *decode_main(struct invocation *invocation)
 {
     struct at_decode_request request = {.fields = option_value(invocation->options, OPTION_FIELDS)};
     AT_TRY(option_blame(OPTION_FIELDS, at_decode_check_fields(request.fields)));
+    AT_TRY(check_one_kind_of_row(invocation->options));
     request.ranges = option_value(invocation->options, OPTION_RANGES);
+    request.instructions = option_value(invocation->options, OPTION_INSN_TRACE);
+    request.warnings = &invocation->effects.warnings;
     AT_TRY(option_number(invocation->options, OPTION_LAST, 1, UINT64_MAX, &request.last));
     const char *itrace = option_value(invocation->options, OPTION_ITRACE);
-    if (itrace && request.ranges)
-        return at_error_with_hint(at_error_create("--ranges and --itrace each say what a row is"),
-                                  "give one of them");
     if (itrace)
         AT_TRY(option_blame(OPTION_ITRACE, at_itrace_parse(itrace, &request.itrace)));
     return invocation_listing(invocation, AT_CONCERN_SAMPLES, decode, &request);

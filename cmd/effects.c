@@ -142,7 +142,12 @@ static void check_repeats(struct effects *effects, const struct options *options
 
 static void check_source(struct effects *effects, const struct options *options, bool writes_page)
 {
-    if (!writes_page && options->command != COMMAND_ANNOTATE)
+    bool is_decode = options->command == COMMAND_DECODE;
+    if (is_decode && !option_value(options, OPTION_INSN_TRACE) &&
+        !strstr(option_value(options, OPTION_FIELDS) ?: "", "source_text"))
+        ignore_all(effects, options, OPTIONS(OPTION_SOURCE_DIR, OPTION_NO_SOURCE),
+                   "only --insn-trace and the field source_text show source");
+    else if (!is_decode && !writes_page && options->command != COMMAND_ANNOTATE)
         ignore_all(effects, options, OPTIONS(OPTION_SOURCE_DIR, OPTION_NO_SOURCE),
                    "only --format html shows source");
     else if (option_value(options, OPTION_NO_SOURCE))

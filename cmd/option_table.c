@@ -52,6 +52,10 @@ const struct option_spec option_table[OPTION_COUNT] = {
 
     [OPTION_RANGES] = {"ranges", 0, NULL, DECODE, rows,
                        "One row for each range of instructions that a CoreSight trace ran", NULL},
+    [OPTION_INSN_TRACE] = {"insn-trace", 0, NULL, DECODE, rows,
+                           "One row for each instruction and exception of a CoreSight trace, with "
+                           "disassembly and source; --last adds the open calls",
+                           NULL},
     [OPTION_LAST] = {"last", 0, "N", DECODE, rows,
                      "Only the last N rows of each CPU: the path to a crash", NULL},
     [OPTION_PREDICTOR] = {"predictor", 0, "MODEL", STATS | ANNOTATE | DIFF, rows,
@@ -140,9 +144,9 @@ const struct option_spec option_table[OPTION_COUNT] = {
                          "A copy of the traced machine's /proc/kallsyms", NULL},
     [OPTION_BUILDID_DIR] = {"buildid-dir", 0, "DIR", ALL, binaries,
                             "perf's build-id cache (default: ~/.debug)", NULL},
-    [OPTION_SOURCE_DIR] = {"source-dir", 0, "DIR", STATS | DIFF | ANNOTATE, binaries,
+    [OPTION_SOURCE_DIR] = {"source-dir", 0, "DIR", STATS | DIFF | ANNOTATE | DECODE, binaries,
                            "Look for source files under DIR; repeatable", NULL},
-    [OPTION_NO_SOURCE] = {"no-source", 0, NULL, STATS | DIFF | ANNOTATE, binaries,
+    [OPTION_NO_SOURCE] = {"no-source", 0, NULL, STATS | DIFF | ANNOTATE | DECODE, binaries,
                           "Leave all source text out, as for a page that others will see", NULL},
 
     [OPTION_FORMAT] = {"format", 0, "FORMAT", ALL, general, "How to write the output:", NULL},

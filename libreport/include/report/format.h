@@ -18,6 +18,8 @@ struct at_line_field {
     int width;  /* negative to align left; it covers the fields that are joined ahead of it */
     char joint; /* to the field before, such as the + of symbol+offset; else 0 */
     bool first, last;
+    bool is_cut;                    /* to its width, where a text is longer */
+    const struct at_column *column; /* which describes a list */
 };
 
 struct at_format {
@@ -40,6 +42,7 @@ struct at_format {
     void (*field)(struct at_buffer *out, const struct at_line_field *field, struct at_value value,
                   size_t *start);
     const char *line_end;
+    bool has_list_fields;
 };
 
 /* The first is the default. NULL ends them. */

@@ -13,7 +13,10 @@ struct at_decode_request {
     const char *fields; /* a comma list, which +name and -name make relative; NULL for the usual */
     struct at_itrace itrace;
     bool ranges;
-    uint64_t last; /* unless 0, only so many rows from the end of each CPU */
+    bool instructions; /* a row for each one, and for each exception */
+    uint64_t last;     /* unless 0, only so many rows from the end of each CPU */
+    struct at_warnings
+        *warnings; /* unless NULL, is told of disassembly or source that is missing */
 };
 
 /* Finds a mistake in the list before any capture is opened. */

@@ -1,11 +1,30 @@
-/* `decode`: one line for each sample. */
-#include "listing/layout.h"
+/*
+ * `decode`: one line for each sample. Workers format most listings side by side. With --last or
+ * --insn-trace they only hold the samples, and a printer formats those that are shown.
+ */
+#include "listing/ending.h"
+#include "listing/fit.h"
 #include "listing/tail.h"
+#include "listing/usual.h"
 
 struct decoder {
+    const struct at_decode_request *request;
+    bool is_usual_text; /* people read it, and did not list its fields themselves */
+    struct at_code_texts texts;
     struct at_line_layout layout;
+    struct at_printer printer;
+    struct at_instruction_rows instructions;
     struct at_tail tail;
 };
+
+static void decoder_deinit(struct decoder *decoder)
+{
+    at_tail_deinit(&decoder->tail);
+    at_instruction_rows_deinit(&decoder->instructions);
+    at_printer_deinit(&decoder->printer);
+    at_lines_deinit(&decoder->layout.lines);
+    at_code_texts_deinit(&decoder->texts);
+}
 
 static struct at_error *note_site(void *context, unsigned worker, const struct at_sample *sample,
                                   const void **ret)
@@ -15,60 +34,110 @@ static struct at_error *note_site(void *context, unsigned worker, const struct a
                                ret);
 }
 
-static struct at_error *add_sample(void *context, unsigned worker, const struct at_sample *sample)
+static struct at_error *format_sample(void *context, unsigned worker,
+                                      const struct at_sample *sample)
 {
     const struct decoder *decoder = context;
     at_layout_append(&decoder->layout, &decoder->layout.lines.workers[worker], sample);
-    if (decoder->tail.length)
-        at_tail_mark(&decoder->layout.lines.workers[worker], sample);
     return NULL;
 }
 
-static struct at_error *flush(void *context, unsigned worker)
+static struct at_error *write_lines(void *context, unsigned worker)
 {
     struct decoder *decoder = context;
-    return decoder->tail.length
-               ? at_tail_take(&decoder->tail, &decoder->layout.lines.workers[worker])
-               : at_lines_flush(&decoder->layout.lines, worker);
+    return at_lines_flush(&decoder->layout.lines, worker);
 }
 
-static const char *usual_details(const struct at_session *session, bool text)
+static struct at_error *hold_sample(void *context, unsigned worker, const struct at_sample *sample)
 {
-    if (at_session_gives(session, AT_GIVES_PATH))
-        return text ? ",flags,ip,symbol,offset,target,target_symbol,dso"
-                    : ",buffer,trace_id,ip,dso,address,symbol,offset,file,line,op,retired,target,"
-                      "target_symbol,flags,kind,cycles";
-    return text ? ",op,flags,ip,symbol,offset,target,latency,dso,events"
-                : ",ip,dso,address,symbol,offset,file,line,op,retired,target,previous_target,flags,"
-                  "kind,events,latency,issue_latency,translation_latency,data_address,"
-                  "physical_address,source";
+    const struct decoder *decoder = context;
+    if (!decoder->request->instructions || at_instruction_rows_need(sample))
+        at_held_append(&decoder->layout.lines.workers[worker].held, sample);
+    return NULL;
 }
 
-static void append_usual_fields(struct at_buffer *list, const struct at_session *session,
-                                const struct at_decode_request *request, bool text)
+static struct at_error *show(struct decoder *decoder, struct at_sample *sample, uint64_t skipped)
 {
-    const struct at_capture *capture = session->capture;
-    const struct at_itrace *itrace = &request->itrace;
-    if (request->ranges) {
-        at_buffer_text(list, "buffer,trace_id,start,end,instructions,taken");
-        return;
+    if (decoder->request->instructions)
+        return at_instruction_rows_show(&decoder->instructions, sample, skipped);
+    return at_printer_row(&decoder->printer, sample);
+}
+
+static struct at_error *take_held(void *context, unsigned worker)
+{
+    struct decoder *decoder = context;
+    struct at_buffer *list = &decoder->layout.lines.workers[worker].held;
+    AT_TRY(at_buffer_check(list));
+    struct at_held *held;
+    for (size_t offset = 0; (held = at_held_next(list, &offset));) {
+        bool is_shown = true;
+        if (decoder->request->instructions)
+            AT_TRY(at_instruction_rows_admit(&decoder->instructions, held, &is_shown));
+        if (is_shown && decoder->tail.length)
+            AT_TRY(at_tail_add(&decoder->tail, held));
+        else if (is_shown)
+            AT_TRY(show(decoder, &held->sample, 0));
     }
-    bool timed = capture->clock.known;
-    at_vector_for_each (unit, &capture->units)
-        timed &= unit->ticks_convert;
-    if (text)
-        at_buffer_text(list, timed ? "time,cpu,comm,tid" : "ticks,cpu,comm,tid");
-    else
-        at_buffer_text(list, "time,ticks,cpu,pid,tid,comm,el");
-    if (itrace->events)
-        at_buffer_text(list, ",event");
-    at_buffer_text(list, usual_details(session, text));
-    if (text && request->last)
-        at_buffer_text(list, ",file,line");
-    if (itrace->call_chain)
-        at_buffer_text(list, text ? ",callers" : ",callchain,callers");
-    if (itrace->branch_stack)
-        at_buffer_text(list, ",branch_stack");
+    list->size = 0;
+    return at_lines_flush(&decoder->layout.lines, 0);
+}
+
+/* `lengths` are as at_fields_fit takes them. */
+static struct at_error *begin_lines(struct decoder *decoder, const size_t *lengths)
+{
+    struct at_line_layout *layout = &decoder->layout;
+    const struct at_output *output = layout->lines.output;
+    if (decoder->is_usual_text)
+        at_fields_fit(&layout->fields, lengths, output->width);
+    at_layout_plan(layout);
+    /* Fields that were picked for a pipe are for another program, which titles would hinder. */
+    bool has_titles =
+        decoder->is_usual_text || output->width || at_output_serves(output, AT_FOR_SCRIPTS);
+    return has_titles ? at_lines_write_header(&layout->lines) : NULL;
+}
+
+/* Gives the sample of the last row. */
+static struct at_error *show_source(struct decoder *decoder, const struct at_tail_source *source,
+                                    const struct at_sample **ret_last)
+{
+    uint64_t skipped = source->rows - AT_MIN(source->rows, decoder->tail.length);
+    decoder->instructions.line_site = NULL;
+    struct at_held *held;
+    for (size_t offset = 0; (held = at_held_next(&source->samples, &offset)); skipped = 0) {
+        AT_TRY(show(decoder, &held->sample, skipped));
+        if (held->rows)
+            *ret_last = &held->sample;
+    }
+    return NULL;
+}
+
+static struct at_error *measure_tail(struct decoder *decoder, size_t *lengths)
+{
+    at_layout_plan(&decoder->layout);
+    decoder->printer.lengths = lengths;
+    const struct at_sample *last;
+    at_map_for_each (const struct at_tail_source, source, &decoder->tail.sources)
+        AT_TRY(show_source(decoder, source, &last));
+    decoder->printer.lengths = NULL;
+    return NULL;
+}
+
+static struct at_error *write_tail(struct decoder *decoder)
+{
+    at_tail_finish(&decoder->tail);
+    size_t lengths[AT_MOST_COLUMNS] = {0};
+    if (decoder->is_usual_text)
+        AT_TRY(measure_tail(decoder, lengths));
+    AT_TRY(begin_lines(decoder, lengths));
+    at_map_for_each (const struct at_tail_source, source, &decoder->tail.sources) {
+        if (decoder->instructions.has_remarks && source != decoder->tail.sources.entries)
+            at_buffer_char(&decoder->printer.lines->text, '\n');
+        const struct at_sample *last = NULL;
+        AT_TRY(show_source(decoder, source, &last));
+        if (decoder->instructions.has_remarks && last)
+            AT_TRY(at_ending_append(&decoder->instructions, last));
+    }
+    return at_lines_flush(&decoder->layout.lines, 0);
 }
 
 struct at_error *at_decode_check_fields(const char *fields)
@@ -77,10 +146,75 @@ struct at_error *at_decode_check_fields(const char *fields)
     return at_fields_parse(fields, "ip,time", &parsed);
 }
 
-static void decoder_deinit(struct decoder *decoder)
+static struct at_error *check_request(const struct at_session *session,
+                                      const struct at_decode_request *request)
 {
-    at_lines_deinit(&decoder->layout.lines);
-    at_tail_deinit(&decoder->tail);
+    if (at_session_gives(session, AT_GIVES_PATH) || !(request->ranges || request->instructions))
+        return NULL;
+    struct at_error *error =
+        at_error_create("%s: %s samples single operations, so it has no %s", session->capture->name,
+                        session->source->title, request->ranges ? "ranges" : "path to follow");
+    return at_error_with_hint(error, "%s, or record with `perf record -e cs_etm//u`",
+                              request->ranges ? "leave out --ranges"
+                                              : "use -F +instruction in place of --insn-trace");
+}
+
+static struct at_error *choose_fields(struct decoder *decoder, const struct at_output *output)
+{
+    const struct at_decode_request *request = decoder->request;
+    struct at_fields *fields = &decoder->layout.fields;
+    bool for_people = at_output_serves(output, AT_FOR_PEOPLE);
+    decoder->is_usual_text = for_people && at_fields_start_as_usual(request->fields);
+    AT_AUTO(at_buffer_deinit) struct at_buffer usual = {0};
+    at_append_usual_fields(&usual, decoder->layout.session, request, for_people);
+    AT_TRY(at_buffer_check(&usual));
+    AT_TRY(at_fields_parse(request->fields, at_buffer_string(&usual), fields));
+    if (!fields->count)
+        return at_error_with_hint(at_error_create("no field is left to show"), "name one with -F");
+    return NULL;
+}
+
+static struct at_stream_request request_for_fields(const struct decoder *decoder)
+{
+    const struct at_fields *fields = &decoder->layout.fields;
+    struct at_stream_request wanted = {.itrace = decoder->request->itrace,
+                                       .ranges = decoder->request->ranges};
+    for (size_t i = 0; i < fields->count; i++)
+        wanted.detail = AT_MAX(wanted.detail, fields->items[i].detail);
+    wanted.target_sites =
+        at_fields_find(fields, "target_symbol") || at_fields_find(fields, "target_location");
+    return wanted;
+}
+
+static void prepare_instructions(struct decoder *decoder, struct at_stream_request *wanted)
+{
+    const struct at_fields *fields = &decoder->layout.fields;
+    bool has_remarks = decoder->is_usual_text && at_fields_find(fields, "instruction");
+    at_instruction_rows_init(&decoder->instructions, &decoder->printer, has_remarks);
+    at_instruction_rows_request(wanted);
+    wanted->detail = AT_MAX(wanted->detail, has_remarks ? AT_DETAIL_LINE : AT_DETAIL_FUNCTION);
+    if ((has_remarks && decoder->request->last) || at_fields_find(fields, "callers") ||
+        at_fields_find(fields, "callchain"))
+        wanted->itrace.call_chain = AT_ENDING_CALLERS + 1;
+}
+
+static struct at_error *list_samples(struct decoder *decoder, struct at_session *session,
+                                     struct at_pass_account *ret_account)
+{
+    const struct at_decode_request *request = decoder->request;
+    struct at_stream_request wanted = request_for_fields(decoder);
+    struct at_sample_sink sink = {format_sample, write_lines, decoder, note_site};
+    if (request->instructions)
+        prepare_instructions(decoder, &wanted);
+    if (request->instructions || request->last) {
+        at_printer_init(&decoder->printer, session, &decoder->layout, wanted.detail);
+        wanted.detail = AT_MIN(wanted.detail, AT_DETAIL_FUNCTION);
+        sink = (struct at_sample_sink){hold_sample, take_held, decoder, NULL};
+    }
+    if (!request->last)
+        AT_TRY(begin_lines(decoder, NULL));
+    AT_TRY(at_session_stream(session, &wanted, &sink, ret_account));
+    return request->last ? write_tail(decoder) : NULL;
 }
 
 struct at_error *at_decode_write(struct at_session *session,
@@ -88,33 +222,13 @@ struct at_error *at_decode_write(struct at_session *session,
                                  const struct at_output *output,
                                  struct at_pass_account *ret_account)
 {
-    const struct at_capture *capture = session->capture;
-    if (request->ranges && !at_session_gives(session, AT_GIVES_PATH))
-        return at_error_with_hint(
-            at_error_create("%s: %s samples single operations, so it has no ranges", capture->name,
-                            session->source->title),
-            "leave out --ranges, or record with `perf record -e cs_etm//u`");
+    AT_TRY(check_request(session, request));
     AT_AUTO(decoder_deinit)
-    struct decoder decoder = {.layout = {.session = session}};
+    struct decoder decoder = {request, .layout = {session, .texts = &decoder.texts}};
+    at_code_texts_init(&decoder.texts, session);
     at_tail_init(&decoder.tail, request->last);
-    AT_AUTO(at_buffer_deinit) struct at_buffer usual = {0};
-    append_usual_fields(&usual, session, request, at_output_serves(output, AT_FOR_PEOPLE));
-    AT_TRY(at_buffer_check(&usual));
-    AT_TRY(at_fields_parse(request->fields, at_buffer_string(&usual), &decoder.layout.fields));
-    if (!decoder.layout.fields.count)
-        return at_error_with_hint(at_error_create("no field is left to show"), "name one with -F");
-
-    struct at_stream_request wanted = {.itrace = request->itrace, .ranges = request->ranges};
-    for (size_t i = 0; i < decoder.layout.fields.count; i++) {
-        wanted.detail = AT_MAX(wanted.detail, decoder.layout.fields.items[i]->detail);
-        wanted.target_sites |=
-            strcmp(decoder.layout.fields.items[i]->column.name, "target_symbol") == 0;
-    }
+    AT_TRY(choose_fields(&decoder, output));
     AT_TRY(at_lines_init(&decoder.layout.lines, output, session->options.threads));
-    at_layout_plan(&decoder.layout);
-    AT_TRY(at_lines_write_header(&decoder.layout.lines));
-    AT_TRY(at_session_stream(session, &wanted,
-                             &(struct at_sample_sink){add_sample, flush, &decoder, note_site},
-                             ret_account));
-    return at_tail_write(&decoder.tail, output);
+    AT_TRY(list_samples(&decoder, session, ret_account));
+    return at_code_texts_finish(&decoder.texts, request->warnings);
 }

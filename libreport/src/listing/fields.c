@@ -1,5 +1,6 @@
 #include "listing/fields.h"
 
+#include "listing/code_fields.h"
 #include "pkt/text.h"
 #include "record/record.h"
 #include "support/choice.h"
@@ -95,6 +96,39 @@ static struct at_value read_exception(const struct at_cell_ref *cell)
 {
     char *text = at_buffer_reserve(cell->scratch, AT_EXCEPTION_TEXT);
     return at_text(text ? at_exception_name(sample_of(cell)->exception, text) : NULL);
+}
+
+/* An exception by its name or a branch by its kind, with perf's marks for the ends of the path. */
+static struct at_value read_action(const struct at_cell_ref *cell)
+{
+    const struct at_sample *sample = cell->row;
+    char text[AT_EXCEPTION_TEXT];
+    const char *name = at_exception_name(sample->exception, text) ?: at_kind_name(sample->kind);
+    at_buffer_text(cell->scratch, name ?: "");
+    if (sample->flags & (AT_FLAG_TRACE_BEGIN | AT_FLAG_TRACE_END)) {
+        at_buffer_text(cell->scratch, name ? ", " : "");
+        at_buffer_text(cell->scratch, sample->flags & AT_FLAG_TRACE_END ? "tr end" : "tr strt");
+    }
+    return at_text(cell->scratch->size ? at_buffer_string(cell->scratch) : NULL);
+}
+
+/* A branch's flags, or the events of any other operation but for those that nearly all have. */
+static struct at_value read_outcome(const struct at_cell_ref *cell)
+{
+    const uint64_t ordinary =
+        AT_EV_RETIRED | AT_EV_L1D_ACCESS | AT_EV_TLB_ACCESS | AT_EV_LLC_ACCESS;
+    const struct at_sample *sample = cell->row;
+    const struct at_record *record = sample->record;
+    if (at_rec_has(record, AT_REC_EVENTS) && !at_rec_saw(record, AT_EV_RETIRED))
+        return at_text("not retired");
+    if (sample->flags & AT_FLAG_BRANCH)
+        return read_flags(cell);
+    uint64_t events = record->values[AT_REC_EVENTS] & ~ordinary;
+    char *text = events ? at_buffer_reserve(cell->scratch, AT_PKT_TEXT_ROOM) : NULL;
+    const struct at_cpu_model *model = sample->stream->model;
+    if (text)
+        at_pkt_format_events(events, model ? model->event_names : NULL, text, AT_PKT_TEXT_ROOM);
+    return at_text(text && *text ? text : NULL);
 }
 
 static struct at_value read_events(const struct at_cell_ref *cell)
@@ -237,9 +271,9 @@ static struct at_value read_taken(const struct at_cell_ref *cell)
     .get = read_optional, SAMPLE(type, member), .argument = offsetof(struct at_sample, has_##member)
 #define COUNTER(field) .get = read_counter, .argument = AT_REC_##field
 #define ADDRESS(field) .get = read_virtual_address, .argument = AT_REC_##field
-#define FIELD(name, value, detail, on, width)                                                      \
+#define FIELD(name, value, detail, on, size)                                                       \
     {                                                                                              \
-        {name, value}, AT_DETAIL_##detail, AT_ON_##on, width                                       \
+        {name, value}, AT_DETAIL_##detail, AT_ON_##on, .width = size                               \
     }
 
 static const struct at_field fields[] = {
@@ -285,29 +319,62 @@ static const struct at_field fields[] = {
     FIELD("instructions", .get = read_instructions, NONE, SAMPLE, 12),
     FIELD("taken", .get = read_taken, NONE, SAMPLE, -5),
     FIELD("cycles", OPTIONAL(COUNT, cycles), NONE, SAMPLE, 6),
+    FIELD("action", .get = read_action, NONE, BITS, -13),
+    FIELD("outcome", .get = read_outcome, NONE, BITS, -19),
+    FIELD("location", .get = at_read_location, FUNCTION, SAMPLE, -22),
+    FIELD("target_location", .get = at_read_target_location, FUNCTION, SAMPLE, -22),
+    FIELD("source_line", .get = at_read_source_line, LINE, SITE, -20),
+    {{"instruction", .get = at_read_instruction},
+     AT_DETAIL_FUNCTION,
+     AT_ON_SAMPLE,
+     -40,
+     .reads_code = true},
+    {{"source_text", .get = at_read_source_text}, AT_DETAIL_LINE, AT_ON_SITE, .reads_code = true},
+    {{"inline_stack", .get = at_read_inline_stack, .members = at_frame_columns,
+      .stride = sizeof(struct at_frame), .flatten = at_flatten_inline_stack},
+     AT_DETAIL_FUNCTION,
+     .dependence = AT_ON_SITE},
 };
 
 _Static_assert(AT_COUNT(fields) <= AT_MOST_COLUMNS, "a row can hold every field");
 
-static void apply(struct at_fields *list, const struct at_field *field, bool wanted)
+const struct at_field *at_fields_find(const struct at_fields *list, const char *name)
 {
-    size_t at = 0;
-    while (at < list->count && list->items[at] != field)
-        at++;
-    if (wanted && at == list->count)
-        list->items[list->count++] = field;
-    if (!wanted && at < list->count)
-        memmove(&list->items[at], &list->items[at + 1], (--list->count - at) * sizeof(field));
+    for (size_t i = 0; i < list->count; i++) {
+        if (strcmp(list->items[i].column.name, name) == 0)
+            return &list->items[i];
+    }
+    return NULL;
 }
 
-static struct at_error *apply_list(struct at_fields *list, const char *words)
+void at_fields_remove(struct at_fields *list, const struct at_field *field)
+{
+    size_t index = (size_t)(field - list->items);
+    list->count--;
+    memmove(&list->items[index], field + 1, (list->count - index) * sizeof(*field));
+}
+
+static void apply(struct at_fields *list, const struct at_field *field, bool wanted, bool is_named)
+{
+    const struct at_field *found = at_fields_find(list, field->column.name);
+    if (!wanted) {
+        if (found)
+            at_fields_remove(list, found);
+        return;
+    }
+    size_t index = found ? (size_t)(found - list->items) : list->count++;
+    list->items[index] = *field;
+    list->items[index].is_named = is_named;
+}
+
+static struct at_error *apply_list(struct at_fields *list, const char *words, bool are_named)
 {
     do {
         bool wanted = *words != '-';
         words += *words == '-' || *words == '+';
         size_t length = strcspn(words, ","), index;
         AT_TRY(at_choose(AT_CHOICES("field", fields), words, length, &index));
-        apply(list, &fields[index], wanted);
+        apply(list, &fields[index], wanted, are_named);
         words += length;
     } while (*words++);
     return NULL;
@@ -316,7 +383,7 @@ static struct at_error *apply_list(struct at_fields *list, const char *words)
 struct at_error *at_fields_parse(const char *list, const char *usual, struct at_fields *ret)
 {
     ret->count = 0;
-    if (!list || *list == '+' || *list == '-')
-        AT_TRY(apply_list(ret, usual));
-    return list ? apply_list(ret, list) : NULL;
+    if (at_fields_start_as_usual(list))
+        AT_TRY(apply_list(ret, usual, false));
+    return list ? apply_list(ret, list, true) : NULL;
 }

@@ -15,13 +15,25 @@ struct at_field {
     struct at_column column;
     enum at_detail detail;
     enum at_dependence dependence;
-    int width; /* in text; negative to align left */
+    int width;       /* in text; negative to align left */
+    bool reads_code; /* its context is a struct at_code_texts, and not the session */
+    bool is_named;   /* by the user */
+    bool is_cut;     /* to its width */
 };
 
 struct at_fields {
-    const struct at_field *items[AT_MOST_COLUMNS];
+    struct at_field items[AT_MOST_COLUMNS];
     size_t count;
 };
+
+static inline bool at_fields_start_as_usual(const char *list)
+{
+    return !list || *list == '+' || *list == '-';
+}
+
+/* NULL if it is not among them. */
+const struct at_field *at_fields_find(const struct at_fields *list, const char *name);
+void at_fields_remove(struct at_fields *list, const struct at_field *field);
 
 /* Starts from the list `usual` if `list` is NULL or starts with + or -. */
 AT_MUST_USE struct at_error *at_fields_parse(const char *list, const char *usual,

@@ -28,21 +28,32 @@ static char joint_between(const struct at_field *first, const struct at_field *s
     return 0;
 }
 
+static struct at_column bind(const struct at_line_layout *layout, const struct at_field *field)
+{
+    struct at_column column = field->column;
+    column.context = field->reads_code ? (const void *)layout->texts : layout->session;
+    if (column.flatten && !layout->lines.output->format->has_list_fields)
+        column.get = column.flatten;
+    return column;
+}
+
 void at_layout_plan(struct at_line_layout *layout)
 {
-    const struct at_field *const *fields = layout->fields.items;
+    const struct at_field *fields = layout->fields.items;
+    layout->lines.field_count = layout->columns.count = layout->stretch_count = 0;
     for (size_t i = 0; i < layout->fields.count; i++) {
-        struct at_line_field *column = at_lines_add_field(&layout->lines, fields[i]->column.name);
-        at_columns_add(&layout->columns, fields[i]->column)->context = layout->session;
-        column->width = fields[i]->width;
+        struct at_line_field *column = at_lines_add_field(&layout->lines, fields[i].column.name);
+        column->column = at_columns_add(&layout->columns, bind(layout, &fields[i]));
+        column->width = fields[i].width;
+        column->is_cut = fields[i].is_cut;
         if (i)
-            column->joint = joint_between(fields[i - 1], fields[i]);
+            column->joint = joint_between(&fields[i - 1], &fields[i]);
         if (column->joint) {
             column->width = -abs(column[-1].width) - abs(column->width);
             column[-1].width = 0;
         }
-        enum at_dependence dependence = fields[i]->dependence;
-        if (!i || dependence == AT_ON_SAMPLE || dependence != fields[i - 1]->dependence)
+        enum at_dependence dependence = fields[i].dependence;
+        if (!i || dependence == AT_ON_SAMPLE || dependence != fields[i - 1].dependence)
             layout->stretches[layout->stretch_count++] = (struct at_stretch){i, i, dependence};
         layout->stretches[layout->stretch_count - 1].end++;
     }

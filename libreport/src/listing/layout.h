@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "listing/code_texts.h"
 #include "listing/fields.h"
 #include "listing/lines.h"
 
@@ -15,6 +16,7 @@ struct at_stretch {
 
 struct at_line_layout {
     const struct at_session *session;
+    struct at_code_texts *texts;
     struct at_lines lines;
     struct at_fields fields;
     struct at_columns columns; /* of the fields, bound to the session */
@@ -22,7 +24,7 @@ struct at_line_layout {
     size_t stretch_count;
 };
 
-/* Call it once the session, the lines and the fields are set. */
+/* Call it once all of those up to the fields are set, and again if the fields change. */
 void at_layout_plan(struct at_line_layout *layout);
 
 /* The text of every stretch that depends on the sample's site. It lives as long as the lines. */

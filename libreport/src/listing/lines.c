@@ -16,7 +16,7 @@ void at_lines_deinit(struct at_lines *lines)
     for (unsigned i = 0; i < lines->count; i++) {
         at_buffer_deinit(&lines->workers[i].text);
         at_buffer_deinit(&lines->workers[i].scratch);
-        at_buffer_deinit(&lines->workers[i].marks);
+        at_buffer_deinit(&lines->workers[i].held);
         at_arena_deinit(&lines->workers[i].notes);
         free(lines->workers[i].memos);
     }

@@ -7,7 +7,8 @@
 
 struct at_worker_lines {
     _Alignas(AT_CACHE_LINE) struct at_buffer text;
-    struct at_buffer scratch, marks;
+    struct at_buffer scratch;
+    struct at_buffer held; /* samples that are formatted later */
     struct at_arena notes;
     struct at_memo *memos;
 };

@@ -1,8 +1,13 @@
-/* The last lines of each CPU, for `decode --last`. */
+/* The samples behind the last rows of each CPU, for `decode --last`. */
 #pragma once
 
-#include "listing/lines.h"
-#include "sample/stream.h"
+#include "listing/held.h"
+
+struct at_tail_source {
+    struct at_origin origin;
+    struct at_buffer samples; /* of struct at_held */
+    uint64_t rows;            /* the first sample can give some more than are wanted */
+};
 
 struct at_tail {
     uint64_t length;
@@ -12,10 +17,7 @@ struct at_tail {
 void at_tail_init(struct at_tail *tail, uint64_t length);
 void at_tail_deinit(struct at_tail *tail);
 
-/* Notes that a worker's text now ends with this sample's line. */
-void at_tail_mark(struct at_worker_lines *lines, const struct at_sample *sample);
+AT_MUST_USE struct at_error *at_tail_add(struct at_tail *tail, const struct at_held *held);
 
-/* Takes a worker's lines, and leaves it none. */
-AT_MUST_USE struct at_error *at_tail_take(struct at_tail *tail, struct at_worker_lines *lines);
-
-AT_MUST_USE struct at_error *at_tail_write(struct at_tail *tail, const struct at_output *output);
+/* Drops what is not needed, and puts the sources in order. Nothing can be added afterwards. */
+void at_tail_finish(struct at_tail *tail);

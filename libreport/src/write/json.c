@@ -183,7 +183,14 @@ static void append_field(struct at_buffer *out, const struct at_line_field *fiel
     at_buffer_append(out, field->first ? "{\"" : ",\"", 2);
     at_buffer_text(out, field->name);
     at_buffer_text(out, "\":");
-    append_value(out, value);
+    if (AT_LIKELY(value.type != AT_TYPE_LIST)) {
+        append_value(out, value);
+        return;
+    }
+    struct at_json json = {.out = out, .depth = 1, .flat_from = 1};
+    struct at_column nameless = *field->column;
+    nameless.name = NULL;
+    append_list(&json, &nameless, value, NULL);
 }
 
 const struct at_format at_jsonl_format = {
@@ -192,4 +199,5 @@ const struct at_format at_jsonl_format = {
     .holds = AT_HOLDS_LINES,
     .field = append_field,
     .line_end = "}\n",
+    .has_list_fields = true,
 };

@@ -50,6 +50,30 @@ static void pad(struct at_buffer *out, size_t start, int width)
     }
 }
 
+static bool continues_character(char c)
+{
+    return (c & 0xc0) == 0x80;
+}
+
+/* A name keeps its end, which says the most. The last field is a sentence, and keeps its start. */
+static void cut(struct at_buffer *out, size_t start, const struct at_line_field *field)
+{
+    const size_t dots = strlen("..");
+    size_t length = out->size - start, room = (size_t)abs(field->width);
+    if (length <= room || out->failed)
+        return;
+    char *text = out->data + start;
+    size_t head = field->last ? room - dots : (room - dots) / 3;
+    size_t tail = length - (room - dots - head);
+    while (head && continues_character(text[head]))
+        head--;
+    while (tail < length && continues_character(text[tail]))
+        tail++;
+    memset(text + head, '.', dots);
+    memmove(text + head + dots, text + tail, length - tail);
+    out->size = start + head + dots + length - tail;
+}
+
 __attribute__((noinline)) static void append_padded(struct at_buffer *out,
                                                     const struct at_line_field *field,
                                                     struct at_value value, size_t *start)
@@ -66,6 +90,8 @@ __attribute__((noinline)) static void append_padded(struct at_buffer *out,
         at_append_plain(out, value);
     else if (!field->joint || value.type != AT_TYPE_UNKNOWN)
         append_number(out, value, 0);
+    if (field->is_cut)
+        cut(out, *start, field);
     if (!field->last || field->width > 0)
         pad(out, *start, field->width);
 }
@@ -81,13 +107,12 @@ void at_text_append_field(struct at_buffer *out, const struct at_line_field *fie
         append_padded(out, field, value, start);
 }
 
-/* Titles help on a terminal. In a pipe they would be in the way of `wc -l` and `sort`. */
 void at_text_append_titles(struct at_buffer *out, const struct at_output *output,
                            const struct at_line_field *fields, size_t count)
 {
-    if (!output->width)
-        return;
+    at_style_append(out, output, AT_STYLE_DIM);
     for (size_t i = 0, start = 0; i < count; i++)
         at_text_append_field(out, &fields[i], at_text(fields[i].name), &start);
+    at_style_append(out, output, AT_STYLE_PLAIN);
     at_buffer_char(out, '\n');
 }

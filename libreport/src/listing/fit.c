@@ -1,0 +1,126 @@
+#include "listing/fit.h"
+
+/* Fields whose text can be cut. */
+static const struct flexible {
+    const char *name;
+    size_t least, most;
+} flexible_fields[] = {
+    {"comm", 8, 15},         {"location", 18, 48}, {"target_location", 18, 48},
+    {"source_line", 14, 32}, {"outcome", 19, 48},  {"instruction", 30, 48},
+};
+
+/* In the order in which they give way. */
+static const char *const spare_fields[] = {"comm", "tid",   "address",
+                                           "time", "ticks", "source_line"};
+
+static const struct flexible *flexibility_of(const struct at_field *field)
+{
+    for (size_t i = 0; i < AT_COUNT(flexible_fields); i++) {
+        if (strcmp(flexible_fields[i].name, field->column.name) == 0)
+            return &flexible_fields[i];
+    }
+    return NULL;
+}
+
+static size_t width_of(const struct at_field *field)
+{
+    return (size_t)abs(field->width);
+}
+
+/* A field without a width is as long as each value, and stays so. */
+static void set_width(struct at_field *field, size_t width)
+{
+    int wide_enough = (int)AT_MAX(width, strlen(field->column.name));
+    if (field->width)
+        field->width = field->width < 0 ? -wide_enough : wide_enough;
+}
+
+static size_t least_width(const struct at_field *field)
+{
+    const struct flexible *flexible = flexibility_of(field);
+    return flexible ? AT_MIN(flexible->least, width_of(field)) : width_of(field);
+}
+
+static size_t total_of(const struct at_fields *fields, size_t (*width)(const struct at_field *))
+{
+    size_t total = 0;
+    for (size_t i = 0; i < fields->count; i++)
+        total += (i > 0) + width(&fields->items[i]);
+    return total;
+}
+
+static bool is_spare(const struct at_field *field)
+{
+    for (size_t i = 0; i < AT_COUNT(spare_fields); i++) {
+        if (strcmp(spare_fields[i], field->column.name) == 0)
+            return !field->is_named;
+    }
+    return false;
+}
+
+static void take_lengths(struct at_fields *fields, const size_t *lengths)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < fields->count; i++) {
+        struct at_field field = fields->items[i];
+        const struct flexible *flexible = flexibility_of(&field);
+        set_width(&field, flexible ? AT_MIN(lengths[i], flexible->most) : lengths[i]);
+        bool is_only_one = !kept && i + 1 == fields->count;
+        if (lengths[i] || !is_spare(&field) || is_only_one)
+            fields->items[kept++] = field;
+    }
+    fields->count = kept;
+}
+
+static void drop_spare_fields(struct at_fields *fields, size_t limit)
+{
+    for (size_t i = 0; i < AT_COUNT(spare_fields); i++) {
+        const struct at_field *field = at_fields_find(fields, spare_fields[i]);
+        if (field && is_spare(field) && fields->count > 1 && total_of(fields, least_width) > limit)
+            at_fields_remove(fields, field);
+    }
+}
+
+/* Takes from whichever has the most to give, until the fields fit or none has any. */
+static void shrink(struct at_fields *fields, size_t limit)
+{
+    for (size_t total = total_of(fields, width_of); total > limit; total--) {
+        struct at_field *loosest = NULL;
+        size_t most_slack = 0;
+        for (struct at_field *field = fields->items; field < fields->items + fields->count;
+             field++) {
+            size_t slack = width_of(field) - least_width(field);
+            loosest = slack > most_slack ? field : loosest;
+            most_slack = AT_MAX(most_slack, slack);
+        }
+        if (!loosest)
+            return;
+        set_width(loosest, width_of(loosest) - 1);
+    }
+}
+
+static void fit_terminal(struct at_fields *fields, bool are_measured, size_t limit)
+{
+    for (struct at_field *field = fields->items; field < fields->items + fields->count; field++) {
+        const struct flexible *flexible = flexibility_of(field);
+        field->is_cut = flexible;
+        if (flexible && !are_measured)
+            set_width(field, flexible->most);
+    }
+    drop_spare_fields(fields, limit);
+    shrink(fields, limit);
+    struct at_field *last = &fields->items[fields->count - 1];
+    size_t total = total_of(fields, width_of);
+    if (last->is_cut && total < limit)
+        set_width(last, width_of(last) + limit - total);
+}
+
+void at_fields_fit(struct at_fields *fields, const size_t *lengths, unsigned limit)
+{
+    for (size_t i = 0; i < fields->count; i++)
+        set_width(&fields->items[i], width_of(&fields->items[i]));
+    if (lengths)
+        take_lengths(fields, lengths);
+    if (limit)
+        fit_terminal(fields, lengths, limit);
+}

@@ -1,0 +1,11 @@
+/* The widths of the usual fields in text, which depend on the rows and on the terminal. */
+#pragma once
+
+#include "listing/fields.h"
+
+/*
+ * `lengths` has each field's longest value, and 0 where none is known; it is NULL if the rows are
+ * yet to come. `limit` is the terminal's width, or 0. On a terminal, long names are cut, and the
+ * fields that matter least are left out if they must be. Elsewhere nothing is lost.
+ */
+void at_fields_fit(struct at_fields *fields, const size_t *lengths, unsigned limit);
