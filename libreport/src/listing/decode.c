@@ -87,6 +87,8 @@ static struct at_error *begin_lines(struct decoder *decoder, const size_t *lengt
 {
     struct at_line_layout *layout = &decoder->layout;
     const struct at_output *output = layout->lines.output;
+    if (decoder->is_usual_text && !lengths)
+        at_fields_narrow(&layout->fields, layout->session->capture);
     if (decoder->is_usual_text)
         at_fields_fit(&layout->fields, lengths, output->width);
     at_layout_plan(layout);

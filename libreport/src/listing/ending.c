@@ -113,7 +113,7 @@ static struct at_error *append_fault(struct at_printer *printer, const struct at
 
 struct at_error *at_ending_append(struct at_instruction_rows *rows, const struct at_sample *last)
 {
-    struct at_origin origin = at_origin_of(last);
+    struct at_row_origin origin = at_row_origin_of(last);
     const struct at_path_state *path = at_map_find(&rows->paths, &origin);
     if (path->fault.exception)
         AT_TRY(append_fault(rows->printer, path));

@@ -112,23 +112,33 @@ static struct at_value read_action(const struct at_cell_ref *cell)
     return at_text(cell->scratch->size ? at_buffer_string(cell->scratch) : NULL);
 }
 
-/* A branch's flags, or the events of any other operation but for those that nearly all have. */
-static struct at_value read_outcome(const struct at_cell_ref *cell)
+static void append_rare_events(struct at_buffer *out, const struct at_sample *sample)
 {
     const uint64_t ordinary =
         AT_EV_RETIRED | AT_EV_L1D_ACCESS | AT_EV_TLB_ACCESS | AT_EV_LLC_ACCESS;
-    const struct at_sample *sample = cell->row;
-    const struct at_record *record = sample->record;
-    if (at_rec_has(record, AT_REC_EVENTS) && !at_rec_saw(record, AT_EV_RETIRED))
-        return at_text("not retired");
-    if (sample->flags & AT_FLAG_BRANCH)
-        return read_flags(cell);
-    uint64_t events = record->values[AT_REC_EVENTS] & ~ordinary;
-    char *text = events ? at_buffer_reserve(cell->scratch, AT_PKT_TEXT_ROOM) : NULL;
+    uint64_t events = sample->record->values[AT_REC_EVENTS] & ~ordinary;
     const struct at_cpu_model *model = sample->stream->model;
-    if (text)
-        at_pkt_format_events(events, model ? model->event_names : NULL, text, AT_PKT_TEXT_ROOM);
-    return at_text(text && *text ? text : NULL);
+    char text[AT_PKT_TEXT_ROOM];
+    at_pkt_format_events(events, model ? model->event_names : NULL, text, sizeof(text));
+    at_buffer_text(out, text);
+}
+
+/* A branch's flags, or the events of any other operation but for those that nearly all have. */
+static struct at_value read_outcome(const struct at_cell_ref *cell)
+{
+    const struct at_sample *sample = cell->row;
+    struct at_buffer *out = cell->scratch;
+    bool has_events = at_rec_has(sample->record, AT_REC_EVENTS);
+    if (has_events && !at_rec_saw(sample->record, AT_EV_RETIRED))
+        at_buffer_text(out, "wrong-path ");
+    char flags[AT_FLAGS_TEXT];
+    if (sample->flags & AT_FLAG_BRANCH)
+        at_buffer_text(out, at_flags_format(sample->flags, flags));
+    else if (has_events)
+        append_rare_events(out, sample);
+    if (out->size && out->data[out->size - 1] == ' ')
+        out->size--;
+    return at_text(out->size ? at_buffer_string(out) : NULL);
 }
 
 static struct at_value read_events(const struct at_cell_ref *cell)
@@ -321,7 +331,7 @@ static const struct at_field fields[] = {
     FIELD("cycles", OPTIONAL(COUNT, cycles), NONE, SAMPLE, 6),
     FIELD("action", .get = read_action, NONE, BITS, -13),
     FIELD("outcome", .get = read_outcome, NONE, BITS, -19),
-    FIELD("location", .get = at_read_location, FUNCTION, SAMPLE, -22),
+    FIELD("location", .get = at_read_location, FUNCTION, SAMPLE, -28),
     FIELD("target_location", .get = at_read_target_location, FUNCTION, SAMPLE, -22),
     FIELD("source_line", .get = at_read_source_line, LINE, SITE, -20),
     {{"instruction", .get = at_read_instruction},

@@ -1,12 +1,15 @@
 #include "listing/fit.h"
 
+#include "write/digits.h"
+
 /* Fields whose text can be cut. */
 static const struct flexible {
     const char *name;
     size_t least, most;
+    bool grows; /* into the room that a terminal has, while its values are not known */
 } flexible_fields[] = {
-    {"comm", 8, 15},         {"location", 18, 48}, {"target_location", 18, 48},
-    {"source_line", 14, 32}, {"outcome", 19, 48},  {"instruction", 30, 48},
+    {"comm", 8, 15, false},        {"location", 18, 48, true}, {"target_location", 18, 48, true},
+    {"source_line", 14, 32, true}, {"outcome", 20, 32, true},  {"instruction", 30, 48, true},
 };
 
 /* In the order in which they give way. */
@@ -104,7 +107,7 @@ static void fit_terminal(struct at_fields *fields, bool are_measured, size_t lim
     for (struct at_field *field = fields->items; field < fields->items + fields->count; field++) {
         const struct flexible *flexible = flexibility_of(field);
         field->is_cut = flexible;
-        if (flexible && !are_measured)
+        if (flexible && flexible->grows && !are_measured)
             set_width(field, flexible->most);
     }
     drop_spare_fields(fields, limit);
@@ -113,6 +116,39 @@ static void fit_terminal(struct at_fields *fields, bool are_measured, size_t lim
     size_t total = total_of(fields, width_of);
     if (last->is_cut && total < limit)
         set_width(last, width_of(last) + limit - total);
+}
+
+/* A thread has a new name after each exec, and whenever it asks for one. */
+static size_t longest_name(const struct at_history *history, int32_t tid)
+{
+    size_t longest = 0;
+    for (uint64_t time = 0; time < AT_TIME_UNKNOWN;) {
+        struct at_thread thread = at_history_thread(history, tid, time);
+        longest = AT_MAX(longest, strlen(thread.comm ?: ""));
+        time = AT_MAX(thread.times.end, time + 1);
+    }
+    return longest;
+}
+
+void at_fields_narrow(struct at_fields *fields, const struct at_capture *capture)
+{
+    const int32_t idle = 0, *tids;
+    size_t count = at_history_thread_ids(capture->history, &tids);
+    size_t name_width = longest_name(capture->history, idle), tid_width = 0;
+    for (size_t i = 0; i < count; i++) {
+        name_width = AT_MAX(name_width, longest_name(capture->history, tids[i]));
+        tid_width = AT_MAX(tid_width, at_decimal_length((uint32_t)tids[i]));
+    }
+    uint64_t end = capture->recording.times.end;
+    for (struct at_field *field = fields->items; field < fields->items + fields->count; field++) {
+        const char *name = field->column.name;
+        if (count && strcmp(name, "comm") == 0)
+            set_width(field, AT_MIN(name_width, width_of(field)));
+        else if (count && strcmp(name, "tid") == 0)
+            set_width(field, tid_width);
+        else if (end && strcmp(name, "time") == 0)
+            set_width(field, at_decimal_length(end / AT_NANOSECONDS) + strlen(".123456789"));
+    }
 }
 
 void at_fields_fit(struct at_fields *fields, const size_t *lengths, unsigned limit)

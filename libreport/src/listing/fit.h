@@ -3,6 +3,9 @@
 
 #include "listing/fields.h"
 
+/* Before any row is known: narrows the time and the thread to what the capture's records hold. */
+void at_fields_narrow(struct at_fields *fields, const struct at_capture *capture);
+
 /*
  * `lengths` has each field's longest value, and 0 where none is known; it is NULL if the rows are
  * yet to come. `limit` is the terminal's width, or 0. On a terminal, long names are cut, and the

@@ -17,15 +17,15 @@ void at_held_append(struct at_buffer *list, const struct at_sample *sample);
 struct at_held *at_held_next(const struct at_buffer *list, size_t *offset);
 
 /* A CPU, or where that is unknown a source of a stream. It has no padding. */
-struct at_origin {
+struct at_row_origin {
     int64_t cpu;
     const struct at_stream *stream;
     const struct at_unit *unit;
 };
 
 /* The buffers of a snapshot are separate traces, even of one CPU. */
-static inline struct at_origin at_origin_of(const struct at_sample *sample)
+static inline struct at_row_origin at_row_origin_of(const struct at_sample *sample)
 {
-    return (struct at_origin){sample->who.cpu, sample->who.cpu == AT_NONE ? sample->stream : NULL,
-                              sample->unit};
+    return (struct at_row_origin){sample->who.cpu,
+                                  sample->who.cpu == AT_NONE ? sample->stream : NULL, sample->unit};
 }

@@ -7,7 +7,7 @@ void at_instruction_rows_init(struct at_instruction_rows *rows, struct at_printe
                               bool has_remarks)
 {
     *rows = (struct at_instruction_rows){
-        printer, has_remarks, .paths = AT_MAP_INIT(struct at_origin, struct at_path_state)};
+        printer, has_remarks, .paths = AT_MAP_INIT(struct at_row_origin, struct at_path_state)};
 }
 
 void at_instruction_rows_deinit(struct at_instruction_rows *rows)
@@ -121,7 +121,7 @@ struct at_error *at_instruction_rows_admit(struct at_instruction_rows *rows, str
                                            bool *ret_shown)
 {
     struct at_sample *sample = &held->sample;
-    struct at_origin origin = at_origin_of(sample);
+    struct at_row_origin origin = at_row_origin_of(sample);
     struct at_path_state *path = at_map_get(&rows->paths, &origin);
     AT_TRY_ALLOC(path);
     follow_fault(path, sample);

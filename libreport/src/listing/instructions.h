@@ -9,7 +9,7 @@
 
 /* What is remembered of one CPU's path. */
 struct at_path_state {
-    struct at_origin origin;
+    struct at_row_origin origin;
     bool has_rows;
     bool is_shown;          /* the filters kept the last instruction or exception */
     bool resumes;           /* the path has broken off since */

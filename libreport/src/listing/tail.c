@@ -6,7 +6,7 @@ enum {
 
 void at_tail_init(struct at_tail *tail, uint64_t length)
 {
-    *tail = (struct at_tail){length, AT_MAP_INIT(struct at_origin, struct at_tail_source)};
+    *tail = (struct at_tail){length, AT_MAP_INIT(struct at_row_origin, struct at_tail_source)};
 }
 
 void at_tail_deinit(struct at_tail *tail)
@@ -33,7 +33,7 @@ static void shorten(struct at_tail_source *source, uint64_t length)
 
 struct at_error *at_tail_add(struct at_tail *tail, const struct at_held *held)
 {
-    struct at_origin origin = at_origin_of(&held->sample);
+    struct at_row_origin origin = at_row_origin_of(&held->sample);
     struct at_tail_source *source = at_map_get(&tail->sources, &origin);
     AT_TRY_ALLOC(source);
     at_buffer_append(&source->samples, held, held->size);
@@ -46,7 +46,7 @@ struct at_error *at_tail_add(struct at_tail *tail, const struct at_held *held)
 
 static int compare_sources(const void *left, const void *right)
 {
-    const struct at_origin *a = left, *b = right;
+    const struct at_row_origin *a = left, *b = right;
     if (a->cpu != b->cpu)
         return AT_COMPARE(a->cpu, b->cpu);
     return a->stream != b->stream ? AT_COMPARE(a->stream, b->stream) : AT_COMPARE(a->unit, b->unit);

@@ -4,7 +4,7 @@
 #include "listing/held.h"
 
 struct at_tail_source {
-    struct at_origin origin;
+    struct at_row_origin origin;
     struct at_buffer samples; /* of struct at_held */
     uint64_t rows;            /* the first sample can give some more than are wanted */
 };

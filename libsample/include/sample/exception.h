@@ -11,7 +11,7 @@ enum at_exception {
     AT_EXCEPTION_SYSCALL,
     AT_EXCEPTION_HVC,
     AT_EXCEPTION_SMC,
-    AT_EXCEPTION_CALL, /* one of those three, in code that is not at hand */
+    AT_EXCEPTION_CALL, /* one of those three, where the code does not show which */
     AT_EXCEPTION_IRQ,
     AT_EXCEPTION_FIQ,
     AT_EXCEPTION_SERROR,

@@ -64,7 +64,9 @@ enum at_exception at_exception_taken(const struct at_cpu_state *state, uint32_t 
     if (exception != AT_EXCEPTION_CALL)
         return exception;
     /* HVC and SMC are undefined at EL0, so a call from there is known without its code. */
-    return state->context.el == 0 ? AT_EXCEPTION_SYSCALL : call_at(state, isa, last);
+    if (state->context.el == 0 && !at_cpu_state_code(state, last).size)
+        return AT_EXCEPTION_SYSCALL;
+    return call_at(state, isa, last);
 }
 
 bool at_follows_system_call(const struct at_cpu_state *state, enum at_isa isa, uint64_t address)
