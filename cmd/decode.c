@@ -1,4 +1,5 @@
 #include "invocation.h"
+#include "report/call_trace.h"
 #include "report/listing.h"
 
 static void check_letters(struct invocation *invocation, const struct at_session *session,
@@ -18,13 +19,17 @@ static struct at_error *decode(struct invocation *invocation, struct at_session 
                                void *context, struct at_pass_account *ret_account)
 {
     const struct at_decode_request *request = context;
+    if (option_value(invocation->options, OPTION_CALL_TRACE))
+        return at_call_trace_write(session, request->fields, request->last, invocation->output,
+                                   ret_account);
     check_letters(invocation, session, &request->itrace);
     return at_decode_write(session, request, invocation->output, ret_account);
 }
 
 static struct at_error *check_one_kind_of_row(const struct options *options)
 {
-    static const enum option_id kinds[] = {OPTION_RANGES, OPTION_ITRACE, OPTION_INSN_TRACE};
+    static const enum option_id kinds[] = {OPTION_RANGES, OPTION_ITRACE, OPTION_INSN_TRACE,
+                                           OPTION_CALL_TRACE};
     const char *first = NULL;
     for (size_t i = 0; i < AT_COUNT(kinds); i++) {
         const char *name = option_table[kinds[i]].name;
@@ -42,7 +47,9 @@ static struct at_error *check_one_kind_of_row(const struct options *options)
 struct at_error *decode_main(struct invocation *invocation)
 {
     struct at_decode_request request = {.fields = option_value(invocation->options, OPTION_FIELDS)};
-    AT_TRY(option_blame(OPTION_FIELDS, at_decode_check_fields(request.fields)));
+    bool of_calls = option_value(invocation->options, OPTION_CALL_TRACE);
+    AT_TRY(option_blame(OPTION_FIELDS, of_calls ? at_call_trace_check_fields(request.fields)
+                                                : at_decode_check_fields(request.fields)));
     AT_TRY(check_one_kind_of_row(invocation->options));
     request.ranges = option_value(invocation->options, OPTION_RANGES);
     request.instructions = option_value(invocation->options, OPTION_INSN_TRACE);

@@ -22,7 +22,8 @@ const struct option_spec option_table[OPTION_COUNT] = {
                    NULL},
     [OPTION_VIEW] = {"view", 0, "VIEW", STATS | DIFF, rows,
                      "branch (the default); memory for loads and stores, which can also be by "
-                     "instruction, data or source; sharing for contended cache lines",
+                     "instruction, data or source; sharing for contended cache lines; calls for "
+                     "what each function cost in a CoreSight trace",
                      NULL},
     [OPTION_BY] = {"by", 0, "KEYS", STATS | DIFF, rows,
                    "What a row is: a list of branch, line, function, file, dso, kind, cpu, pid, "
@@ -55,6 +56,10 @@ const struct option_spec option_table[OPTION_COUNT] = {
     [OPTION_INSN_TRACE] = {"insn-trace", 0, NULL, DECODE, rows,
                            "One row for each instruction and exception of a CoreSight trace, with "
                            "disassembly and source; --last adds the open calls",
+                           NULL},
+    [OPTION_CALL_TRACE] = {"call-trace", 0, NULL, DECODE, rows,
+                           "One row for each call and exception of a CoreSight trace, indented by "
+                           "depth, with its duration",
                            NULL},
     [OPTION_LAST] = {"last", 0, "N", DECODE, rows,
                      "Only the last N rows of each CPU: the path to a crash", NULL},

@@ -24,7 +24,8 @@ enum at_shape {
     AT_SHAPE_CURVE,  /* rows by time */
     AT_SHAPE_BARS,   /* rows by CPU */
     AT_SHAPE_SCATTER,
-    AT_SHAPE_CODE, /* a function's instructions, to which rows of its name link */
+    AT_SHAPE_FLAME, /* stacks: each row has an `id`, and names an earlier one as its `caller` */
+    AT_SHAPE_CODE,  /* a function's instructions, to which rows of its name link */
 };
 
 struct at_section {

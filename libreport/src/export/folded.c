@@ -3,20 +3,10 @@
 
 #include "export/exporter.h"
 #include "report/escape.h"
-#include "sample/call_tree.h"
+#include "stats/flame.h"
 
 enum {
     MOST_INLINED = 64
-};
-
-/* A stack is a name on top of a shorter stack. Its id is its index plus one; 0 is no stack. */
-struct node {
-    struct node_key {
-        uint64_t below;
-        const char *name;
-    } key;
-    uint64_t weight;
-    size_t depth;
 };
 
 /* SPE's records at one place. */
@@ -30,61 +20,17 @@ struct spot {
 
 struct folder {
     struct at_exporter *exporter;
-    struct at_map nodes, spots;
+    struct at_flame flame;
+    struct at_map spots;
 };
 
-static struct node *node_of(const struct folder *folder, uint64_t id)
-{
-    return at_map_at(&folder->nodes, id - 1);
-}
-
-static struct at_error *push(struct folder *folder, const char *interned, uint64_t *id)
-{
-    struct node_key key = {*id, interned};
-    struct node *node = interned ? at_map_get(&folder->nodes, &key) : NULL;
-    AT_TRY_ALLOC(node);
-    node->depth = *id ? node_of(folder, *id)->depth + 1 : 1;
-    *id = at_map_index(&folder->nodes, node) + 1;
-    return NULL;
-}
-
-static struct at_error *push_root(struct folder *folder, const struct at_call_root *root,
-                                  uint64_t *id)
-{
-    AT_TRY(push(folder, at_exporter_name(folder->exporter, root->who.comm), id));
-    return root->is_cut ? push(folder, at_exporter_name(folder->exporter, AT_CUT_LABEL), id) : NULL;
-}
-
-/* Each line spells out its whole stack, so frames beyond a depth share one name. */
-static struct at_error *push_call(struct folder *folder, const char *label, uint64_t *id)
-{
-    size_t depth = node_of(folder, *id)->depth;
-    if (depth > AT_LARGEST_STACK)
-        return NULL;
-    const char *name = depth < AT_LARGEST_STACK ? label : "[deeper]";
-    return push(folder, at_exporter_name(folder->exporter, name), id);
-}
-
-/* Functions of one name become one. */
 static struct at_error *add_calls(struct folder *folder)
 {
     struct at_exporter *exporter = folder->exporter;
     AT_AUTO(at_call_tree_deinit) struct at_call_tree tree;
     AT_TRY(at_call_tree_init(&tree, exporter->session, AT_DIM(COMM), exporter->account));
     exporter->saw_code = tree.totals.instructions;
-    AT_AUTO_FREE uint64_t *ids = calloc(tree.nodes.count + 1, sizeof(*ids));
-    AT_TRY_ALLOC(ids);
-    for (uint64_t i = 1; i <= tree.nodes.count; i++) {
-        const struct at_call_node *call = at_call_tree_node(&tree, i);
-        const struct at_function *function = call->key.function;
-        ids[i] = ids[call->key.caller];
-        if (!call->key.caller)
-            AT_TRY(push_root(folder, at_call_tree_root(&tree, call), &ids[i]));
-        AT_TRY(push_call(folder, function->label, &ids[i]));
-        if (at_filter_keeps_function(exporter->request->code, function))
-            node_of(folder, ids[i])->weight += call->self.instructions;
-    }
-    return NULL;
+    return at_flame_add_calls(&folder->flame, &tree, exporter->request->code);
 }
 
 static struct at_error *take_record(void *context, const struct at_step *step)
@@ -107,7 +53,7 @@ static struct at_error *push_inlined(struct folder *folder, struct at_place plac
     struct at_frame frames[MOST_INLINED];
     /* The last frame is the function itself. */
     for (size_t i = at_image_frames(image, address, frames, MOST_INLINED); i > 1; i--)
-        AT_TRY(push(folder, at_exporter_name(folder->exporter, frames[i - 2].function), id));
+        AT_TRY(at_flame_push(&folder->flame, frames[i - 2].function, id));
     return NULL;
 }
 
@@ -119,20 +65,20 @@ static struct at_error *add_spot(struct folder *folder, const struct spot *spot)
     if (!label.selected)
         return NULL;
     uint64_t id = 0;
-    AT_TRY(push(folder, spot->key.comm, &id));
-    AT_TRY(push(folder, label.binary, &id));
-    AT_TRY(push(folder, label.function, &id));
+    AT_TRY(at_flame_push(&folder->flame, spot->key.comm, &id));
+    AT_TRY(at_flame_push(&folder->flame, label.binary, &id));
+    AT_TRY(at_flame_push(&folder->flame, label.function, &id));
     AT_TRY(push_inlined(folder, place, &id));
-    node_of(folder, id)->weight += spot->records;
+    at_flame_node(&folder->flame, id)->weight += spot->records;
     return NULL;
 }
 
 /* The format has no way to quote its separator. */
-static void append_stack(const struct folder *folder, const struct node *node)
+static void append_stack(const struct folder *folder, const struct at_flame_node *node)
 {
     struct at_buffer *out = &folder->exporter->out;
     if (node->key.below) {
-        append_stack(folder, node_of(folder, node->key.below));
+        append_stack(folder, at_flame_node(&folder->flame, node->key.below));
         at_buffer_char(out, ';');
     }
     size_t at = out->size;
@@ -145,15 +91,14 @@ static void append_stack(const struct folder *folder, const struct node *node)
 
 static void folder_deinit(struct folder *folder)
 {
-    at_map_deinit(&folder->nodes);
+    at_flame_deinit(&folder->flame);
     at_map_deinit(&folder->spots);
 }
 
 struct at_error *at_export_folded(struct at_exporter *exporter)
 {
     AT_AUTO(folder_deinit)
-    struct folder folder = {exporter, AT_MAP_INIT(struct node_key, struct node),
-                            AT_MAP_INIT(struct spot_key, struct spot)};
+    struct folder folder = {exporter, AT_FLAME_INIT, AT_MAP_INIT(struct spot_key, struct spot)};
     if (at_session_gives(exporter->session, AT_GIVES_PATH))
         AT_TRY(add_calls(&folder));
     else
@@ -161,7 +106,7 @@ struct at_error *at_export_folded(struct at_exporter *exporter)
     at_map_for_each (struct spot, spot, &folder.spots)
         AT_TRY(add_spot(&folder, spot));
     bool empty = true;
-    at_map_for_each (struct node, node, &folder.nodes) {
+    at_map_for_each (struct at_flame_node, node, &folder.flame.nodes) {
         if (!node->weight)
             continue;
         empty = false;

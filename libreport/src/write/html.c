@@ -146,7 +146,7 @@ static void write_section(struct at_writer *writer, const struct at_section *sec
 {
     static const char *const types[] = {
         [AT_SHAPE_TABLE] = "table",     [AT_SHAPE_CURVE] = "curve", [AT_SHAPE_BARS] = "bars",
-        [AT_SHAPE_SCATTER] = "scatter", [AT_SHAPE_CODE] = "code",
+        [AT_SHAPE_SCATTER] = "scatter", [AT_SHAPE_FLAME] = "flame", [AT_SHAPE_CODE] = "code",
     };
     struct page *page = writer->state;
     if (section->shape == AT_SHAPE_FACTS || section->shape == AT_SHAPE_FIGURE) {

@@ -12,6 +12,7 @@ struct at_cost {
     uint64_t instructions;
     uint64_t time; /* in nanoseconds, or in ticks if at_session_times_in_ticks says so */
     uint64_t cycles;
+    uint64_t untimed; /* of the instructions, those that do not lie between two timestamps */
 };
 
 static inline void at_cost_add(struct at_cost *sum, struct at_cost part)
@@ -19,6 +20,7 @@ static inline void at_cost_add(struct at_cost *sum, struct at_cost part)
     sum->instructions += part.instructions;
     sum->time += part.time;
     sum->cycles += part.cycles;
+    sum->untimed += part.untimed;
 }
 
 /* Whether some timestamps cannot be converted to nanoseconds. */
@@ -71,12 +73,13 @@ struct at_call_event {
     const struct at_function *function;
     size_t depth;         /* the number of frames beneath */
     bool is_cut;          /* the outermost frame has callers that are unknown */
-    uint64_t *mark;       /* the listener's own, from entering a frame to leaving it */
+    uint64_t *mark;       /* the listener's own: 0 for a new frame, and kept until the call ends */
     uint64_t caller_mark; /* that of the frame beneath, if there is one */
 
     bool is_call; /* on entering: the call was made at this point */
 
     /* On leaving. */
+    bool has_ended;       /* the call is over, and not only out of sight */
     struct at_cost self;  /* since the frame was entered, apart from its callees */
     struct at_cost whole; /* of the call, with its callees */
     unsigned measures;    /* which of `whole` are known; none unless both ends were seen */
@@ -102,8 +105,7 @@ AT_DEFINE_AUTO(struct at_call_survey, at_call_survey_destroy)
 /* What a pass found in the part of the trace that the filters keep. */
 struct at_call_totals {
     uint64_t instructions;
-    uint64_t timed_instructions; /* of those, between two timestamps */
-    uint64_t cut_instructions;   /* of those, under callers that are unknown */
+    uint64_t cut_instructions; /* of those, under callers that are unknown */
     bool has_time, has_cycles;
 };
 

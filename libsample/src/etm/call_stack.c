@@ -46,9 +46,11 @@ static struct at_error *tell_leave(struct at_stack_owner *thread, size_t depth, 
     struct at_call_frame *frame = &thread->stack.frames.items[depth];
     const struct at_cost *spent = &thread->stack.spent, *before = &frame->spent_before;
     struct at_call_event event = event_of(thread, AT_CALL_LEAVE, depth);
+    event.has_ended = ended;
     event.self = frame->self;
-    event.whole = (struct at_cost){spent->instructions - before->instructions,
-                                   spent->time - before->time, spent->cycles - before->cycles};
+    event.whole =
+        (struct at_cost){spent->instructions - before->instructions, spent->time - before->time,
+                         spent->cycles - before->cycles, spent->untimed - before->untimed};
     event.measures = ended ? frame->measures & thread->public.measures : 0;
     event.start = frame->start;
     frame->self = (struct at_cost){0};
@@ -70,6 +72,7 @@ static void begin_call(const struct at_stack_owner *thread, struct at_call_frame
 {
     bool is_measured = is_call && thread->is_shown && !frame->lacks_code;
     frame->measures = is_measured ? thread->public.measures : 0;
+    frame->mark = 0;
     frame->spent_before = thread->stack.spent;
     frame->start = thread->public.timestamp;
 }

@@ -52,6 +52,7 @@ AT_INLINE struct at_cost read_gauges(struct at_call_lane *lane, struct at_call_t
 {
     uint64_t count = lane->instructions;
     struct at_cost cost = {.instructions = count - lane->charged.instructions};
+    cost.untimed = lane->time.is_bounded ? 0 : cost.instructions;
     lane->charged.instructions = count;
     thread->instructions += cost.instructions;
     thread->measures = AT_HAS_INSTRUCTIONS;
@@ -84,7 +85,6 @@ void at_call_lane_charge(struct at_call_lane *lane)
     at_cost_add(&at_top_frame(thread)->self, cost);
     struct at_call_totals *totals = &lane->tracker->totals;
     totals->instructions += cost.instructions;
-    totals->timed_instructions += lane->time.is_bounded ? cost.instructions : 0;
     totals->cut_instructions += thread->stack.is_whole ? 0 : cost.instructions;
 }
 

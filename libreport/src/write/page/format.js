@@ -50,6 +50,12 @@ function size(bytes) {
   return unit ? `${(bytes / 1024 ** unit).toPrecision(bytes / 1024 ** unit < 1000 ? 3 : 4)} ${"KMG"[unit - 1]}iB` : `${bytes} bytes`;
 }
 
+/** @param {number} nanoseconds */
+function duration(nanoseconds) {
+  const unit = Math.min(Math.floor(Math.log10(Math.max(nanoseconds * 1.0005, 1)) / 3), 3), value = nanoseconds / 1000 ** unit;
+  return `${unit && value < 1000 ? value.toPrecision(3) : count(value)} ${["ns", "\u00b5s", "ms", "s"][unit]}`;
+}
+
 /**
  * Math.max(...values) overflows the stack on a long list.
  * @param {number[]} values

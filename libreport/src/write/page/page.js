@@ -68,6 +68,7 @@ function drawReport() {
   fill(element("report"), {}, [
     ...drawHeadline(),
     make("div", { class: "charts" }, ...sections.map((section) => charts[section.type]?.(section, width))),
+    ...sections.filter(({ type }) => type === "flame").map(drawFlame),
     ...tables.map((section) => drawTable(section, linkTo)),
     ...(page.command === "annotate" && functions.length === 1 ? drawFunction(functions[0]) : []),
     make("div", { id: "health", class: "charts" }, ...healths.map(drawHealth)),

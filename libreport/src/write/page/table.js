@@ -24,7 +24,7 @@ function isNumeric({ look }) {
  * @param {Row} row
  * @returns {string}
  */
-function spell({ name, look, partner }, row) {
+function spell({ name, look, partner, key }, row) {
   const value = row[name], other = row[partner ?? ""];
   switch (look) {
   case "count": case "weight": return (other ? "\u2265" : "") + count(value);
@@ -33,7 +33,7 @@ function spell({ name, look, partner }, row) {
   case "growth": return `${signed(100 * value, 1)}%`;
   case "share": case "portion": case "rate": return percent(value);
   case "part": return other ? percent(value / other) : "\u2013";
-  case "duration": return `${(value / 1e9).toFixed(6)} s`;
+  case "duration": return key ? `${(value / 1e9).toFixed(6)} s` : duration(value);
   case "probability": return value < 0.001 ? "<0.001" : value.toFixed(3);
   default: return other ? `${value}:${other}` : String(value);
   }
@@ -111,7 +111,7 @@ function columnsOf({ columns, rows }) {
  * @param {Column} column
  * @param {Row} row
  */
-function sortKey({ name, look, partner }, row) {
+function sortKey({ name, look, partner, key }, row) {
   const value = row[name], other = row[partner ?? ""];
   if (look === "part") return other ? value / other : undefined;
   if (look === "hex") return value?.padStart(18);
