@@ -278,8 +278,10 @@ static struct at_error *name_branches(struct namer *namer)
                                                        .symbol = item->coarse.symbol,
                                                        .address = AT_NO_ADDRESS});
     }
-    at_vector_for_each (item, &matching->items)
-        take_names(&item->branch, &namer->pairs[item->pair].label->branch);
+    at_vector_for_each (item, &matching->items) {
+        const struct at_item *label = namer->pairs[item->pair].label ?: item;
+        take_names(&item->branch, &label->branch);
+    }
     return NULL;
 }
 

@@ -166,8 +166,9 @@ static struct at_error *compare_code(const struct pairer *pairer, struct search 
                                      uint32_t old, uint32_t new)
 {
     uint32_t key[] = {old, new};
-    size_t old_size = pairer->code.elements.items[old].count,
-           new_size = pairer->code.elements.items[new].count;
+    /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): every function has an element */
+    size_t old_size = pairer->code.elements.items[old].count;
+    size_t new_size = pairer->code.elements.items[new].count;
     /* Functions of very different sizes cannot overlap enough, and are slow to compare. */
     if (old_size > 3 * new_size || new_size > 3 * old_size || at_map_find(&search->compared, &key))
         return NULL;

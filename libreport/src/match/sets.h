@@ -26,6 +26,7 @@ static inline void at_sets_deinit(struct at_sets *sets)
 static inline uint32_t at_sets_find(const struct at_sets *sets, size_t member)
 {
     uint32_t *parents = sets->parents;
+    /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): it takes a failed init for a success */
     while (parents[member] != member) {
         parents[member] = parents[parents[member]];
         member = parents[member];

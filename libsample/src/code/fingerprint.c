@@ -236,7 +236,7 @@ static struct at_error *scan_other(struct scan *scan, size_t index, bool with_ac
 /* A sum does not depend on the order in which the compiler scheduled the instructions. */
 static struct at_error *sum_blocks(struct scan *scan)
 {
-    AT_AUTO_FREE bool *is_target = calloc(scan->count, sizeof(*is_target));
+    AT_AUTO_FREE bool *is_target = calloc(scan->count + 1, sizeof(*is_target));
     AT_TRY_ALLOC(is_target);
     for (size_t i = 0; i < scan->count; i++) {
         if (has_target(class_of_branch(word_at(scan, i))) && target_index(scan, i) < scan->count)

@@ -31,10 +31,12 @@ static bool merge_aliases(struct at_symbol_table *table)
 {
     size_t kept = 0;
     at_vector_sort(&table->raw, compare_raw);
-    at_vector_for_each (symbol, &table->raw) {
-        struct at_raw_symbol *best = kept ? &table->raw.items[kept - 1] : NULL;
+    struct at_raw_symbol *raw = table->raw.items;
+    for (size_t i = 0; raw && i < table->raw.count; i++) {
+        const struct at_raw_symbol *symbol = &raw[i];
+        struct at_raw_symbol *best = kept ? &raw[kept - 1] : NULL;
         if (!best || best->address != symbol->address) {
-            table->raw.items[kept++] = *symbol;
+            raw[kept++] = *symbol;
             continue;
         }
         struct at_raw_symbol other = *symbol;

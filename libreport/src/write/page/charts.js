@@ -130,7 +130,8 @@ function isSure(row) {
 function drawScatter(section, width) {
   // Its measures are the old value, the new, and if that is a rate the samples behind it.
   const measure = measureOf(section), measures = section.columns.filter(({ key, name }) => !key && name !== "verdict");
-  const [before, after, samples = after] = measures.map(({ name }) => name);
+  const names = measures.map(({ name }) => name);
+  const [before, after] = names, samples = names[2] ?? after;
   const rows = section.rows.filter((row) => before in row && after in row);
   if (!rows.length) return null;
   const axis = axisTo(Math.max(...rows.flatMap((row) => [row[before], row[after]])), measure.isRate);
