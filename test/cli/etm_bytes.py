@@ -64,3 +64,25 @@ def capture(script, units=((0, CONTEXT_IDS),), form="", speculation=0, features=
                           "event index=0 name=cs_etm// config=0\ntime-conv\n"
                           f"words list={','.join(map(str, words))}\n"
                           f"auxtrace-info type=coresight\ncomm pid=7 name=app\n{script}")
+
+
+def board(trace, code=None, unit="protocol: etmv4"):
+    """The arguments for a buffer without frames, with a memory dump at 0x1000."""
+    folder = scratch()
+    folder.mkdir()
+    (folder / "trace.bin").write_bytes(trace)
+    text = ("version: 1\nsinks: [{name: etb, framing: raw}]\n"
+            f"trace_units: [{{cpu: 0, trace_id: 1, sink: etb, {unit}}}]\n")
+    if code:
+        (folder / "code.bin").write_bytes(code)
+        text += "memory: [{file: code.bin, address: 0x1000}]\n"
+    (folder / "board.yaml").write_text(text)
+    return folder / "trace.bin", "--config", folder / "board.yaml"
+
+
+def v4_unit(architecture):
+    return f"protocol: etmv4, architecture: {architecture}, registers: {{trcconfigr: 1}}"
+
+
+def t32_address(value):
+    return struct.pack("<BBBH", 0x9B, value >> 1 & 0x7F, value >> 8 & 0xFF, value >> 16)

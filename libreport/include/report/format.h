@@ -12,13 +12,20 @@ enum at_holding {
     AT_HOLDS_SUMMARY = 1 << 4, /* a verdict and its first few rows */
 };
 
+/* Which part goes, of a text that is longer than its field. */
+enum at_cut {
+    AT_CUT_NOTHING,
+    AT_CUT_MIDDLE,
+    AT_CUT_END,
+};
+
 /* One field of a listing's lines. */
 struct at_line_field {
     const char *name;
     int width;  /* negative to align left; it covers the fields that are joined ahead of it */
     char joint; /* to the field before, such as the + of symbol+offset; else 0 */
     bool first, last;
-    bool is_cut;                    /* to its width, where a text is longer */
+    enum at_cut cut;
     const struct at_column *column; /* which describes a list */
 };
 

@@ -88,7 +88,7 @@ static struct at_error *begin_lines(struct decoder *decoder, const size_t *lengt
     struct at_line_layout *layout = &decoder->layout;
     const struct at_output *output = layout->lines.output;
     if (decoder->is_usual_text && !lengths)
-        at_fields_narrow(&layout->fields, layout->session->capture);
+        at_fields_estimate(&layout->fields, layout->session);
     if (decoder->is_usual_text)
         at_fields_fit(&layout->fields, lengths, output->width);
     at_layout_plan(layout);
@@ -197,7 +197,7 @@ static void prepare_instructions(struct decoder *decoder, struct at_stream_reque
     wanted->detail = AT_MAX(wanted->detail, has_remarks ? AT_DETAIL_LINE : AT_DETAIL_FUNCTION);
     if ((has_remarks && decoder->request->last) || at_fields_find(fields, "callers") ||
         at_fields_find(fields, "callchain"))
-        wanted->itrace.call_chain = AT_ENDING_CALLERS + 1;
+        wanted->itrace.call_chain = AT_ENDING_CALLERS;
 }
 
 static struct at_error *list_samples(struct decoder *decoder, struct at_session *session,

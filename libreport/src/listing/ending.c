@@ -56,6 +56,16 @@ static struct at_error *add_place(struct backtrace *backtrace, struct at_place p
     return at_buffer_check(&backtrace->frames);
 }
 
+static struct at_error *add_caller(struct backtrace *backtrace, const struct at_caller *caller)
+{
+    if (caller->exception) {
+        char name[AT_EXCEPTION_TEXT];
+        at_buffer_printf(&backtrace->text, "[%s]", at_exception_name(caller->exception, name));
+        end_row(backtrace, NULL, &(struct at_frame){0});
+    }
+    return add_place(backtrace, caller->place);
+}
+
 static struct at_place place_of_last(const struct at_sample *last)
 {
     struct at_place place = last->place;
@@ -73,13 +83,16 @@ static struct at_error *append_open_calls(struct at_printer *printer, const stru
     AT_AUTO(backtrace_deinit) struct backtrace backtrace = {printer, .grid.columns = &columns};
     if (last->has_ip)
         AT_TRY(add_place(&backtrace, place_of_last(last)));
-    for (size_t i = 0; i < AT_MIN(last->caller_count, AT_ENDING_CALLERS); i++)
-        AT_TRY(add_place(&backtrace, last->callers[i].place));
+    for (size_t i = 0; i < last->caller_count; i++)
+        AT_TRY(add_caller(&backtrace, &last->callers[i]));
     struct at_buffer *out = &printer->lines->text;
     at_buffer_text(out, "\nOpen calls, innermost first:\n");
     at_grid_append(out, printer->layout->lines.output, &backtrace.grid);
-    if (last->caller_count > AT_ENDING_CALLERS)
-        at_buffer_text(out, "  (and more)\n");
+    if (last->has_more_callers)
+        at_buffer_printf(out, "  " AT_CUT_LABEL " %s\n",
+                         last->caller_count == AT_ENDING_CALLERS
+                             ? "Further callers are not listed."
+                             : "The trace does not show the other callers.");
     return at_buffer_check(&backtrace.text);
 }
 

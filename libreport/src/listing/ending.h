@@ -4,7 +4,7 @@
 #include "listing/instructions.h"
 
 enum {
-    AT_ENDING_CALLERS = 64 /* that are listed. One more is asked for, to tell if there are others */
+    AT_ENDING_CALLERS = 64 /* the most that are listed */
 };
 
 /* `last` is the sample of the last row. */

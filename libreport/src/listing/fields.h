@@ -18,7 +18,7 @@ struct at_field {
     int width;       /* in text; negative to align left */
     bool reads_code; /* its context is a struct at_code_texts, and not the session */
     bool is_named;   /* by the user */
-    bool is_cut;     /* to its width */
+    enum at_cut cut;
 };
 
 struct at_fields {

@@ -6,10 +6,13 @@
 static const struct flexible {
     const char *name;
     size_t least, most;
+    enum at_cut cut;
     bool grows; /* into the room that a terminal has, while its values are not known */
 } flexible_fields[] = {
-    {"comm", 8, 15, false},        {"location", 18, 48, true}, {"target_location", 18, 48, true},
-    {"source_line", 14, 32, true}, {"outcome", 20, 32, true},  {"instruction", 30, 48, true},
+    {"comm", 8, 15, AT_CUT_END, false},           {"action", 16, 21, AT_CUT_MIDDLE, true},
+    {"location", 18, 48, AT_CUT_MIDDLE, true},    {"target_location", 18, 48, AT_CUT_MIDDLE, true},
+    {"source_line", 14, 32, AT_CUT_MIDDLE, true}, {"outcome", 20, 32, AT_CUT_END, true},
+    {"instruction", 30, 48, AT_CUT_END, true},
 };
 
 /* In the order in which they give way. */
@@ -106,7 +109,7 @@ static void fit_terminal(struct at_fields *fields, bool are_measured, size_t lim
 {
     for (struct at_field *field = fields->items; field < fields->items + fields->count; field++) {
         const struct flexible *flexible = flexibility_of(field);
-        field->is_cut = flexible;
+        field->cut = flexible ? flexible->cut : AT_CUT_NOTHING;
         if (flexible && flexible->grows && !are_measured)
             set_width(field, flexible->most);
     }
@@ -114,7 +117,7 @@ static void fit_terminal(struct at_fields *fields, bool are_measured, size_t lim
     shrink(fields, limit);
     struct at_field *last = &fields->items[fields->count - 1];
     size_t total = total_of(fields, width_of);
-    if (last->is_cut && total < limit)
+    if (last->cut && total < limit)
         set_width(last, width_of(last) + limit - total);
 }
 
@@ -130,8 +133,26 @@ static size_t longest_name(const struct at_history *history, int32_t tid)
     return longest;
 }
 
-void at_fields_narrow(struct at_fields *fields, const struct at_capture *capture)
+/* The binaries of the history are not opened for this, since most of them never run. */
+static bool has_long_addresses(const struct at_session *session)
 {
+    size_t modules = at_history_module_count(session->capture->history);
+    for (size_t i = 0; i < session->binaries.count; i++) {
+        const struct at_binary *binary = &session->binaries.items[i];
+        const struct at_segment *segments;
+        bool is_given = i >= modules && binary->image;
+        if (binary->yields_to_dumps || binary->dump_address > UINT32_MAX)
+            return true;
+        if (is_given && at_image_segments(binary->image, &segments) &&
+            segments->address > UINT32_MAX)
+            return true;
+    }
+    return false;
+}
+
+void at_fields_estimate(struct at_fields *fields, const struct at_session *session)
+{
+    const struct at_capture *capture = session->capture;
     const int32_t idle = 0, *tids;
     size_t count = at_history_thread_ids(capture->history, &tids);
     size_t name_width = longest_name(capture->history, idle), tid_width = 0;
@@ -148,6 +169,8 @@ void at_fields_narrow(struct at_fields *fields, const struct at_capture *capture
             set_width(field, tid_width);
         else if (end && strcmp(name, "time") == 0)
             set_width(field, at_decimal_length(end / AT_NANOSECONDS) + strlen(".123456789"));
+        else if (strcmp(name, "address") == 0 && has_long_addresses(session))
+            set_width(field, strlen("0xffff800008000000"));
     }
 }
 

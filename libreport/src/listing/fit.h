@@ -3,8 +3,8 @@
 
 #include "listing/fields.h"
 
-/* Before any row is known: narrows the time and the thread to what the capture's records hold. */
-void at_fields_narrow(struct at_fields *fields, const struct at_capture *capture);
+/* Before any row is known: sets the widths that the capture's records and binaries tell. */
+void at_fields_estimate(struct at_fields *fields, const struct at_session *session);
 
 /*
  * `lengths` has each field's longest value, and 0 where none is known; it is NULL if the rows are

@@ -45,7 +45,7 @@ void at_layout_plan(struct at_line_layout *layout)
         struct at_line_field *column = at_lines_add_field(&layout->lines, fields[i].column.name);
         column->column = at_columns_add(&layout->columns, bind(layout, &fields[i]));
         column->width = fields[i].width;
-        column->is_cut = fields[i].is_cut;
+        column->cut = fields[i].cut;
         if (i)
             column->joint = joint_between(&fields[i - 1], &fields[i]);
         if (column->joint) {

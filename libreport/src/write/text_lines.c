@@ -55,7 +55,7 @@ static bool continues_character(char c)
     return (c & 0xc0) == 0x80;
 }
 
-/* A name keeps its end, which says the most. The last field is a sentence, and keeps its start. */
+/* The end of a name says more than its start, so it keeps more. */
 static void cut(struct at_buffer *out, size_t start, const struct at_line_field *field)
 {
     const size_t dots = strlen("..");
@@ -63,7 +63,7 @@ static void cut(struct at_buffer *out, size_t start, const struct at_line_field 
     if (length <= room || out->failed)
         return;
     char *text = out->data + start;
-    size_t head = field->last ? room - dots : (room - dots) / 3;
+    size_t head = field->cut == AT_CUT_END ? room - dots : (room - dots) / 3;
     size_t tail = length - (room - dots - head);
     while (head && continues_character(text[head]))
         head--;
@@ -90,7 +90,7 @@ __attribute__((noinline)) static void append_padded(struct at_buffer *out,
         at_append_plain(out, value);
     else if (!field->joint || value.type != AT_TYPE_UNKNOWN)
         append_number(out, value, 0);
-    if (field->is_cut)
+    if (field->cut)
         cut(out, *start, field);
     if (!field->last || field->width > 0)
         pad(out, *start, field->width);

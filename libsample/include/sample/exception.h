@@ -52,8 +52,5 @@ enum at_exception at_exception_of(const struct at_unit_config *config, uint32_t 
 /* Whether an instruction caused it by failing, as opposed to a call or an interrupt. */
 bool at_exception_is_fault(enum at_exception exception);
 
-/* Whether it comes in place of an instruction that the trace does not show as executed. */
-bool at_exception_stops_instruction(enum at_exception exception);
-
 /* Such as "data-fault" or "irq17"; NULL for AT_EXCEPTION_NONE. The result may point into `text`. */
 const char *at_exception_name(enum at_exception exception, char text[AT_EXCEPTION_TEXT]);

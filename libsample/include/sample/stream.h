@@ -60,6 +60,7 @@ struct at_caller {
     uint64_t resume;       /* its return address */
     struct at_place place; /* of the call itself */
     const struct at_site *site;
+    enum at_exception exception; /* if one was taken at `place`, and made the call */
 };
 
 struct at_sample {

@@ -169,21 +169,6 @@ bool at_exception_is_fault(enum at_exception exception)
     }
 }
 
-bool at_exception_stops_instruction(enum at_exception exception)
-{
-    switch (exception) {
-    case AT_EXCEPTION_SYSCALL:
-    case AT_EXCEPTION_HVC:
-    case AT_EXCEPTION_SMC:
-    case AT_EXCEPTION_CALL:
-    case AT_EXCEPTION_HYP:
-    case AT_EXCEPTION_UNDEFINED:
-        return false;
-    default:
-        return true;
-    }
-}
-
 const char *at_exception_name(enum at_exception exception, char text[AT_EXCEPTION_TEXT])
 {
     if (exception < AT_EXCEPTION_IRQ_0)

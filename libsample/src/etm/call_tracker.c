@@ -358,9 +358,10 @@ struct at_error *at_call_lane_chain(const struct at_call_lane *lane, size_t most
     bool has_hole = false;
     for (; depth && chain->callers.count < most; depth--) {
         struct at_way_back back = frames[depth].back;
+        struct at_caller caller = {back.address, back.call, NULL,
+                                   frames[depth].function->public.exception};
         if (back.address)
-            AT_TRY_ALLOC(
-                at_vector_push(&chain->callers, (struct at_caller){back.address, back.call, NULL}));
+            AT_TRY_ALLOC(at_vector_push(&chain->callers, caller));
         else
             has_hole |= !at_frame_is_exception(&frames[depth - 1]);
     }

@@ -305,16 +305,8 @@ static void take_exception(struct at_lane_cursor *cursor, struct at_synthesis *s
     bool is_call = exception == AT_EXCEPTION_CALL;
     if (known && !(is_call && isa == AT_ISA_T32 && had_path))
         ip = resume - (is_call ? 4 : 0);
-    bool has_ip = known || had_path;
-    /* ETMv3 gives no address. What was stopped comes next, unless a branch led elsewhere. */
-    if (config->protocol == AT_PROTOCOL_ETMV3 && at_exception_stops_instruction(exception)) {
-        ip = cursor->resume;
-        has_ip = had_path && !cursor->last.flags;
-    }
     cursor->last = sample_at(state, ip, at_cpu_state_place(state, ip));
-    cursor->last.has_ip = has_ip;
-    if (!has_ip)
-        cursor->last.place = (struct at_place){0, AT_NO_BINARY};
+    cursor->last.has_ip = known || had_path;
     cursor->last.range.isa = isa;
     cursor->last.exception = at_exception_taken(state, event->exception.number, isa, ip);
     cursor->on_path = true;
