@@ -15,6 +15,7 @@ from etm_runs import need
 
 CONDITION = "(eq|ne|hs|lo|mi|pl|vs|vc|hi|ls|ge|lt|gt|le)?"
 BRANCH = re.compile(rf"(bl?x?{CONDITION}(\.w)?|cbn?z|tb[bh]) |\w+(\.w)? (pc,|.*\{{.*pc\}})")
+DATA = re.compile(r"\.(word|short|byte) ")
 SOURCE = r"""
 #define APART __attribute__((noinline))
 volatile unsigned sink;
@@ -130,8 +131,10 @@ class Cores32(unittest.TestCase):
         for name, run, _ in self.each():
             with self.subTest(name):
                 rows = run.annotate(run.elf)
-                self.assertEqual(dict(ours(rows, "address")),
-                                 {address: text for address, (_, text) in run.listing.items()})
+                # The two cut data into words at different places.
+                self.assertEqual([row for row in ours(rows, "address") if not DATA.match(row[1])],
+                                 [(address, text) for address, (_, text) in run.listing.items()
+                                  if not DATA.match(text)])
                 texts = "\n".join(pick(rows, "instruction"))
                 self.assertRegex(texts, r"(?m)^\.word")
                 self.assertRegex(texts, r"(?m)^it")
@@ -149,12 +152,13 @@ class Cores32(unittest.TestCase):
     def test_inline_stack(self):
         run = self.runs["t32"]
         rows = decode(*run.arguments, "--elf", run.elf, "--insn-trace", "-F", "address,inline_stack")
-        stacks = dict(pick(rows, "address", "inline_stack"))
+        stacks = {row["address"]: row["inline_stack"] for row in rows if row["inline_stack"]}
         text = execute([need("llvm-addr2line-19"), "-aif", "-e", run.elf, *stacks]).stdout
         self.assertEqual([[(frame["function"], frame["line"] or 0) for frame in frames]
                           for frames in stacks.values()],
                          [[(name, int(line)) for name, line in re.findall(r"\n(\w+)\n.*:(\d+)", block)]
                           for block in re.split(r"(?m)^0x", text)[1:]])
+        self.assertGreater(len(stacks), 0.9 * len(set(run.path)))
         self.assertGreater(max(map(len, stacks.values())), 1)
 
     def test_the_shared_cortex_m_case(self):
