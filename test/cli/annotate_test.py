@@ -118,8 +118,9 @@ class Sampled(unittest.TestCase):
         self.assertEqual(rows[3]["targets"], "_start at 0x401000 100%")
         if "no-disassembler" in warnings(annotate(sampled())):
             skip_without("LLVM")
-        self.assertEqual(pick(rows, "instruction"), ["ldadd   x0, x1, [x2]", "ptrue   p0.b",
-                                                     ".inst   0xffffffff", "blraa   x1, x2", "retaa"])
+        self.assertEqual(pick(rows, "instruction"), [
+            "ldadd   x0, x1, [x2]", "ptrue   p0.b", ".inst   0xffffffff",
+            "blraa   x1, x2", "retaa"])
 
     def test_a_full_counter_is_a_lower_bound(self):
         raw = compile_script("capture raw\n" + "".join(f"spe {line}\n" for line in RECORDS))

@@ -187,7 +187,8 @@ class Crash(unittest.TestCase):
         self.assertEqual(text.count(" b       0x401018\n"), 3)
         self.assertIn("Last fault: data-fault at leaf+0x4, crash.S:20\n"
                       "  The trace goes on for 100 instructions after it.\n", text)
-        self.assertRegex(text, r"  handler\+0x0 .*\n  \[data-fault\]\n  leaf\+0x4 .*\n  middle\+0x4 ")
+        self.assertRegex(text,
+                         r"handler\+0x0 .*\n  \[data-fault\]\n  leaf\+0x4 .*\n  middle\+0x4 ")
 
     def test_a_path_into_missing_code_is_not_the_end(self):
         text = self.text(a64_start(0x401014) + E + address(0x9000) + E + N, "--last", 1)
@@ -237,7 +238,6 @@ class Thumb(unittest.TestCase):
         self.assertIn("needs --addr-range", armtrace("annotate", *self.arguments, status=2).stderr)
 
 
-
 class Exceptions(unittest.TestCase):
     """OpenCSD's words for each packet, which `dump` and trc_pkt_lister show, are the reference."""
 
@@ -273,7 +273,8 @@ class Exceptions(unittest.TestCase):
 
     def test_etmv3(self):
         start = V3_SYNC + struct.pack("<BBI", 8, 0x21, 0x1000)
-        for architecture, numbers in ("armv7-r", range(1, 16)), ("armv7-m", [*range(1, 19), 24, 99]):
+        cores = {"armv7-r": range(1, 16), "armv7-m": [*range(1, 19), 24, 99]}
+        for architecture, numbers in cores.items():
             unit = f"protocol: etmv3, architecture: {architecture}, registers: {{etmcr: 0}}"
             self.check_each(numbers, v3_exception, start, unit)
 
@@ -289,8 +290,8 @@ class Exceptions(unittest.TestCase):
             with self.subTest(name):
                 ours, theirs = self.both([shared("captures/snapshots") / name])
                 self.assertTrue(ours)
-                self.assertCountEqual(
-                    ["call" if each in ("syscall", "hvc", "smc") else each for each in ours], theirs)
+                merged = ["call" if each in ("syscall", "hvc", "smc") else each for each in ours]
+                self.assertCountEqual(merged, theirs)
 
 
 class Text(unittest.TestCase):
@@ -309,7 +310,8 @@ class Text(unittest.TestCase):
             with self.subTest(arguments):
                 piped = armtrace("decode", *arguments).stdout.splitlines()
                 self.assertRegex(piped[0], r"^ *time cpu comm +tid .*location")
-                self.assertLessEqual(max(len(line) for line in piped if "journey.c" not in line), 110)
+                rows = [line for line in piped if "journey.c" not in line]
+                self.assertLessEqual(max(map(len, rows)), 110)
                 narrow = on_terminal(72, "decode", *arguments)
                 self.assertEqual(len(narrow), len(piped))
                 self.assertLessEqual(max(map(len, narrow)), 72)

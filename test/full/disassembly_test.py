@@ -16,6 +16,7 @@ from etm_runs import need
 CONDITION = "(eq|ne|hs|lo|mi|pl|vs|vc|hi|ls|ge|lt|gt|le)?"
 BRANCH = re.compile(rf"(bl?x?{CONDITION}(\.w)?|cbn?z|tb[bh]) |\w+(\.w)? (pc,|.*\{{.*pc\}})")
 DATA = re.compile(r"\.(word|short|byte) ")
+FRAME = re.compile(r"\n(\w+)\n.*:(\d+)")
 SOURCE = r"""
 #define APART __attribute__((noinline))
 volatile unsigned sink;
@@ -32,7 +33,7 @@ APART unsigned choose(unsigned x) {
 }
 APART float scale(float x) { return x * -0.533f + 3.14159f; }
 APART OTHER unsigned other(unsigned x) { return x & 1 ? mix(x) : choose(x + 0x40021000); }
-APART void never(void) { sink = mix(sink); }
+__attribute__((section(".late"))) void never(void) { sink = mix(sink); }
 void _start(void) {
     for (unsigned i = 0, x = 1; i < 40; i++)
         sink = x = other(choose(x + i)) + (unsigned)scale((float)i);
@@ -69,6 +70,14 @@ def objdump(elf):
     return listing, thumb
 
 
+def annotate(*arguments):
+    return read_csv(armtrace("annotate", *arguments, "--format=csv").stdout)
+
+
+def annotate_all(listing, *arguments):
+    return annotate(*arguments, "--addr-range", f"{min(listing)},{max(listing) + 1}")
+
+
 def ours(rows, name):
     return [(int(row[name], 16), plain(row["instruction"])) for row in rows]
 
@@ -102,8 +111,7 @@ class Run32:
         return trace + b"\x06\x05" + self.address(end)
 
     def annotate(self, elf):
-        return read_csv(armtrace("annotate", *self.arguments, "--elf", elf, "--format=csv",
-                                 "--addr-range", f"{min(self.listing)},{max(self.listing) + 1}").stdout)
+        return annotate_all(self.listing, *self.arguments, "--elf", elf)
 
 
 class Cores32(unittest.TestCase):
@@ -144,19 +152,19 @@ class Cores32(unittest.TestCase):
             for elf in run.elf, stripped:
                 with self.subTest(name, stripped=elf is stripped):
                     rows = [row for row in run.annotate(elf) if row["executed"] != "0"]
-                    self.assertEqual({int(row["address"], 16): int(row["executed"]) for row in rows},
-                                     Counter(run.path))
+                    counts = {int(row["address"], 16): int(row["executed"]) for row in rows}
+                    self.assertEqual(counts, Counter(run.path))
                     self.assertEqual(dict(ours(rows, "address")),
                                      {address: run.listing[address][1] for address in run.path})
 
     def test_inline_stack(self):
         run = self.runs["t32"]
-        rows = decode(*run.arguments, "--elf", run.elf, "--insn-trace", "-F", "address,inline_stack")
+        rows = decode(*run.arguments, "--elf", run.elf, "--insn-trace", "-F", "+inline_stack")
         stacks = {row["address"]: row["inline_stack"] for row in rows if row["inline_stack"]}
         text = execute([need("llvm-addr2line-19"), "-aif", "-e", run.elf, *stacks]).stdout
         self.assertEqual([[(frame["function"], frame["line"] or 0) for frame in frames]
                           for frames in stacks.values()],
-                         [[(name, int(line)) for name, line in re.findall(r"\n(\w+)\n.*:(\d+)", block)]
+                         [[(name, int(line)) for name, line in FRAME.findall(block)]
                           for block in re.split(r"(?m)^0x", text)[1:]])
         self.assertGreater(len(stacks), 0.9 * len(set(run.path)))
         self.assertGreater(max(map(len, stacks.values())), 1)
@@ -165,8 +173,8 @@ class Cores32(unittest.TestCase):
         folder, elf = shared("cases/coresight"), scratch(".elf")
         execute([need("clang-19"), "--target=thumbv7m-none-eabi", "-nostdlib", "-fuse-ld=lld",
                  "-Wl,-Ttext=0x8000000,-e,main", folder / "thumb.s", "-o", elf])
-        rows = read_csv(armtrace("annotate", folder / "thumb.bin", "--elf", elf, "--config",
-                                 folder / "armv7-m.yaml", "--symbol", "work", "--format=csv").stdout)
+        rows = annotate(folder / "thumb.bin", "--elf", elf, "--config", folder / "armv7-m.yaml",
+                        "--symbol", "work")
         self.assertEqual([(row["instruction"].split()[0], row["executed"]) for row in rows],
                          [("movw", "6"), ("ldm.w", "6"), ("adds", "6"), ("bx", "6")])
 
@@ -183,8 +191,7 @@ class RecentCores(unittest.TestCase):
 
     def check(self, elf, arguments, *mnemonics):
         listing, _ = objdump(elf)
-        rows = read_csv(armtrace("annotate", *arguments, "--format=csv", "--addr-range",
-                                 f"{min(listing)},{max(listing) + 1}").stdout)
+        rows = annotate_all(listing, *arguments)
         self.assertEqual(dict(ours(rows, "address")),
                          {address: text for address, (_, text) in listing.items()})
         for mnemonic in mnemonics:
