@@ -1,12 +1,12 @@
 """`stats --view memory` and `--view sharing`, on simulated captures."""
 
 import functools
-import json
 import re
 import unittest
 
 from common import (CROSS, PROGRAMS, START, armtrace, compile_script, cross_compile, decode,
                     execute, generate, main, pick, read_csv, shared, stats, warnings)
+from pages import page_data
 
 HIT = "events=retired,0x14"
 DRAM = "events=retired,0x33c"
@@ -54,8 +54,7 @@ def sharing(*arguments):
 def page_tables(view, capture):
     """The rows of each table of the HTML page."""
     page = armtrace("stats", "--view", view, "--format", "html", capture).stdout
-    data = json.loads(re.search(r'id="data"[^>]*>(.*?)</script>', page, re.DOTALL)[1])
-    return pick(data["sections"], "rows")
+    return pick(page_data(page)["sections"], "rows")
 
 
 def slow_loads(head=START):
@@ -233,6 +232,13 @@ def touches(*accesses):
 
 
 class Sharing(unittest.TestCase):
+    def test_a_page_counts_all_the_sides_that_it_leaves_out(self):
+        capture = touches(*((cpu, 7 + cpu, "store", f"va={HEAP + offset} latency=5")
+                            for cpu in (0, 1) for offset in range(40)))
+        page = armtrace("stats", "--view", "sharing", "--format", "html", capture).stdout
+        sides = page_data(page)["sections"][-1]
+        self.assertEqual((len(sides["rows"]), sides["left_out"]), (8, 72))
+
     def test_planted_false_sharing_ranks_first(self):
         line = app().at["counters"]
         capture = touches((0, 7, "store", f"va={line} latency=200 repeat=50"),

@@ -5,6 +5,7 @@ import re
 import unittest
 
 from common import armtrace, compile_script, counts, main, pick, program, scratch, stats, warnings
+from pages import page_data
 
 DENSE, SPARSE = 1024, 8192
 
@@ -76,6 +77,13 @@ class Stats(unittest.TestCase):
                 rows = stats(*inputs, "--by", "branch", "--sort", column)["rows"]
                 self.assertEqual(pick(rows, "address"), self.order)
 
+    def test_intervals_far_apart(self):
+        """By count, 1.43% of these miss."""
+        totals = stats(capture(1024, records("odd", 63368, 632)),
+                       capture(65536, records("odd", 702, 298)))["totals"]
+        self.assertEqual((totals["branches"], totals["misses"]), (65000, 930))
+        self.assertAlmostEqual(totals["miss_rate"], 0.154, 3)
+
     def test_shares_in_text(self):
         self.assertRegex(armtrace("stats", *self.inputs[1], "--by", "cpu").stdout, r"300 +85.7%")
         self.assertRegex(armtrace("stats", *self.inputs[1], "--by", "pid").stdout,
@@ -83,11 +91,32 @@ class Stats(unittest.TestCase):
 
     def test_memory(self):
         for inputs in self.inputs:
-            report = stats(*inputs, "--view", "memory", "--by", "instruction", "--sort", "l1_misses")
+            report = stats(*inputs, "--view", "memory", "--by", "instruction",
+                           "--sort", "l1_misses")
             self.assertEqual(pick([report["totals"]], "loads", "l1_misses", "l1_miss_rate",
                                   "latency_p90", "latency_mean", "latency_total"),
                              [(9000, 700, 0.175, 200, 34.55, 113200)])
             self.assertEqual(pick(report["rows"], "address"), self.order)
+
+    def test_the_memory_page(self):
+        page = armtrace("stats", *self.inputs[1], "--view", "memory", "--by", "cpu",
+                        "--format", "html").stdout
+        [table] = page_data(page)["sections"]
+        self.assertEqual(table["title"], "Loads and stores")
+        self.assertIn(("latency_share", "portion"), pick(table["columns"], "name", "look"))
+        self.assertAlmostEqual(table["rows"][0]["latency_share"], 8 * 62800 / (8 * 62800 + 50400))
+
+    def test_sharing(self):
+        def stores(line, thread, count):
+            return (f"spe op=store pc={program().pc('odd')} context={thread} ts=1000 "
+                    f"events=retired pa={line} latency=10 repeat={count}\n")
+
+        path = two_pmus(stores(0x1000, 1, 20) + stores(0x2000, 1, 1),
+                        stores(0x1000, 2, 1) + stores(0x2000, 2, 5))
+        for order in [], ["--sort", "stores"], ["--sort", "latency_total"]:
+            rows = stats(path, "--view", "sharing", *order)["rows"]
+            self.assertEqual(pick(rows, "physical_address", "stores"),
+                             [("0x2000", 6), ("0x1000", 21)])
 
     def test_the_exported_rate(self):
         trace = json.loads(armtrace("export", *self.inputs[1], "--to", "perfetto").stdout)

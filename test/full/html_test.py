@@ -4,7 +4,7 @@ import functools
 import unittest
 
 from browser import ENTER, TAB, Browser
-from common import EMULATOR, PROGRAMS, armtrace, compile_script, execute, main, scratch
+from common import EMULATOR, PROGRAMS, START, armtrace, compile_script, execute, main, scratch
 from etm_runs import BUSY, SIMULATOR, Trace
 from pages import (FORMULA_SYMBOL, HOSTILE_FILE, HOSTILE_LINE, HOSTILE_SYMBOL, TEXT, capture,
                    hostile, link)
@@ -134,6 +134,18 @@ class Pages(unittest.TestCase):
         self.open(page("annotate", path))
         for table in "Source", "Instructions":
             self.assertEqual("".join(self.column(table, "Latency")), "\u22654,095")
+
+    def test_a_line_of_source_weighs_its_branches(self):
+        source = scratch(".c")
+        source.write_text('void _start(void) { __asm__("cbz x0, .; cbz x1, ."); }\n')
+        binary = link(source)
+        paths = [capture(binary, [f"op=branch bits=cond pc={pc} events={events} repeat=50"],
+                         f"event index=0 period={period}\n{START}")
+                 for period, pc, events in ((4096, TEXT, "retired,0x40"),
+                                            (12288, TEXT + 4, "retired,mispred"))]
+        self.open(page("stats", *paths)).click('//a[.="_start"]')
+        for title, text in ("Branches", "100"), ("Miss rate", "75.0%"), ("Taken", "75.0%"):
+            self.assertEqual("".join(self.column("Source", title)), text)
 
     def test_every_page_fits_a_phone(self):
         traced, empty = Trace(BUSY).path, capture("/app", [])

@@ -180,28 +180,23 @@ static struct at_value flatten_sides(const struct at_cell_ref *cell)
 #define COUNTER(member) .offset = offsetof(struct at_line_counters, member)
 #define LINE(member) .offset = offsetof(struct at_shared_line, counters.member)
 
-#define TRAFFIC_COLUMNS(type, audiences)                                                           \
-    {"loads",                                                                                      \
-     "loads",                                                                                      \
-     AT_LOOK_COUNT,                                                                                \
-     AT_MEMBER(COUNT, type, traffic.loads),                                                        \
-     AT_SORT_BY_WEIGHT(struct at_traffic, loads, load_weight),                                     \
-     .sorts = true,                                                                                \
-     .only = (audiences),                                                                          \
-     .rank = 2},                                                                                   \
-        {"stores",                                                                                 \
-         "stores",                                                                                 \
-         AT_LOOK_COUNT,                                                                            \
-         AT_MEMBER(COUNT, type, traffic.stores),                                                   \
-         AT_SORT_BY_WEIGHT(struct at_traffic, stores, store_weight),                               \
-         .sorts = true,                                                                            \
-         .only = (audiences),                                                                      \
-         .rank = 2},                                                                               \
+#define ACCESSES_COLUMN(name, type, audiences, count, weight)                                      \
+    {                                                                                              \
+        name, name, AT_LOOK_COUNT, AT_MEMBER(COUNT, type, traffic.count),                          \
+            AT_SORT_BY_WEIGHT(struct at_traffic, count, weight), .sorts = true,                    \
+                                                                 .only = (audiences), .rank = 2    \
+    }
+
+#define LATENCY_COLUMN(type)                                                                       \
     {                                                                                              \
         "latency_total", "cycles", AT_LOOK_WEIGHT, get_latency,                                    \
             .offset = offsetof(type, traffic), .sorts = true, .sort_by = get_weighted_latency,     \
             .long_title = "total latency", .rank = 1                                               \
     }
+
+#define TRAFFIC_COLUMNS(type, audiences)                                                           \
+    ACCESSES_COLUMN("loads", type, audiences, loads, load_weight),                                 \
+        ACCESSES_COLUMN("stores", type, audiences, stores, store_weight), LATENCY_COLUMN(type)
 
 static const struct at_column ids[] = {{"", .type = AT_TYPE_COUNT, .size = sizeof(int32_t)}, {0}};
 

@@ -55,8 +55,8 @@ function addUp(code) {
  * @param {Child} note
  */
 function drawListing(title, columns, rows, note) {
-  const weight = (/** @type {Row} */ row) => row.misses ?? row.modelled_misses ?? 0;
-  const most = largest(rows.map(weight), 1), cells = columns.map((column) => cellsOf(column, rows, () => null));
+  const weight = (/** @type {Row} */ row) => row.share ?? row.misses ?? row.modelled_misses ?? 0;
+  const most = largest(rows.map(weight), Number.MIN_VALUE), cells = columns.map((column) => cellsOf(column, rows, () => null));
   // A narrow screen keeps only the first count, so that the code is in sight.
   const rank = (/** @type {HTMLElement} */ cell, /** @type {number} */ index) => {
     cell.classList.toggle("minor", index > 0);
