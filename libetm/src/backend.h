@@ -8,7 +8,7 @@ struct at_backend {
     struct at_error *(*start)(struct at_engine *engine, const struct at_unit_config *config);
     void (*feed)(struct at_engine *engine, struct at_span bytes);
     void (*finish)(struct at_engine *engine);
-    /* Adds to the empty queue, unless the bytes are used up. */
+    /* Makes some events ready, unless the bytes are used up. */
     void (*decode)(struct at_engine *engine);
     void (*destroy)(struct at_engine *engine);
     /* NULL in an engine whose state cannot be saved. */
@@ -21,9 +21,11 @@ struct at_engine {
     struct at_code_source code;
     enum at_engine_output output;
     AT_VECTOR(struct at_etm_event) queue;
-    size_t queue_limit; /* an engine pauses soon after so many events */
-    bool failed;        /* for want of memory */
-    bool unread;        /* the queue has events that were not lent yet */
+    size_t lent;          /* of the queue's first events, to the caller */
+    size_t queue_limit;   /* an engine pauses soon after so many events are ready */
+    size_t stretch_start; /* in the queue; see stretch.h */
+    bool has_stretch;
+    bool failed; /* for want of memory */
     const char *refusal;
     struct at_etm_totals totals;
 };

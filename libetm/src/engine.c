@@ -1,4 +1,4 @@
-#include "backend.h"
+#include "stretch.h"
 
 enum {
     QUEUE_LIMIT = 512
@@ -33,6 +33,8 @@ void at_engine_want(struct at_engine *engine, enum at_engine_output output)
 struct at_error *at_engine_start(struct at_engine *engine, const struct at_unit_config *config)
 {
     engine->totals = (struct at_etm_totals){0};
+    engine->queue.count = engine->lent = 0;
+    at_stretch_keep(engine);
     return engine->backend->start(engine, config);
 }
 
@@ -46,14 +48,25 @@ void at_engine_finish(struct at_engine *engine)
     engine->backend->finish(engine);
 }
 
+static void remove_lent(struct at_engine *engine)
+{
+    if (!engine->lent)
+        return;
+    engine->queue.count -= engine->lent;
+    engine->stretch_start -= engine->has_stretch ? engine->lent : 0;
+    memmove(engine->queue.items, engine->queue.items + engine->lent,
+            engine->queue.count * sizeof(*engine->queue.items));
+    engine->lent = 0;
+}
+
 struct at_error *at_engine_next(struct at_engine *engine, const struct at_etm_event **ret,
                                 size_t *ret_count)
 {
-    engine->queue.count = engine->unread ? engine->queue.count : 0;
-    engine->unread = false;
+    remove_lent(engine);
     engine->backend->decode(engine);
+    engine->lent = at_engine_ready(engine);
     *ret = engine->queue.items;
-    *ret_count = engine->queue.count;
+    *ret_count = engine->lent;
     return engine->failed ? at_error_no_memory() : NULL;
 }
 
@@ -69,8 +82,7 @@ const char *at_engine_refusal(const struct at_engine *engine)
 
 void at_engine_pause(struct at_engine *engine, struct at_checkpoint *ret)
 {
-    engine->queue.count = 0;
-    engine->unread = true;
+    remove_lent(engine);
     engine->backend->pause(engine, ret);
 }
 
@@ -82,7 +94,7 @@ void at_engine_resume(struct at_engine *engine, const struct at_checkpoint *chec
 const char *at_doubt_text(enum at_doubt doubt)
 {
     static const char *const texts[AT_DOUBT_KINDS] = {
-        "does not know the PAuth_LR, compare-and-branch or TEXIT branches in this code",
+        "pops the return stack when an exception comes straight after a return",
         "does not follow the loop branches of Armv8.1-M, so the path stops at the first",
         "can misread speculative trace",
         "can misread Q elements",

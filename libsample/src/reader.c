@@ -211,7 +211,8 @@ static void check_trace(struct at_warnings *warnings, const struct at_session *s
     warn_of_count(warnings, "overflow", "overflows of a trace unit", sum.overflows);
     warn_of_count(warnings, "no-decoder", "bytes that nothing decodes", sum.undecoded_bytes);
     warn_of_count(warnings, "missing-code", "paths that lead to no code", sum.dead_ends);
-    warn_of_count(warnings, "code-mismatch", "ranges that contradict the code", sum.contradictions);
+    warn_of_count(warnings, "code-mismatch", "stretches that contradict the code",
+                  sum.mismatches.count);
     if (sum.doubts)
         at_warn(warnings, "decoder-limit", NULL, "this OpenCSD misreads a feature of the trace");
 }

@@ -55,9 +55,18 @@ struct at_a64_instruction at_a64_classify(uint32_t word)
     return (struct at_a64_instruction){AT_A64_OTHER, 0};
 }
 
-bool at_a64_is_recent_branch(uint32_t word)
+uint32_t at_a64_as_early_branch(uint32_t word)
 {
-    bool likely = (word & 0x7e000000) == 0x74000000 || word >> 24 == 0x55 ||
-                  ((word & 0xfffffbe0) == 0xd65f0be0 && (word & 31) != 31) || word >> 16 == 0xd6ff;
-    return likely && at_a64_is_branch(at_a64_classify(word).type);
+    const uint32_t b_eq = 0x54000000, ret = 0xd65f03c0, eret = 0xd69f03e0;
+    struct at_a64_instruction instruction = at_a64_classify(word);
+    switch (instruction.type) {
+    case AT_A64_CONDITIONAL:
+        return b_eq | ((uint32_t)instruction.displacement >> 2 & 0x7ffff) << 5;
+    case AT_A64_RETURN:
+        return ret;
+    case AT_A64_EXCEPTION_RETURN:
+        return eret;
+    default:
+        return word;
+    }
 }

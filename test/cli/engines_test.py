@@ -12,9 +12,8 @@ from etm_runs import BUSY, Trace
 from snapshots_test import LARGE, newer_ranges, our_ranges
 
 COMMANDS = (["decode", "--ranges"], ["decode", "--itrace=b"], ["stats", "--by", "branch"])
-# OpenCSD 1.3 misreads these, and the fast engine takes them.
-MISREAD = {"pauth_lr": "ETB_1", "feat_cmpbr": "ETB_1", "texit-poe2": "ETB_1",
-           "ete-ite-instr": "ETB_2"}
+# OpenCSD 1.3 misreads this one, and the fast engine takes it.
+MISREAD = {"ete-ite-instr": "ETB_2"}
 START = 0x400000
 TRANSACTION = b"\x0a\x0b"
 
@@ -101,13 +100,17 @@ class Verify(unittest.TestCase):
         self.assertIn("agree on 3 ranges; blocks for OpenCSD alone: 1", result.stderr)
 
     def test_the_first_difference(self):
-        compare_and_branch = 0x74000040
-        capture = looping(E + N + E, code=(jump(1), compare_and_branch, jump(-2)))
+        """OpenCSD runs a source address from where it was before a return by the stack."""
+        source_address = b"\xb8" + etm.address(START + 4)[1:]
+        payload = SYNC + etm.trace_on(START) + 2 * E + source_address + 2 * E
+        capture = etm.capture(
+            etm.mmap(START, (jump(3, link=True), jump(1), jump(0), RET)) + etm.block(payload),
+            units=((0, etm.CONTEXT_IDS | etm.RETURN_STACK),))
         if "decoder-limit" not in warnings(stats(capture, "--engine", "opencsd")):
-            self.skipTest("this OpenCSD knows compare-and-branch")
+            self.skipTest("this OpenCSD pops its return stack at a source address")
         for command in ("stats", "decode"):
-            self.assertIn("after 1 ranges: fast gives 0x400004-0x400008 (not taken), and OpenCSD "
-                          "gives 0x400004-0x40000c (not taken) [engines-differ]",
+            self.assertIn("after 3 ranges: fast gives 0x400008-0x40000c (taken), and OpenCSD "
+                          "gives no more [engines-differ]",
                           armtrace(command, "--verify", capture, status=1).stderr)
 
 
@@ -116,9 +119,10 @@ class ReturnStack(unittest.TestCase):
         payload = SYNC + etm.trace_on(START) + E + etm.exception(14, START)
         capture = etm.capture(etm.mmap(START, [RET]) + etm.block(payload),
                               units=((0, etm.CONTEXT_IDS | etm.RETURN_STACK),))
-        report = stats(capture, "--engine", "opencsd")
-        self.assertEqual(report["totals"]["ranges"], 1)
-        self.assertIn("damaged-trace", warnings(report))
+        for engine in ("fast", "opencsd"):
+            report = stats(capture, "--engine", engine)
+            self.assertEqual(report["totals"]["ranges"], 0)
+            self.assertIn("code-mismatch", warnings(report))
 
     def test_a_return_from_missing_code_invents_no_path(self):
         # 0 calls 8, which calls missing code. That returns to 12, which returns to 4.

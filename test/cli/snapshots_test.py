@@ -12,6 +12,10 @@ RANGE = re.compile(r"ID:(\w+); OCSD_GEN_TRC_ELEM_INSTR_RANGE\(exec range=(\w+):\
                    r"num_i\((\d+)\) .*?\(ISA=\w+\) (.)")
 # Its lister run alone takes longer than all other tests; test/full has it.
 LARGE = "bugfix-exact-match"
+# Their kernel's code is not what ran, and the lister follows it all the same.
+WRONG_CODE = {"juno_r1_1", "infrastructure"}
+# Older listers run past their branches, or on to the end of the code.
+NEWER = {"pauth_lr": "ETB_1", "feat_cmpbr": "ETB_1", "texit-poe2": "ETB_1"}
 
 
 def buffers():
@@ -51,6 +55,11 @@ def newer_ranges(name, buffer):
             for row in read_csv(table, delimiter="\t")]
 
 
+def is_subsequence(part, whole):
+    rest = iter(whole)
+    return all(item in rest for item in part)
+
+
 def expect_listed(test, name):
     snapshot = shared("captures/snapshots") / name
     ours = our_ranges(snapshot, "--engine", "opencsd")
@@ -59,14 +68,29 @@ def expect_listed(test, name):
         # A lister of one unframed source calls it id 0.
         if list(listed) == [0]:
             listed = dict(zip(ours[buffer], listed.values()))
-        test.assertTrue(ours[buffer] == listed, f"{name}, {buffer}")
+        if name in WRONG_CODE | {"q_elem"}:
+            for source, ranges in ours[buffer].items():
+                test.assertTrue(is_subsequence(ranges, listed[source]), f"{name}, {buffer}")
+        else:
+            test.assertTrue(ours[buffer] == listed, f"{name}, {buffer}")
 
 
 class Snapshots(unittest.TestCase):
     def test_ranges_are_the_listers(self):
-        for name in buffers().keys() - {LARGE, "armv8_1m_branches"}:
+        for name in buffers().keys() - {LARGE, "armv8_1m_branches", *NEWER}:
             with self.subTest(name):
                 expect_listed(self, name)
+
+    def test_every_opencsd_follows_the_newer_branches(self):
+        for name, buffer in NEWER.items():
+            snapshot = shared("captures/snapshots") / name
+            (ours,) = our_ranges(snapshot, "--engine", "opencsd")[buffer].values()
+            self.assertEqual([row[:3] for row in ours], newer_ranges(name, buffer), name)
+
+    def test_only_wrong_code_is_called_wrong(self):
+        for name in buffers().keys() - {LARGE}:
+            found = warnings(stats(shared("captures/snapshots") / name))
+            self.assertEqual("code-mismatch" in found, name in WRONG_CODE, name)
 
     def test_totals_are_those_of_the_ranges(self):
         for name in buffers().keys() - {LARGE}:

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "etm/mismatch.h"
 #include "etm/unit.h"
 #include "support/error.h"
 
@@ -23,6 +24,16 @@ enum at_ending {
     AT_ENDING_RETURN,
     AT_ENDING_EXCEPTION_RETURN,
 };
+
+static inline bool at_ending_is_indirect(enum at_ending ending)
+{
+    return ending >= AT_ENDING_INDIRECT_JUMP;
+}
+
+static inline bool at_ending_links(enum at_ending ending)
+{
+    return ending == AT_ENDING_CALL || ending == AT_ENDING_INDIRECT_CALL;
+}
 
 /* Instructions that ran one after another. */
 struct at_range {
@@ -53,7 +64,7 @@ struct at_etm_context {
 enum at_gap {
     AT_GAP_NO_SYNC, /* as every block opens */
     AT_GAP_TRACE_ON,
-    AT_GAP_LOSS, /* overflow or damage */
+    AT_GAP_LOSS, /* overflow, damage, or a stretch in which trace and code disagree */
 };
 
 enum at_etm_event_type {
@@ -110,7 +121,7 @@ struct at_code_source {
 
 /* What the linked OpenCSD is known to get wrong, and met. */
 enum at_doubt {
-    AT_DOUBT_NEW_BRANCHES = 1 << 0,
+    AT_DOUBT_RETURN_STACK = 1 << 0,
     AT_DOUBT_LOOP_BRANCHES = 1 << 1,
     AT_DOUBT_SPECULATION = 1 << 2,
     AT_DOUBT_Q_ELEMENTS = 1 << 3,
@@ -127,6 +138,7 @@ struct at_etm_totals {
     const char *first_gap_reason;
     uint64_t overflows;
     uint64_t atoms; /* ETMv4 and ETE only */
+    struct at_mismatches mismatches;
     unsigned doubts;
 };
 
@@ -144,6 +156,7 @@ enum at_engine_output {
     /*
      * A range may come once for many times, out of order, and with offsets for addresses. It
      * follows its context. The only other events that must come are those for missing code.
+     * The fast engine cannot take counts back, so they are void if its totals have a mismatch.
      */
     AT_WANT_COUNTS,
     AT_WANT_SUMS, /* the same, but a count may cross contexts, and follows the last of them */
@@ -180,7 +193,7 @@ const char *at_engine_refusal(const struct at_engine *engine);
 
 /* A state of the fast engine. Two that are equal as bytes go on alike. */
 struct at_checkpoint {
-    uint64_t opaque[32];
+    uint64_t opaque[33];
 };
 
 /* When the bytes are used up: saves the state, and lets at_engine_next give the counts so far. */

@@ -41,11 +41,11 @@ static void lose_sync(struct at_fast_engine *self, enum at_fast_sync sync)
     at_fast_forget_windows(self);
     self->held.count = 0;
     state->sync = (uint8_t)sync;
-    state->position = 0;
-    state->needs_address = state->needs_context = true;
+    at_fast_leave_path(self);
+    state->needs_context = true;
     state->exception = 0;
     state->exception_is_target = false;
-    at_fast_empty_return_stack(state);
+    at_return_stack_clear(&state->returns);
     if (!at_fast_counts(self))
         at_engine_push_gap(&self->engine, AT_GAP_LOSS);
 }
@@ -109,20 +109,17 @@ static void take_address(struct at_fast_engine *self, uint64_t address)
 {
     struct at_fast_state *state = &self->state;
     if (!state->exception) {
-        self->block = 0;
-        state->position = address;
-        state->needs_address = state->may_pop = false;
+        at_fast_arrive(self, address);
         return;
     }
     release_held(self);
+    if (state->exception_is_target)
+        at_fast_arrive(self, address);
     at_fast_pop(self);
     at_fast_settle(self);
-    if (state->exception_is_target) {
-        state->position = address;
-        state->needs_address = false;
-    }
-    if (!state->needs_context)
+    if (!state->needs_context && !state->needs_address)
         at_fast_walk_to_exception(self, address);
+    at_fast_leave_path(self);
     add_exception(self, state->exception - 1U, address);
     state->exception = 0;
     state->exception_is_target = false;
@@ -163,6 +160,7 @@ static void take_element(struct at_fast_engine *self, const struct at_v4_packet 
         break;
     case AT_V4_RESET:
         release_held(self);
+        at_fast_leave_path(self);
         add_exception(self, 0, 0);
         break;
     case AT_V4_EXCEPTION_RETURN:
@@ -172,10 +170,14 @@ static void take_element(struct at_fast_engine *self, const struct at_v4_packet 
         hold(self, (struct at_etm_event){
                        AT_ETM_GAP, .gap.kind = state->overflowed ? AT_GAP_LOSS : AT_GAP_TRACE_ON});
         state->overflowed = false;
-        at_fast_empty_return_stack(state);
+        at_fast_leave_path(self);
+        at_return_stack_clear(&state->returns);
         break;
     case AT_V4_INFO:
-        at_fast_empty_return_stack(state);
+        at_fast_settle(self);
+        if (state->awaits_target)
+            at_fast_leave_path(self);
+        at_return_stack_clear(&state->returns);
         break;
     case AT_V4_TIMESTAMP:
         set_time(self, packet->value);
@@ -246,6 +248,7 @@ void at_fast_end_block(struct at_fast_engine *self)
     bool lost = self->state.overflowed;
     at_vector_for_each (event, &self->held)
         lost |= event->type == AT_ETM_GAP && event->gap.kind == AT_GAP_LOSS;
+    at_stretch_keep(&self->engine);
     release_times(self, true);
     at_fast_flush_counts(self);
     if (lost)

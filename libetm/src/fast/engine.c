@@ -65,7 +65,8 @@ AT_INLINE void count_atoms(struct at_fast_engine *self, uint64_t atoms, unsigned
         at_fast_step(self, atoms & 1);
         atoms >>= 1;
         /* Without code, the atoms up to the next address lead nowhere. */
-        count = !self->block && self->state.needs_address && !self->state.may_pop ? 0 : count - 1;
+        count =
+            !self->block && self->state.needs_address && !self->state.awaits_target ? 0 : count - 1;
     }
 }
 
@@ -95,7 +96,7 @@ AT_INLINE void jump(struct at_fast_engine *self, uint64_t address)
 {
     uint64_t offset = address - self->window.start;
     self->state.position = address;
-    self->state.needs_address = self->state.may_pop = false;
+    self->state.needs_address = self->state.awaits_target = self->state.has_walked = false;
     self->block = offset < self->window.size
                       ? at_graph_slot(&self->graph, self->window.region, (uint32_t)offset)->block
                       : 0;
@@ -118,10 +119,17 @@ static void count_quickly(struct at_fast_engine *self)
         bool has_address = is_quick_address(*at);
         at += has_address ? read_quick_address(&self->state.history, at, &address) : 0;
         count_atoms(self, atoms, count);
-        if (has_address)
+        if (AT_LIKELY(has_address && self->block == AT_WAITING_BLOCK)) {
             jump(self, address);
-        else if (*at < AT_V4_FIRST_ATOM)
+            continue;
+        }
+        self->state.has_walked |= count && self->block;
+        if (has_address) {
+            at_fast_arrive(self, address);
+            jump(self, address);
+        } else if (*at < AT_V4_FIRST_ATOM) {
             break;
+        }
     }
     consume(self, (size_t)(at - start));
     account(self, AT_BYTES_DECODED, (size_t)(at - start));
@@ -183,10 +191,10 @@ static void take_one_packet(struct at_fast_engine *self)
     account(self, state->bytes_are, length);
 }
 
-static bool can_go_on(const struct at_fast_engine *self)
+static bool can_go_on(struct at_fast_engine *self)
 {
-    const struct at_engine *engine = &self->engine;
-    return self->input.size && engine->queue.count < engine->queue_limit && !engine->refusal &&
+    struct at_engine *engine = &self->engine;
+    return self->input.size && at_engine_ready(engine) < engine->queue_limit && !engine->refusal &&
            !engine->failed;
 }
 
@@ -228,7 +236,7 @@ static void resume(struct at_engine *engine, const struct at_checkpoint *checkpo
     struct at_fast_engine *self = self_of(engine);
     at_fast_forget_windows(self);
     at_fast_flush_counts(self);
-    engine->queue.count = self->held.count = 0;
+    engine->queue.count = engine->lent = self->held.count = 0;
     engine->totals = (struct at_etm_totals){0};
     self->flushed_atoms = 0;
     self->announced = false;
@@ -249,9 +257,7 @@ static struct at_error *start(struct at_engine *engine, const struct at_unit_con
     struct at_fast_engine *self = self_of(engine);
     self->format = at_v4_format_of(config);
     const uint32_t *registers = config->registers;
-    bool waits = self->format.version >= 0x43 && registers[AT_TRCIDR2] >> 31;
-    self->rules = (waits ? AT_RULE_WAITS : 0U) |
-                  (registers[AT_TRCCONFIGR] >> 12 & 1 ? AT_RULE_RETURN_STACK : 0U);
+    self->rules = at_walk_rules(config);
     self->has_markers = self->format.version > 0x50 && registers[AT_TRCIDR0] >> 23 & 1;
     self->input = (struct at_span){0};
     self->opened = self->finishing = self->ended = false;

@@ -4,9 +4,9 @@
  */
 #pragma once
 
-#include "etm/engine.h"
 #include "support/map.h"
 #include "support/vector.h"
+#include "waypoint.h"
 
 /* A link is a block's index, or 0 while unknown. With this bit, taking it needs more than a step.
  */
@@ -19,15 +19,16 @@ struct at_node {
 };
 
 enum at_block_type {
-    AT_BLOCK_CLOSED,  /* by a waypoint */
-    AT_BLOCK_OPEN,    /* it runs off the end of its region */
-    AT_BLOCK_WAITING, /* no code: the place after an indirect branch, until an address comes */
+    AT_BLOCK_CLOSED, /* by a waypoint */
+    AT_BLOCK_OPEN,   /* it runs off the end of its region */
+    AT_BLOCK_BROKEN, /* by a word that no core can run, which it leaves out */
 };
 
-struct at_waypoint {
-    int32_t displacement;
-    uint8_t ending; /* enum at_ending */
-    bool conditional;
+/* Two blocks have no code, and no links, so that a walk stops at them. */
+enum {
+    AT_NO_BLOCK,
+    AT_WAITING_BLOCK, /* where every indirect branch leads, until an address comes */
+    AT_FIRST_BLOCK,
 };
 
 struct at_basic_block {
@@ -42,11 +43,6 @@ struct at_code_region {
     uint64_t image_offset;
     uint32_t size, image;
     uint64_t rules; /* units that disagree on waypoints or links share no blocks */
-};
-
-enum at_graph_rule {
-    AT_RULE_WAITS = 1 << 0, /* WFE and WFI are waypoints */
-    AT_RULE_RETURN_STACK = 1 << 1,
 };
 
 struct at_graph {
@@ -83,19 +79,3 @@ AT_INLINE struct at_graph_slot *at_graph_slot(const struct at_graph *graph, uint
 
 /* The block that starts at an offset, which is decoded if it is new. 0 without memory. */
 uint32_t at_graph_block(struct at_graph *graph, uint32_t region, uint32_t offset);
-
-/* A block to wait in, after the one given. 0 without memory. */
-uint32_t at_graph_add_waiting(struct at_graph *graph, uint32_t after);
-
-/* False for an instruction that takes no atom. */
-bool at_decode_waypoint(uint32_t word, uint64_t rules, struct at_waypoint *ret);
-
-static inline bool at_ending_is_indirect(enum at_ending ending)
-{
-    return ending >= AT_ENDING_INDIRECT_JUMP;
-}
-
-static inline bool at_ending_links(enum at_ending ending)
-{
-    return ending == AT_ENDING_CALL || ending == AT_ENDING_INDIRECT_CALL;
-}

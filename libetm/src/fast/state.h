@@ -1,12 +1,12 @@
 /* The native engine: ETMv4 and ETE, for A64 code on a unit that does not speculate. */
 #pragma once
 
-#include "backend.h"
 #include "fast/graph.h"
 #include "fast/packets.h"
+#include "return_stack.h"
+#include "stretch.h"
 
 enum {
-    AT_RETURN_STACK = 16,
     AT_WINDOWS = 64,
 };
 
@@ -25,12 +25,14 @@ struct at_fast_state {
     struct at_v4_history history;
     uint64_t position; /* while there is no current block */
     uint64_t ticks;
-    uint64_t returns[AT_RETURN_STACK]; /* the oldest first */
+    struct at_return_stack returns;
     uint32_t context_id, vmid;
     uint16_t exception; /* its number plus one, while it awaits its address */
     int8_t el;
     uint8_t has_context_id, has_vmid, is_64_bit, exception_is_target;
-    uint8_t needs_context, needs_address, needs_marker, may_pop, return_count;
+    uint8_t needs_context, needs_address, needs_marker;
+    uint8_t awaits_target;        /* of an indirect branch, from an address or the return stack */
+    uint8_t has_walked;           /* atoms have come since the last address */
     uint8_t sync;                 /* enum at_fast_sync */
     uint8_t bytes_are;            /* enum at_fast_bytes */
     uint8_t overflowed;           /* and no trace-on has followed */
@@ -57,7 +59,7 @@ struct at_fast_engine {
     struct at_engine engine;
     struct at_fast_state state;
     struct at_v4_format format;
-    uint64_t rules; /* enum at_graph_rule */
+    uint64_t rules; /* enum at_walk_rule */
     bool has_markers;
 
     struct at_graph graph;
@@ -95,9 +97,14 @@ void at_fast_forget_windows(struct at_fast_engine *self);
 
 void at_fast_step(struct at_fast_engine *self, bool taken);
 
-/* Takes the last branch's target from the return stack, if no address has given it. */
+/* Ends the stretch, and drops atoms until the next address. */
+void at_fast_leave_path(struct at_fast_engine *self);
+
+/* Goes on from an address that the trace gives, which must be where the code leads. */
+void at_fast_arrive(struct at_fast_engine *self, uint64_t address);
+
+/* An element has come in place of an address, so a branch's target must be on the return stack. */
 void at_fast_pop(struct at_fast_engine *self);
-void at_fast_empty_return_stack(struct at_fast_state *state);
 
 void at_fast_walk_to_exception(struct at_fast_engine *self, uint64_t address);
 void at_fast_walk_through(struct at_fast_engine *self, uint64_t source);

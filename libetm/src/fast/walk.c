@@ -5,14 +5,19 @@
 /* Larger code is taken in regions of this size, so that offsets have 32 bits. */
 static const uint64_t largest_region = 1ULL << 31;
 
+static void await_target(struct at_fast_state *state)
+{
+    state->position = 0;
+    state->needs_address = state->awaits_target = true;
+}
+
 void at_fast_settle(struct at_fast_engine *self)
 {
-    if (!self->block)
-        return;
-    const struct at_basic_block *block = &self->graph.blocks.items[self->block];
-    self->state.position = self->window.start + block->offset;
-    self->state.needs_address = block->type == AT_BLOCK_WAITING;
-    self->block = 0;
+    if (self->block == AT_WAITING_BLOCK)
+        await_target(&self->state);
+    else if (self->block)
+        self->state.position = self->window.start + self->graph.blocks.items[self->block].offset;
+    self->block = AT_NO_BLOCK;
 }
 
 void at_fast_forget_windows(struct at_fast_engine *self)
@@ -80,6 +85,10 @@ static void push_range(struct at_fast_engine *self, struct at_range range, struc
     range.isa = AT_ISA_A64;
     range.last_size = 4;
     range.conditional = last.conditional;
+    if (!at_fast_counts(self)) {
+        at_stretch_add(&self->engine, &range);
+        return;
+    }
     announce(self);
     at_engine_push(&self->engine, (struct at_etm_event){AT_ETM_RANGE, .range = range});
 }
@@ -103,90 +112,91 @@ void at_fast_flush_counts(struct at_fast_engine *self)
         const struct at_code_region *region = at_graph_region(graph, block->region);
         uint64_t count = graph->nodes.items[*index].count;
         graph->nodes.items[*index].count = 0;
-        if (block->type == AT_BLOCK_CLOSED)
-            push_range(self,
-                       (struct at_range){region->image_offset + block->offset, 0, region->image,
-                                         block->size, .times = (uint32_t)count,
-                                         .taken = (uint32_t)(count >> 32)},
-                       block->last);
+        push_range(self,
+                   (struct at_range){region->image_offset + block->offset, 0, region->image,
+                                     block->size, .times = (uint32_t)count,
+                                     .taken = (uint32_t)(count >> 32)},
+                   block->last);
     }
     graph->counted.count = 0;
     self->flushed_atoms = self->engine.totals.atoms;
 }
 
-void at_fast_empty_return_stack(struct at_fast_state *state)
+void at_fast_leave_path(struct at_fast_engine *self)
 {
-    memset(state->returns, 0, sizeof(state->returns));
-    state->return_count = 0;
-    state->may_pop = false;
+    struct at_fast_state *state = &self->state;
+    at_stretch_keep(&self->engine);
+    self->block = AT_NO_BLOCK;
+    state->position = 0;
+    state->needs_address = true;
+    state->awaits_target = state->has_walked = false;
 }
 
-/* Code that is not seen calls and returns too, so the return stack is no longer the unit's. */
 static void report_no_code(struct at_fast_engine *self, uint64_t address)
 {
     if (self->engine.refusal)
         return;
+    at_fast_leave_path(self);
+    at_return_stack_forget(&self->state.returns);
     announce(self);
     at_engine_push_value(&self->engine, AT_ETM_NO_CODE, address);
-    at_fast_empty_return_stack(&self->state);
 }
 
-/* The path has come from `start` to an address without code. */
-static void dead_end(struct at_fast_engine *self, uint64_t start, uint64_t end)
+/* `goal` is as for at_stretch_refute. */
+static void report_mismatch(struct at_fast_engine *self, uint64_t goal)
 {
-    if (self->engine.refusal)
-        return;
-    struct at_waypoint last = {0};
-    if (end != start && enter(self, end - 4)) {
-        const struct at_code_region *region = at_graph_region(&self->graph, self->window.region);
-        at_decode_waypoint(at_load32(region->bytes + (end - 4 - self->window.start)), self->rules,
-                           &last);
-        add_range(self, start, end, last, true);
-    }
-    report_no_code(self, end);
-    self->state.position = end;
-    self->state.needs_address = true;
+    struct at_fast_state *state = &self->state;
+    struct at_code_query position = {state->position, at_fast_context(state), state->ticks};
+    if (at_fast_counts(self))
+        self->engine.totals.mismatches.count++;
+    else
+        at_stretch_refute(&self->engine, &position, goal);
+    at_fast_leave_path(self);
+    at_return_stack_forget(&state->returns);
 }
 
-static void push_return(struct at_fast_state *state, uint64_t address)
+void at_fast_arrive(struct at_fast_engine *self, uint64_t address)
 {
-    if (state->return_count == AT_RETURN_STACK)
-        memmove(state->returns, state->returns + 1, --state->return_count * sizeof(uint64_t));
-    state->returns[state->return_count++] = address;
+    struct at_fast_state *state = &self->state;
+    at_fast_settle(self);
+    if (state->has_walked && !state->needs_address && address != state->position)
+        report_mismatch(self, 0);
+    at_fast_leave_path(self);
+    state->position = address;
+    state->needs_address = false;
 }
 
 void at_fast_pop(struct at_fast_engine *self)
 {
     struct at_fast_state *state = &self->state;
-    if (!state->may_pop)
+    if (!state->awaits_target && self->block != AT_WAITING_BLOCK)
         return;
-    at_fast_settle(self);
-    state->may_pop = false;
-    if (!state->return_count) {
+    self->block = AT_NO_BLOCK;
+    if (state->returns.count) {
+        state->position = at_return_stack_pop(&state->returns);
+        state->needs_address = state->awaits_target = false;
+    } else if (self->rules & AT_RULE_RETURN_STACK && state->returns.is_partial) {
         /* Its call was not seen. The path resumes at the next address. */
-        state->position = 0;
+        at_fast_leave_path(self);
         if (!at_fast_counts(self))
             at_engine_push_gap(&self->engine, AT_GAP_LOSS);
-        return;
+    } else {
+        report_mismatch(self, 0);
     }
-    state->position = state->returns[--state->return_count];
-    state->returns[state->return_count] = 0;
-    state->needs_address = false;
 }
 
 /* What a waypoint that ends at `end` does, apart from the graph. */
 static void pass(struct at_fast_engine *self, uint64_t end, struct at_waypoint last, bool taken)
 {
     struct at_fast_state *state = &self->state;
-    bool branches = taken && last.ending != AT_ENDING_OTHER,
-         indirect = at_ending_is_indirect(last.ending);
-    state->position = branches && !indirect ? end - 4 + (uint64_t)(int64_t)last.displacement : end;
-    state->needs_address = branches && indirect;
-    if (!branches || !(self->rules & AT_RULE_RETURN_STACK))
-        return;
-    if (at_ending_links(last.ending))
-        push_return(state, end);
-    state->may_pop = indirect;
+    bool branches = taken && last.ending != AT_ENDING_OTHER;
+    state->position = branches ? end - 4 + (uint64_t)(int64_t)last.displacement : end;
+    state->needs_address = false;
+    state->has_walked = true;
+    if (branches && at_ending_is_indirect(last.ending))
+        await_target(state);
+    if (branches && at_ending_links(last.ending) && self->rules & AT_RULE_RETURN_STACK)
+        at_return_stack_push(&state->returns, end);
 }
 
 static uint32_t block_at(struct at_fast_engine *self, uint64_t address)
@@ -204,7 +214,7 @@ static uint32_t link_onward(struct at_fast_engine *self, uint32_t from, bool tak
     uint64_t offset = self->state.position - self->window.start;
     uint32_t next = 0;
     if (self->state.needs_address)
-        next = at_graph_add_waiting(&self->graph, from);
+        next = AT_WAITING_BLOCK;
     else if (offset < self->window.size && self->window.size - offset >= 4)
         next = block_at(self, self->state.position);
     bool stops = self->rules & AT_RULE_RETURN_STACK && taken &&
@@ -213,18 +223,29 @@ static uint32_t link_onward(struct at_fast_engine *self, uint32_t from, bool tak
     return next;
 }
 
-/* Finds the block with the next waypoint. The range may start earlier, in an adjacent mapping. */
-static uint32_t find_waypoint(struct at_fast_engine *self, uint64_t start)
+/* The block at an address of the range that began at `start`. Without code, the path is left. */
+static uint32_t block_in_range(struct at_fast_engine *self, uint64_t start, uint64_t address)
 {
-    for (uint64_t at = start;;) {
-        uint32_t index = enter(self, at) ? block_at(self, at) : 0;
-        if (!index) {
-            dead_end(self, start, at);
-            return 0;
-        }
-        if (self->graph.blocks.items[index].type == AT_BLOCK_CLOSED)
+    uint32_t index = enter(self, address) ? block_at(self, address) : AT_NO_BLOCK;
+    /* Where a range ends is not known, so none of it is given. */
+    if (!index)
+        report_no_code(self, start);
+    return index;
+}
+
+/* Finds the block with the first waypoint from `at` on, which may be in an adjacent mapping. */
+static uint32_t find_waypoint(struct at_fast_engine *self, uint64_t start, uint64_t at)
+{
+    for (;;) {
+        uint32_t index = block_in_range(self, start, at);
+        const struct at_basic_block *block = &self->graph.blocks.items[index];
+        if (!index || block->type == AT_BLOCK_CLOSED)
             return index;
-        at += self->graph.blocks.items[index].size;
+        if (block->type == AT_BLOCK_BROKEN) {
+            report_mismatch(self, 0);
+            return AT_NO_BLOCK;
+        }
+        at += block->size;
     }
 }
 
@@ -238,7 +259,7 @@ void at_fast_step(struct at_fast_engine *self, bool taken)
     if (self->state.needs_address || self->state.needs_context)
         return;
     if ((!index || graph->blocks.items[index].type != AT_BLOCK_CLOSED) &&
-        !(index = find_waypoint(self, start)))
+        !(index = find_waypoint(self, start, start)))
         return;
 
     struct at_basic_block block = graph->blocks.items[index];
@@ -251,6 +272,11 @@ void at_fast_step(struct at_fast_engine *self, bool taken)
     } else {
         add_range(self, start, end, block.last, taken);
     }
+    /* It gets no link either, so that the loop over many atoms comes here each time. */
+    if (!taken && !at_waypoint_may_fall_through(block.last)) {
+        report_mismatch(self, 0);
+        return;
+    }
     pass(self, end, block.last, taken);
     self->block = node->links[taken] & ~AT_LINK_STOPS ?: link_onward(self, index, taken);
     /* ETE has no packet for it. */
@@ -259,71 +285,74 @@ void at_fast_step(struct at_fast_engine *self, bool taken)
         at_engine_push_value(&self->engine, AT_ETM_EXCEPTION_RETURN, 0);
 }
 
-static struct at_waypoint instruction_at(const struct at_fast_engine *self, uint64_t address)
-{
-    struct at_waypoint waypoint;
-    const struct at_code_region *region = at_graph_region(&self->graph, self->window.region);
-    at_decode_waypoint(at_load32(region->bytes + (address - self->window.start)), self->rules,
-                       &waypoint);
-    return waypoint;
-}
-
-/* No waypoint can lie on the way, so only the mappings need a look. */
+/* No waypoint can lie on the way, since it would have had an atom. */
 void at_fast_walk_to_exception(struct at_fast_engine *self, uint64_t address)
 {
     uint64_t start = self->state.position;
-    for (uint64_t at = start; start != address;) {
-        if (!enter(self, at)) {
-            dead_end(self, start, at);
+    if (address < start || (address - start) % 4) {
+        report_mismatch(self, address);
+        return;
+    }
+    for (uint64_t at = start; at < address;) {
+        uint32_t index = block_in_range(self, start, at);
+        if (!index)
+            return;
+        const struct at_basic_block *block = &self->graph.blocks.items[index];
+        uint32_t plain_size = block->size - (block->type == AT_BLOCK_CLOSED ? 4 : 0);
+        if (address - at <= plain_size) {
+            add_range(self, start, address, (struct at_waypoint){0}, true);
             return;
         }
-        uint64_t room = (self->window.size - (at - self->window.start)) & ~3ULL;
-        if ((address - at) % 4 == 0 && address - at <= room) {
-            add_range(self, start, address, instruction_at(self, address - 4), true);
-            self->state.position = address;
+        if (block->type != AT_BLOCK_OPEN) {
+            report_mismatch(self, address);
             return;
         }
-        at += room;
+        at += block->size;
     }
 }
 
-/* Ends a range at each waypoint before `source`, and returns where the last range starts. */
-static uint64_t pass_untaken(struct at_fast_engine *self, uint64_t start, uint64_t source)
+static void add_untaken_part(struct at_fast_engine *self, uint64_t start, uint64_t end,
+                             struct at_waypoint last)
 {
-    for (uint64_t at = start; at < source;) {
-        if (!enter(self, at)) {
-            report_no_code(self, source);
-            return source;
+    add_range(self, start, end, last, false);
+    if (!self->engine.failed)
+        at_vector_last(&self->engine.queue)->range.is_part = true;
+}
+
+/* Runs from `start` through a taken waypoint, past any that had the choice not to be taken. */
+static bool run_through(struct at_fast_engine *self, uint64_t start, uint64_t source)
+{
+    self->state.position = start;
+    for (uint64_t at = start;;) {
+        uint32_t index = find_waypoint(self, start, at);
+        if (!index)
+            return false;
+        struct at_basic_block block = self->graph.blocks.items[index];
+        at = self->window.start + block.offset + block.size;
+        if (at == source + 4) {
+            add_range(self, start, at, block.last, true);
+            at_stretch_keep(&self->engine);
+            pass(self, at, block.last, true);
+            return true;
         }
-        uint32_t index = block_at(self, at);
-        const struct at_basic_block *block = &self->graph.blocks.items[index];
-        if (!index || block->size > source - at)
-            break;
-        at += block->size;
-        if (block->type == AT_BLOCK_CLOSED) {
-            add_range(self, start, at, block->last, false);
-            if (!self->engine.failed)
-                at_vector_last(&self->engine.queue)->range.is_part = true;
+        if (at > source || !at_waypoint_may_fall_through(block.last)) {
+            report_mismatch(self, source);
+            return false;
+        }
+        if (self->engine.output != AT_WANT_EVENTS) {
+            add_untaken_part(self, start, at, block.last);
             start = at;
         }
     }
-    return start;
 }
 
+/* If the way there is not known, the waypoint itself still is. */
 void at_fast_walk_through(struct at_fast_engine *self, uint64_t source)
 {
     struct at_fast_state *state = &self->state;
-    if (!enter(self, source)) {
-        report_no_code(self, source);
-        return;
-    }
-    bool reaches = state->position <= source && source - state->position < largest_region;
-    uint64_t start = reaches && !state->needs_address ? state->position : source;
-    if (self->engine.output != AT_WANT_EVENTS)
-        start = pass_untaken(self, start, source);
-    if (!enter(self, source))
-        return;
-    struct at_waypoint last = instruction_at(self, source);
-    add_range(self, start, source + 4, last, true);
-    pass(self, source + 4, last, true);
+    uint64_t start = state->position;
+    if (!state->needs_address && start > source)
+        report_mismatch(self, source);
+    if (state->needs_address || (!run_through(self, start, source) && start != source))
+        run_through(self, source, source);
 }

@@ -9,10 +9,17 @@ static struct at_opencsd_engine *self_of(const void *engine)
 static ocsd_datapath_resp_t on_element(const void *context, ocsd_trc_index_t index, uint8_t id,
                                        const ocsd_generic_trace_elem *element)
 {
-    (void)index, (void)id;
+    (void)id;
     struct at_opencsd_engine *self = self_of(context);
-    at_opencsd_translate(self, element);
-    return self->engine.queue.count >= self->engine.queue_limit ? OCSD_RESP_WAIT : OCSD_RESP_CONT;
+    at_opencsd_translate(self, (uint32_t)index, element);
+    bool is_full = at_engine_ready(&self->engine) >= self->engine.queue_limit;
+    return is_full ? OCSD_RESP_WAIT : OCSD_RESP_CONT;
+}
+
+static void before_packet(void *context, ocsd_trc_index_t index, const void *packet)
+{
+    struct at_opencsd_engine *self = context;
+    at_path_take_packet(&self->path, (uint32_t)index, packet);
 }
 
 /* It asks for a page of its cache, which may reach past the mapping. */
@@ -20,11 +27,11 @@ static uint32_t read_code(const void *context, ocsd_vaddr_t address, ocsd_mem_sp
                           uint32_t wanted, uint8_t *out)
 {
     (void)space;
-    struct at_span code = at_opencsd_code(self_of(context), address);
-    uint32_t size = (uint32_t)AT_MIN(wanted, code.size);
-    if (size)
-        memcpy(out, code.data, size);
-    return size;
+    struct at_opencsd_engine *self = self_of(context);
+    /* OpenCSD reads the code for an atom before it gives out the timestamp ahead of that atom. */
+    if (self->tree.ticks && self->tree.ticks != self->code.query.ticks)
+        at_code_reader_set_ticks(&self->code, self->tree.ticks);
+    return (uint32_t)at_code_reader_copy(&self->code, address, self->tree.is_a64, out, wanted);
 }
 
 static struct at_error *start(struct at_engine *engine, const struct at_unit_config *config)
@@ -33,11 +40,11 @@ static struct at_error *start(struct at_engine *engine, const struct at_unit_con
     if (at_opencsd_refusal(config))
         return at_error_create("cannot decode %s: %s", at_protocol_title(config->protocol),
                                at_opencsd_refusal(config));
-    self->query = (struct at_code_query){.context.el = -1};
-    self->code = (struct at_code){0};
-    self->astray = false;
-    self->tree.client.splits_at_untaken = engine->output != AT_WANT_EVENTS;
-    return at_tree_start(&self->tree, config);
+    self->code =
+        (struct at_code_reader){engine->code, at_walk_rules(config), .query.context.el = -1};
+    AT_TRY(at_tree_start(&self->tree, config));
+    at_path_start(&self->path, engine, &self->code, &self->tree.config);
+    return NULL;
 }
 
 static void feed(struct at_engine *engine, struct at_span bytes)
@@ -53,10 +60,12 @@ static void finish(struct at_engine *engine)
 static void decode(struct at_engine *engine)
 {
     enum at_driver_status status = AT_DRIVER_STEPPED;
-    while (!engine->queue.count && status != AT_DRIVER_IDLE) {
+    while (!at_engine_ready(engine) && status != AT_DRIVER_IDLE) {
         status = at_tree_step(&self_of(engine)->tree);
-        if (status == AT_DRIVER_FAILED)
+        if (status == AT_DRIVER_FAILED) {
+            at_path_take_failure(&self_of(engine)->path);
             at_engine_push_gap(engine, AT_GAP_LOSS);
+        }
     }
 }
 
@@ -73,7 +82,7 @@ struct at_engine *at_opencsd_engine_create(void)
     if (!self)
         return NULL;
     self->engine.backend = &backend;
-    self->tree.client =
-        (struct at_tree_client){on_element, read_code, NULL, self, .totals = &self->engine.totals};
+    self->tree.client = (struct at_tree_client){on_element, read_code, before_packet,
+                                                .context = self, .totals = &self->engine.totals};
     return &self->engine;
 }

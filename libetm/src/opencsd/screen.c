@@ -14,7 +14,7 @@ static bool needs_address(const ocsd_etmv4_i_pkt *packet)
            (packet->type == ETM4_PKT_I_Q && !packet->Q_pkt.addr_present);
 }
 
-static bool is_address(const ocsd_etmv4_i_pkt *packet)
+bool at_v4_is_address(const ocsd_etmv4_i_pkt *packet)
 {
     return is_among(packet, ETM4_PKT_I_ADDR_CTXT_L_32IS0, ETM4_PKT_I_ADDR_CTXT_L_64IS1) ||
            is_among(packet, ETM4_PKT_I_ADDR_MATCH, ETM4_PKT_I_ADDR_L_64IS1);
@@ -61,7 +61,7 @@ static void follow(struct at_screen *screen, const ocsd_etmv4_i_pkt *packet)
     screen->awaits_address |= needs_address(packet);
     screen->atoms_since_address += atoms_of(packet);
     screen->atoms_since_address -= AT_MIN(screen->atoms_since_address, cancels_of(packet));
-    if (is_address(packet) || is_among(packet, ETM4_PKT_I_DISCARD, ETM4_PKT_I_OVERFLOW) ||
+    if (at_v4_is_address(packet) || is_among(packet, ETM4_PKT_I_DISCARD, ETM4_PKT_I_OVERFLOW) ||
         is_among(packet, ETM4_PKT_I_BAD_SEQUENCE, ETM4_PKT_I_RESERVED_CFG)) {
         screen->awaits_address = false;
         screen->atoms_since_address = 0;

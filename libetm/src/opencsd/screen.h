@@ -14,3 +14,6 @@ struct at_screen {
 /* Marks a packet as bad if it is unsafe. Returns an enum at_doubt if it may be valid too, else 0.
  */
 unsigned at_screen_packet(struct at_screen *screen, ocsd_etmv4_i_pkt *packet);
+
+/* Whether it gives the path an address, with or without a context. */
+bool at_v4_is_address(const ocsd_etmv4_i_pkt *packet);

@@ -6,6 +6,7 @@
 #include "backend.h"
 #include "etm/lister.h"
 #include "opencsd/version.h"
+#include "waypoint.h"
 
 enum {
     TRACE_ID = 0x10, /* any will do for a single source */
@@ -72,8 +73,8 @@ static void watch_v4(struct at_tree *tree, const ocsd_etmv4_i_pkt *packet)
 {
     struct at_etm_totals *totals = tree->client.totals;
     int type = (int)packet->type;
-    tree->at_source_address =
-        type >= ETE_PKT_I_SRC_ADDR_MATCH && type <= ETE_PKT_I_SRC_ADDR_L_64IS1;
+    if (type >= ETM4_PKT_I_CTXT && type <= ETM4_PKT_I_ADDR_CTXT_L_64IS1 && packet->context.updated)
+        tree->is_a64 = packet->context.SF;
     if (type >= ETM4_PKT_I_ATOM_F6 && type <= ETM4_PKT_I_ATOM_F3)
         totals->atoms += packet->atom.num;
     else if (type == ETM4_PKT_I_TIMESTAMP)
@@ -100,7 +101,6 @@ static void avert_halt(ocsd_etmv4_i_pkt *packet)
 static void watch(const void *context, ocsd_datapath_op_t operation, ocsd_trc_index_t index,
                   const void *packet, uint32_t size, const uint8_t *bytes)
 {
-    (void)index;
     struct at_tree *tree = (struct at_tree *)context;
     if (operation != OCSD_OP_DATA)
         return;
@@ -131,6 +131,8 @@ static void watch(const void *context, ocsd_datapath_op_t operation, ocsd_trc_in
     }
     if (tree->client.on_element && at_protocol_is_v4(tree->config.protocol))
         avert_halt((ocsd_etmv4_i_pkt *)packet);
+    if (tree->client.before_packet)
+        tree->client.before_packet(tree->client.context, index, packet);
 }
 
 union decoder_config {
@@ -205,9 +207,11 @@ static ocsd_err_t build(struct at_tree *tree)
     if (!handle)
         return OCSD_ERR_MEM;
     union decoder_config config = translate(&tree->config);
+    /* An exception return is an element to commit on every M-profile core, and not only Armv7's. */
+    if (client->on_element && at_protocol_is_v4(tree->config.protocol) &&
+        config.etmv4.core_prof == profile_CortexM)
+        config.etmv4.arch_ver = ARCH_V7;
     int flags = client->on_packet ? OCSD_CREATE_FLG_PACKET_PROC : OCSD_CREATE_FLG_FULL_DECODER;
-    if (client->splits_at_untaken && tree->config.protocol == AT_PROTOCOL_ETE)
-        flags |= ETE_OPFLG_PKTDEC_SRCADDR_N_ATOMS;
     /* Recovering by itself, from an empty return stack for one, OpenCSD 1.3 uses freed memory. */
     if (client->on_element && at_protocol_is_v4(tree->config.protocol))
         flags |= OCSD_OPFLG_PKTDEC_HALT_BAD_PKTS;
@@ -261,6 +265,7 @@ struct at_error *at_tree_start(struct at_tree *tree, const struct at_unit_config
     tree->config = *config;
     tree->state = AT_TREE_LEAD_IN;
     tree->ticks = 0;
+    tree->is_a64 = false;
     tree->screen = (struct at_screen){.most_depth = speculation_depth(config)};
     tree->driver.send = ocsd_dt_process_data;
     pthread_mutex_lock(&opencsd_lock);
@@ -281,7 +286,10 @@ enum at_driver_status at_tree_step(struct at_tree *tree)
 {
     enum at_driver_status status = at_driver_step(&tree->driver);
     if (status == AT_DRIVER_FAILED)
-        lose_sync(tree, "the decoder gave up");
+        lose_sync(tree, at_walk_rules(&tree->config) & AT_RULE_RETURN_STACK
+                            ? "the decoder gave up, as it also does when wrong or missing code "
+                              "leaves its return stack empty"
+                            : "the decoder gave up");
     if (status != AT_DRIVER_IDLE)
         return status;
     /* STM's packets share bytes, and a failure drops those that were held, so damage is the rest.

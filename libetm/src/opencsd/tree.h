@@ -6,12 +6,12 @@
 #include "opencsd/screen.h"
 
 struct at_tree_client {
-    FnTraceElemIn on_element; /* with `read_code`, for a full decoder */
+    FnTraceElemIn on_element; /* with the next two, for a full decoder */
     Fn_MemAcc_CB read_code;
+    void (*before_packet)(void *context, ocsd_trc_index_t index, const void *packet);
     FnDefPktDataIn on_packet; /* for packets alone */
     void *context;
     struct at_etm_totals *totals;
-    bool splits_at_untaken; /* within the range of a source address */
 };
 
 /* A zeroed one, with a client, is ready to start. It must not move. */
@@ -27,8 +27,8 @@ struct at_tree {
     } state;
     uint8_t packet[64]; /* the bytes of the latest */
     size_t packet_size;
-    bool at_source_address; /* the latest packet is one */
-    uint64_t ticks;         /* of the latest ETMv4 or ETE timestamp packet, or 0 */
+    bool is_a64;    /* by the latest context packet */
+    uint64_t ticks; /* of the latest ETMv4 or ETE timestamp packet, or 0 */
 };
 
 AT_MUST_USE struct at_error *at_tree_start(struct at_tree *tree,

@@ -116,15 +116,39 @@ static void check_kernel(const struct at_checker *checker)
     }
 }
 
+static void describe_place(struct at_buffer *out, const struct at_session *session,
+                           const struct at_mismatch_place *place)
+{
+    at_buffer_printf(out, "0x%" PRIx64, place->first);
+    if (place->last != place->first)
+        at_buffer_printf(out, " to 0x%" PRIx64, place->last);
+    if (place->image < session->binaries.count)
+        at_buffer_printf(out, " in %s", session->binaries.items[place->image].path);
+}
+
+static void check_mismatches(const struct at_checker *checker)
+{
+    const struct at_mismatches *mismatches = &checker->account->total.mismatches;
+    if (!mismatches->count)
+        return;
+    AT_AUTO(at_phrase_deinit) struct at_phrase places = {0};
+    for (size_t i = 0; i < mismatches->place_count; i++) {
+        struct at_buffer *item = at_phrase_next(&places);
+        if (item)
+            describe_place(item, checker->session, &mismatches->places[i]);
+    }
+    at_warn(checker->warnings, "code-mismatch",
+            "check that the code is what ran, and its load address",
+            "the trace and the code disagree %s time%s, %s %s; what led there is left out, and "
+            "the rest may be wrong too",
+            at_format_count(mismatches->count).text, at_plural(mismatches->count),
+            mismatches->place_count == AT_MISMATCH_PLACES ? "for instance at" : "at",
+            at_phrase_finish(&places));
+}
+
 void at_check_path(const struct at_checker *checker)
 {
-    struct at_account account = checker->account->total;
+    check_mismatches(checker);
     check_dead_ends(checker);
     check_kernel(checker);
-    if (account.contradictions)
-        at_warn(checker->warnings, "code-mismatch",
-                "check that the code is what ran, and its load address",
-                "the trace and the code disagree: %s of %s ranges end in an unconditional branch "
-                "that was not taken, so the path is not exact",
-                at_format_count(account.contradictions).text, at_format_count(account.ranges).text);
 }

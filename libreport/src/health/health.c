@@ -35,7 +35,7 @@ struct at_error *at_health_add(struct at_health *health, struct at_session *sess
             at_check_path(&checker);
     }
     health->doubtful |=
-        account.doubts || account.contradictions || at_warnings_find(&found, "patched-kernel");
+        account.doubts || account.mismatches.count || at_warnings_find(&found, "patched-kernel");
     at_warnings_append(&health->warnings, &found, named ? capture->name : NULL);
     AT_TRY_ALLOC(!health->warnings.failed);
     return at_image_set_check(session->options.images);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "capture/capture.h"
+#include "etm/mismatch.h"
 
 /* How a sample's thread was found. */
 enum at_attribution {
@@ -32,10 +33,10 @@ struct at_account {
     /* CoreSight, whose samples are ranges. */
     uint64_t fast_bytes; /* of those decoded, by the fast engine */
     uint64_t ranges, atoms, overflows;
-    uint64_t dead_ends;      /* times that the path led to no code */
-    uint64_t contradictions; /* between the trace and the code */
-    bool summed;             /* across contexts, so `attributed` is not exact */
-    unsigned doubts;         /* enum at_doubt */
+    uint64_t dead_ends;              /* times that the path led to no code */
+    struct at_mismatches mismatches; /* between the trace and the code */
+    bool summed;                     /* across contexts, so `attributed` is not exact */
+    unsigned doubts;                 /* enum at_doubt */
 };
 
 /* A CoreSight source whose bytes were skipped. */

@@ -36,7 +36,7 @@ void at_account_add(struct at_account *sum, const struct at_account *part)
     sum->atoms += part->atoms;
     sum->overflows += part->overflows;
     sum->dead_ends += part->dead_ends;
-    sum->contradictions += part->contradictions;
+    at_mismatches_add(&sum->mismatches, &part->mismatches);
     sum->summed |= part->summed;
     sum->doubts |= part->doubts;
 }

@@ -43,7 +43,4 @@ AT_INLINE void at_account_range(struct at_account *account, const struct at_cpu_
     account->ranges += range->times - range->is_part;
     account->attributed[state->thread.source] += range->times;
     account->unconverted += state->ticks && state->time == AT_TIME_UNKNOWN;
-    /* The trace calls a branch untaken that has no choice. T32's IT blocks hide that. */
-    if (range->ending != AT_ENDING_OTHER && !range->conditional && range->isa == AT_ISA_A64)
-        account->contradictions += range->times - range->taken;
 }

@@ -133,27 +133,47 @@ static struct at_error *mend(struct at_etm_reader *reader, const struct slice *s
     return NULL;
 }
 
+/* Adds up the slices of an extent, which are all right. */
+static struct at_error *join(struct scan *scan, unsigned worker, const struct slice *slices)
+{
+    struct at_account account = {0};
+    for (size_t i = 0; i < slices->count; i++) {
+        AT_TRY(at_tally_absorb(&scan->tallies[worker], &slices[i].result->tally));
+        /* The first gap is that of the first slice with one, although their offsets tie. */
+        struct at_account *part = &slices[i].result->account;
+        part->first_gap_reason = account.gaps ? account.first_gap_reason : part->first_gap_reason;
+        at_account_add(&account, part);
+    }
+    at_pass_add(scan->pass, slices->extent->stream, &account);
+    return NULL;
+}
+
+static bool has_mismatch(const struct slice *slices)
+{
+    for (size_t i = 0; i < slices->count; i++) {
+        if (slices[i].result->account.mismatches.count)
+            return true;
+    }
+    return false;
+}
+
 static struct at_error *finish_extent(struct scan *scan, unsigned worker, struct slice *slices)
 {
     struct at_etm_reader *reader = scan->readers[worker];
     const char *refusal;
     AT_TRY(mend(reader, slices, &refusal));
-    struct at_account account = {0};
-    for (size_t i = 0; i < slices->count; i++) {
-        if (!refusal)
-            AT_TRY(at_tally_absorb(&scan->tallies[worker], &slices[i].result->tally));
-        /* The first gap is that of the first slice with one, although their offsets tie. */
-        struct at_account *part = &slices[i].result->account;
-        part->first_gap_reason = account.gaps ? account.first_gap_reason : part->first_gap_reason;
-        at_account_add(&account, part);
+    /* Counts cannot leave out the stretch that led to a mismatch, as events can. */
+    bool is_right = !refusal && !has_mismatch(slices);
+    if (is_right)
+        AT_TRY(join(scan, worker, slices));
+    for (size_t i = 0; i < slices->count; i++)
         drop_result(&slices[i]);
-    }
-    if (!refusal) {
-        at_pass_add(scan->pass, slices->extent->stream, &account);
+    if (is_right)
         return NULL;
-    }
-    AT_TRY(at_etm_check_handover(scan->session, slices->extent, refusal));
-    AT_TRY(at_etm_reader_start(reader, slices->extent, AT_ENGINE_OPENCSD, AT_WANT_COUNTS));
+    if (refusal)
+        AT_TRY(at_etm_check_handover(scan->session, slices->extent, refusal));
+    AT_TRY(at_etm_reader_start(reader, slices->extent, refusal ? AT_ENGINE_OPENCSD : AT_ENGINE_FAST,
+                               AT_WANT_EVERY_BRANCH));
     return count_whole(scan, worker);
 }
 

@@ -84,7 +84,9 @@ struct at_error *at_etm_check_handover(const struct at_session *session,
 
 struct at_account at_etm_reader_account(const struct at_etm_reader *reader)
 {
-    struct at_account account = at_extent_account(reader->extent, at_engine_totals(reader->engine));
+    const struct at_etm_totals *totals = at_engine_totals(reader->engine);
+    struct at_account account = at_extent_account(reader->extent, totals);
+    account.mismatches = totals->mismatches;
     account.summed = reader->output == AT_WANT_SUMS;
     account.fast_bytes = reader->type == AT_ENGINE_FAST ? account.decoded_bytes : 0;
     return account;

@@ -32,6 +32,12 @@ static inline bool at_a64_may_branch(uint32_t word)
 
 struct at_a64_instruction at_a64_classify(uint32_t word);
 
+/* UDF, which always faults. Padding and small numbers read as it. */
+static inline bool at_a64_is_undefined(uint32_t word)
+{
+    return word >> 16 == 0;
+}
+
 static inline bool at_a64_is_branch(enum at_a64_class type)
 {
     return type >= AT_A64_CONDITIONAL && type <= AT_A64_EXCEPTION_RETURN;
@@ -42,5 +48,11 @@ static inline bool at_a64_is_direct(enum at_a64_class type)
     return type >= AT_A64_CONDITIONAL && type <= AT_A64_CALL;
 }
 
-/* PAuth_LR's returns, compare-and-branch and TEXIT, which older decoders run past. */
-bool at_a64_is_recent_branch(uint32_t word);
+/* A quick test that PAuth_LR's returns, compare-and-branch and TEXIT pass, and little else. */
+static inline bool at_a64_may_be_recent_branch(uint32_t word)
+{
+    return (word & 0x7e000000) == 0x74000000 || word >> 24 == 0x55 || word >> 24 == 0xd6;
+}
+
+/* For a decoder that knows only Armv8.0: a branch that leads the same way, or else the word. */
+uint32_t at_a64_as_early_branch(uint32_t word);

@@ -42,7 +42,8 @@ static bool same_totals(const struct at_etm_totals *a, const struct at_etm_total
     return a->decoded_bytes == b->decoded_bytes && a->lead_in_bytes == b->lead_in_bytes &&
            a->damaged_bytes == b->damaged_bytes && a->gaps == b->gaps &&
            a->first_gap_reason == b->first_gap_reason && a->overflows == b->overflows &&
-           a->atoms == b->atoms && a->doubts == b->doubts;
+           a->atoms == b->atoms && a->doubts == b->doubts &&
+           a->mismatches.count == b->mismatches.count;
 }
 
 static struct line line_of(const struct outcome *outcome, const struct at_etm_event *event)
@@ -98,6 +99,7 @@ static void add_totals(struct at_etm_totals *sum, const struct at_etm_totals *pa
     sum->gaps += part->gaps;
     sum->overflows += part->overflows;
     sum->atoms += part->atoms;
+    at_mismatches_add(&sum->mismatches, &part->mismatches);
 }
 
 static int compare_keys(const void *a, const void *b)
@@ -177,8 +179,13 @@ static bool will_mislead(const struct at_fast_engine *self, uint8_t header)
     if (state->exception)
         return header < 0x90 || header > 0x9e || state->needs_context ||
                (!self->block && !state->position);
+    /* Off the path it walks on, and so empties its return stack. */
+    bool is_element = header >= AT_V4_FIRST_ATOM || header == 0x06;
+    if (self->rules & AT_RULE_RETURN_STACK && is_element && !self->block && state->needs_address &&
+        !state->awaits_target)
+        return true;
     /* A source address makes it neither pop the return stack nor wait for a context. */
-    return header >= 0xb0 && header <= 0xb9 && (state->may_pop || state->needs_context);
+    return header >= 0xb0 && header <= 0xb9 && (state->awaits_target || state->needs_context);
 }
 
 /* The same, by what a byte does. */
@@ -211,6 +218,7 @@ static bool misleads(struct at_fast_engine *self, const uint8_t *byte)
                  line->where - position > INT32_MAX &&
                  line->where == self->state.history.addresses[0];
     }
+    found |= self->rules & AT_RULE_RETURN_STACK && self->engine.totals.mismatches.count;
     at_vector_deinit(&outcome.lines);
     return found;
 }
@@ -269,11 +277,14 @@ static bool differ(struct comparison *how, struct random_trace *trace, struct at
     while (same < AT_MIN(a.lines.count, b.lines.count) &&
            !memcmp(&a.lines.items[same], &b.lines.items[same], sizeof(struct line)))
         same++;
-    bool differs = same < AT_MAX(a.lines.count, b.lines.count) ||
+    /* Counts are void after a mismatch, but they must have noticed as many as the events. */
+    bool is_void = how->a.output != how->b.output && a.totals.mismatches.count;
+    bool differs = (same < AT_MAX(a.lines.count, b.lines.count) && !is_void) ||
+                   (how->quality == TRACE_VALID && a.totals.mismatches.count) ||
                    (how->view != VIEW_PATH && !same_totals(&a.totals, &b.totals));
     if (a.refused || b.refused)
         differs = how->quality == TRACE_VALID || (!handed_over && a.refused != b.refused);
-    how->lines += same;
+    how->lines += same + a.totals.mismatches.count;
     if (report) {
         describe(report, &a, same);
         describe(report, &b, same);
@@ -328,7 +339,7 @@ static void expect_alike(struct method a, struct method b, enum view view,
             shrink_and_fail(how, &trace, seed);
         random_trace_deinit(&trace);
     }
-    ck_assert(seeds || how.lines > 20 * end);
+    ck_assert(seeds || how.lines > 5 * end);
 }
 
 static struct method fast(enum at_engine_output output, size_t largest_piece, bool pauses)

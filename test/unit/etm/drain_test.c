@@ -148,12 +148,12 @@ TEST(dumping_gives_the_packet_that_the_end_cut)
 
 TEST(only_an_end_that_reports_loss_is_a_gap)
 {
-    struct at_opencsd_engine self = {0};
+    struct at_opencsd_engine self = {.path.engine = &self.engine};
     ocsd_generic_trace_elem end = {.elem_type = OCSD_GEN_TRC_ELEM_EO_TRACE};
     const unsync_info_t reasons[] = {UNSYNC_EOT, UNSYNC_OVERFLOW, UNSYNC_BAD_PACKET};
     for (size_t i = 0; i < AT_COUNT(reasons); i++) {
         end.unsync_eot_info = reasons[i];
-        at_opencsd_translate(&self, &end);
+        at_opencsd_translate(&self, 0, &end);
         ck_assert_int_eq(self.engine.queue.items[i].type, i ? AT_ETM_GAP : AT_ETM_END);
     }
     at_vector_deinit(&self.engine.queue);

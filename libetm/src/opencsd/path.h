@@ -1,0 +1,76 @@
+/*
+ * OpenCSD believes any code that it is given, and walks on where the trace contradicts it. So the
+ * path is followed once more beside it, from its packets and elements, and only what fits is kept.
+ */
+#pragma once
+
+#include "opencsd/code.h"
+#include "opencsd/notes.h"
+#include "return_stack.h"
+#include "stretch.h"
+
+enum {
+    AT_PATH_CAUSES = 256 /* more than any unit leaves unresolved */
+};
+
+enum at_path_state {
+    AT_PATH_UNKNOWN, /* until the trace gives an address */
+    AT_PATH_KNOWN,
+    AT_PATH_AWAITS_TARGET, /* of an indirect branch */
+};
+
+struct at_path {
+    struct at_engine *engine;
+    struct at_code_reader *code;
+    const struct at_unit_config *config;
+
+    enum at_path_state state;
+    uint64_t position;
+    enum at_isa isa; /* of the latest range */
+    bool has_walked; /* since the last address */
+    struct at_return_stack returns;
+
+    /* A unit that speculates can cancel its packets, so only elements say what it did. */
+    bool trusts_packets;
+    struct at_note note;      /* of the latest packet */
+    struct at_note exception; /* that awaits its address, if its type says so */
+    uint64_t spare_atoms;     /* since the last address, for which no range has come */
+    unsigned q_stretches;     /* still to end, of the two that meet at a Q element's address */
+    uint64_t onward;          /* where OpenCSD goes on unless it gets an address; or 0 */
+
+    /* The packets whose ranges no atom ends, until their elements have come. */
+    struct at_path_cause {
+        uint32_t index;
+        enum at_note_type type;
+    } causes[AT_PATH_CAUSES];
+    size_t first_cause, end_of_causes;
+};
+
+void at_path_start(struct at_path *path, struct at_engine *engine, struct at_code_reader *code,
+                   const struct at_unit_config *config);
+
+/* Takes a packet before OpenCSD does. `index` is the one that its elements will have. */
+void at_path_take_packet(struct at_path *path, uint32_t index, const void *packet);
+
+/* After the last packet's elements. */
+void at_path_finish(struct at_path *path);
+
+/* OpenCSD has given up, and goes on at the next sync. */
+void at_path_take_failure(struct at_path *path);
+
+/* A range as OpenCSD gives it. */
+struct at_opencsd_range {
+    uint64_t start, last, end;
+    enum at_isa isa;
+    bool taken, ends_at_waypoint;
+};
+
+void at_path_take_range(struct at_path *path, uint32_t index, const struct at_opencsd_range *range);
+void at_path_take_trace_on(struct at_path *path);
+void at_path_take_no_code(struct at_path *path, uint32_t index, uint64_t address);
+
+/* Runs up to the preferred return address of an ETMv4 or ETE exception. */
+void at_path_run_to_exception(struct at_path *path, uint64_t address);
+
+/* Ends the stretch. The path goes on at the next address, which can be any. */
+void at_path_leave(struct at_path *path);

@@ -1,0 +1,51 @@
+#include "stretch.h"
+
+/* NULL if there is none. */
+static struct at_etm_event *last_range(struct at_engine *engine)
+{
+    for (size_t i = engine->queue.count; engine->has_stretch && i > engine->stretch_start; i--) {
+        if (engine->queue.items[i - 1].type == AT_ETM_RANGE)
+            return &engine->queue.items[i - 1];
+    }
+    return NULL;
+}
+
+void at_stretch_drop(struct at_engine *engine)
+{
+    if (!engine->has_stretch) {
+        at_engine_push_gap(engine, AT_GAP_LOSS);
+        return;
+    }
+    struct at_etm_event *events = engine->queue.items;
+    size_t kept = engine->stretch_start;
+    events[kept++] = (struct at_etm_event){AT_ETM_GAP, .gap.kind = AT_GAP_LOSS};
+    for (size_t i = kept; i < engine->queue.count; i++) {
+        if (events[i].type != AT_ETM_RANGE && events[i].type != AT_ETM_EXCEPTION_RETURN)
+            events[kept++] = events[i];
+    }
+    engine->queue.count = kept;
+    at_stretch_keep(engine);
+}
+
+static struct at_mismatch_place place_of(struct at_engine *engine,
+                                         const struct at_code_query *position, uint64_t goal)
+{
+    const struct at_etm_event *event = last_range(engine);
+    if (event && !goal) {
+        const struct at_range *range = &event->range;
+        return (struct at_mismatch_place){range->start, at_range_last(range), range->bias,
+                                          range->image};
+    }
+    struct at_code code;
+    engine->code.find(engine->code.context, position, &code);
+    return (struct at_mismatch_place){position->address, goal ?: position->address, code.bias,
+                                      code.image};
+}
+
+void at_stretch_refute(struct at_engine *engine, const struct at_code_query *position,
+                       uint64_t goal)
+{
+    struct at_mismatches found = {1, {place_of(engine, position, goal)}, 1};
+    at_mismatches_add(&engine->totals.mismatches, &found);
+    at_stretch_drop(engine);
+}
