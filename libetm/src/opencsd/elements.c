@@ -18,7 +18,7 @@ static void add_range(struct at_opencsd_engine *self, uint32_t index,
         .taken = element->last_instr_exec,
         .ends_at_waypoint = element->last_i_type != OCSD_INSTR_OTHER,
     };
-    at_path_take_range(&self->path, index, &range);
+    at_audit_take_range(&self->audit, index, &range);
 }
 
 /* An id that a packet leaves out is unchanged. */
@@ -42,7 +42,7 @@ static bool is_loss(unsync_info_t reason)
 
 static void add_end(struct at_opencsd_engine *self, unsync_info_t reason)
 {
-    at_path_finish(&self->path);
+    at_audit_finish(&self->audit);
     if (reason == UNSYNC_EOT)
         at_engine_push_value(&self->engine, AT_ETM_END, 0);
     else
@@ -59,11 +59,11 @@ static void add_exception(struct at_opencsd_engine *self, const ocsd_generic_tra
 {
     uint64_t address = element->excep_ret_addr ? element->en_addr : 0;
     if (at_protocol_is_v4(self->tree.config.protocol) && element->excep_ret_addr)
-        at_path_run_to_exception(&self->path, address);
-    else if (self->path.state != AT_PATH_KNOWN)
+        at_audit_run_to_exception(&self->audit, address);
+    else if (self->audit.state != AT_AUDIT_KNOWN)
         address = 0; /* PTM's is only as good as the path that led there. */
     if (!element->excep_data_marker)
-        at_path_leave(&self->path);
+        at_audit_leave(&self->audit);
     at_engine_push(
         &self->engine,
         (struct at_etm_event){AT_ETM_EXCEPTION,
@@ -92,23 +92,23 @@ void at_opencsd_translate(struct at_opencsd_engine *self, uint32_t index,
         add_timestamp(self, element->timestamp);
         return;
     case OCSD_GEN_TRC_ELEM_ADDR_NACC:
-        at_path_take_no_code(&self->path, index, element->st_addr);
+        at_audit_take_no_code(&self->audit, index, element->st_addr);
         break;
     case OCSD_GEN_TRC_ELEM_I_RANGE_NOPATH:
-        at_path_leave(&self->path);
+        at_audit_leave(&self->audit);
         at_engine_push_value(engine, AT_ETM_NO_PATH, element->num_instr_range);
         break;
     case OCSD_GEN_TRC_ELEM_MEMTRANS:
         if (element->mem_trans == OCSD_MEM_TRANS_FAIL)
-            at_path_leave(&self->path);
+            at_audit_leave(&self->audit);
         break;
     case OCSD_GEN_TRC_ELEM_NO_SYNC:
-        at_path_leave(&self->path);
+        at_audit_leave(&self->audit);
         at_engine_push_gap(engine,
                            is_loss(element->unsync_eot_info) ? AT_GAP_LOSS : AT_GAP_NO_SYNC);
         break;
     case OCSD_GEN_TRC_ELEM_TRACE_ON:
-        at_path_take_trace_on(&self->path);
+        at_audit_take_trace_on(&self->audit);
         at_engine_push_gap(engine, element->trace_on_reason == TRACE_ON_OVERFLOW ? AT_GAP_LOSS
                                                                                  : AT_GAP_TRACE_ON);
         break;

@@ -1,14 +1,14 @@
 /* OpenCSD's elements as events. */
 #pragma once
 
-#include "opencsd/path.h"
+#include "opencsd/audit.h"
 #include "opencsd/tree.h"
 
 struct at_opencsd_engine {
     struct at_engine engine;
     struct at_tree tree;
     struct at_code_reader code;
-    struct at_path path;
+    struct at_audit audit;
 };
 
 /* Queues the events that an element gives. */

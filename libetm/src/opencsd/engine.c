@@ -19,7 +19,7 @@ static ocsd_datapath_resp_t on_element(const void *context, ocsd_trc_index_t ind
 static void before_packet(void *context, ocsd_trc_index_t index, const void *packet)
 {
     struct at_opencsd_engine *self = context;
-    at_path_take_packet(&self->path, (uint32_t)index, packet);
+    at_audit_take_packet(&self->audit, (uint32_t)index, packet);
 }
 
 /* It asks for a page of its cache, which may reach past the mapping. */
@@ -43,7 +43,7 @@ static struct at_error *start(struct at_engine *engine, const struct at_unit_con
     self->code =
         (struct at_code_reader){engine->code, at_walk_rules(config), .query.context.el = -1};
     AT_TRY(at_tree_start(&self->tree, config));
-    at_path_start(&self->path, engine, &self->code, &self->tree.config);
+    at_audit_start(&self->audit, engine, &self->code, &self->tree.config);
     return NULL;
 }
 
@@ -63,7 +63,7 @@ static void decode(struct at_engine *engine)
     while (!at_engine_ready(engine) && status != AT_DRIVER_IDLE) {
         status = at_tree_step(&self_of(engine)->tree);
         if (status == AT_DRIVER_FAILED) {
-            at_path_take_failure(&self_of(engine)->path);
+            at_audit_take_failure(&self_of(engine)->audit);
             at_engine_push_gap(engine, AT_GAP_LOSS);
         }
     }

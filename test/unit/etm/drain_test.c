@@ -148,7 +148,7 @@ TEST(dumping_gives_the_packet_that_the_end_cut)
 
 TEST(only_an_end_that_reports_loss_is_a_gap)
 {
-    struct at_opencsd_engine self = {.path.engine = &self.engine};
+    struct at_opencsd_engine self = {.audit.engine = &self.engine};
     ocsd_generic_trace_elem end = {.elem_type = OCSD_GEN_TRC_ELEM_EO_TRACE};
     const unsync_info_t reasons[] = {UNSYNC_EOT, UNSYNC_OVERFLOW, UNSYNC_BAD_PACKET};
     for (size_t i = 0; i < AT_COUNT(reasons); i++) {

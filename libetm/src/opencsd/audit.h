@@ -10,21 +10,21 @@
 #include "stretch.h"
 
 enum {
-    AT_PATH_CAUSES = 256 /* more than any unit leaves unresolved */
+    AT_AUDIT_CAUSES = 256 /* more than any unit leaves unresolved */
 };
 
-enum at_path_state {
-    AT_PATH_UNKNOWN, /* until the trace gives an address */
-    AT_PATH_KNOWN,
-    AT_PATH_AWAITS_TARGET, /* of an indirect branch */
+enum at_audit_state {
+    AT_AUDIT_UNKNOWN, /* until the trace gives an address */
+    AT_AUDIT_KNOWN,
+    AT_AUDIT_AWAITS_TARGET, /* of an indirect branch */
 };
 
-struct at_path {
+struct at_audit {
     struct at_engine *engine;
     struct at_code_reader *code;
     const struct at_unit_config *config;
 
-    enum at_path_state state;
+    enum at_audit_state state;
     uint64_t position;
     enum at_isa isa; /* of the latest range */
     bool has_walked; /* since the last address */
@@ -39,24 +39,24 @@ struct at_path {
     uint64_t onward;          /* where OpenCSD goes on unless it gets an address; or 0 */
 
     /* The packets whose ranges no atom ends, until their elements have come. */
-    struct at_path_cause {
+    struct at_audit_cause {
         uint32_t index;
         enum at_note_type type;
-    } causes[AT_PATH_CAUSES];
+    } causes[AT_AUDIT_CAUSES];
     size_t first_cause, end_of_causes;
 };
 
-void at_path_start(struct at_path *path, struct at_engine *engine, struct at_code_reader *code,
+void at_audit_start(struct at_audit *audit, struct at_engine *engine, struct at_code_reader *code,
                    const struct at_unit_config *config);
 
 /* Takes a packet before OpenCSD does. `index` is the one that its elements will have. */
-void at_path_take_packet(struct at_path *path, uint32_t index, const void *packet);
+void at_audit_take_packet(struct at_audit *audit, uint32_t index, const void *packet);
 
 /* After the last packet's elements. */
-void at_path_finish(struct at_path *path);
+void at_audit_finish(struct at_audit *audit);
 
 /* OpenCSD has given up, and goes on at the next sync. */
-void at_path_take_failure(struct at_path *path);
+void at_audit_take_failure(struct at_audit *audit);
 
 /* A range as OpenCSD gives it. */
 struct at_opencsd_range {
@@ -65,12 +65,12 @@ struct at_opencsd_range {
     bool taken, ends_at_waypoint;
 };
 
-void at_path_take_range(struct at_path *path, uint32_t index, const struct at_opencsd_range *range);
-void at_path_take_trace_on(struct at_path *path);
-void at_path_take_no_code(struct at_path *path, uint32_t index, uint64_t address);
+void at_audit_take_range(struct at_audit *audit, uint32_t index, const struct at_opencsd_range *range);
+void at_audit_take_trace_on(struct at_audit *audit);
+void at_audit_take_no_code(struct at_audit *audit, uint32_t index, uint64_t address);
 
 /* Runs up to the preferred return address of an ETMv4 or ETE exception. */
-void at_path_run_to_exception(struct at_path *path, uint64_t address);
+void at_audit_run_to_exception(struct at_audit *audit, uint64_t address);
 
 /* Ends the stretch. The path goes on at the next address, which can be any. */
-void at_path_leave(struct at_path *path);
+void at_audit_leave(struct at_audit *audit);
