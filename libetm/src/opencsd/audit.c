@@ -1,7 +1,7 @@
 #include "opencsd/audit.h"
 
 void at_audit_start(struct at_audit *audit, struct at_engine *engine, struct at_code_reader *code,
-                   const struct at_unit_config *config)
+                    const struct at_unit_config *config)
 {
     bool speculates = at_protocol_is_v4(config->protocol) && config->registers[AT_TRCIDR8];
     *audit = (struct at_audit){engine, code, config, .trusts_packets = !speculates};
@@ -304,7 +304,8 @@ static void take_source_address(struct at_audit *audit, uint64_t source, uint64_
     uint64_t start = audit->position;
     if (audit->state == AT_AUDIT_KNOWN && start > source)
         report_mismatch(audit, source);
-    if (audit->state != AT_AUDIT_KNOWN || (!run_through(audit, start, source, end) && start != source))
+    if (audit->state != AT_AUDIT_KNOWN ||
+        (!run_through(audit, start, source, end) && start != source))
         run_through(audit, source, source, end);
 }
 
@@ -324,7 +325,8 @@ static void take_straight_run(struct at_audit *audit, const struct at_opencsd_ra
     audit->position = given->end;
 }
 
-void at_audit_take_range(struct at_audit *audit, uint32_t index, const struct at_opencsd_range *range)
+void at_audit_take_range(struct at_audit *audit, uint32_t index,
+                         const struct at_opencsd_range *range)
 {
     switch (cause_of(audit, index)) {
     case AT_NOTE_EXCEPTION:
@@ -377,7 +379,8 @@ void at_audit_run_to_exception(struct at_audit *audit, uint64_t address)
     if (audit->state == AT_AUDIT_KNOWN && address < audit->position) {
         report_mismatch(audit, address);
     } else if (audit->state == AT_AUDIT_KNOWN && address > audit->position) {
-        struct at_walk walk = at_code_reader_walk(audit->code, audit->isa, audit->position, address);
+        struct at_walk walk =
+            at_code_reader_walk(audit->code, audit->isa, audit->position, address);
         if (walk.end == AT_WALK_AT_LIMIT && reaches(&walk, address))
             at_stretch_add(audit->engine, &walk.range);
         else

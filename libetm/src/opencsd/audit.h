@@ -47,7 +47,7 @@ struct at_audit {
 };
 
 void at_audit_start(struct at_audit *audit, struct at_engine *engine, struct at_code_reader *code,
-                   const struct at_unit_config *config);
+                    const struct at_unit_config *config);
 
 /* Takes a packet before OpenCSD does. `index` is the one that its elements will have. */
 void at_audit_take_packet(struct at_audit *audit, uint32_t index, const void *packet);
@@ -65,7 +65,8 @@ struct at_opencsd_range {
     bool taken, ends_at_waypoint;
 };
 
-void at_audit_take_range(struct at_audit *audit, uint32_t index, const struct at_opencsd_range *range);
+void at_audit_take_range(struct at_audit *audit, uint32_t index,
+                         const struct at_opencsd_range *range);
 void at_audit_take_trace_on(struct at_audit *audit);
 void at_audit_take_no_code(struct at_audit *audit, uint32_t index, uint64_t address);
 
