@@ -60,6 +60,12 @@ bool at_unit_has_timestamps(const struct at_unit_config *config)
                                                : config->registers[AT_ETMCR] >> 28 & 1;
 }
 
+bool at_unit_counts_cycles(const struct at_unit_config *config)
+{
+    return at_protocol_is_v4(config->protocol) ? config->registers[AT_TRCCONFIGR] >> 4 & 1
+                                               : config->registers[AT_ETMCR] >> 12 & 1;
+}
+
 enum at_thread_field at_unit_thread_field(const struct at_unit_config *config)
 {
     if (!at_protocol_is_v4(config->protocol))

@@ -80,6 +80,7 @@ static inline bool at_protocol_has_instructions(enum at_protocol protocol)
 unsigned at_unit_version(const struct at_unit_config *config);
 
 bool at_unit_has_timestamps(const struct at_unit_config *config);
+bool at_unit_counts_cycles(const struct at_unit_config *config);
 
 /* Where Linux puts the running thread's id, with this configuration. */
 enum at_thread_field {

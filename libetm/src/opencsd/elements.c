@@ -118,7 +118,9 @@ void at_opencsd_translate(struct at_opencsd_engine *self, uint32_t index,
     default:
         break;
     }
-    /* A count that the unit calls unknown comes as 0. */
-    if (element->has_cc && element->cycle_count)
+    /* A count that the unit calls unknown comes as 0. One at a start is of the pause before it. */
+    bool is_start = element->elem_type == OCSD_GEN_TRC_ELEM_TRACE_ON ||
+                    element->elem_type == OCSD_GEN_TRC_ELEM_PE_CONTEXT;
+    if (element->has_cc && element->cycle_count && !is_start)
         at_engine_push_value(engine, AT_ETM_CYCLES, element->cycle_count);
 }

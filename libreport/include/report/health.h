@@ -9,12 +9,19 @@ struct at_health {
     uint64_t bytes, decoded_bytes, padding_bytes, skipped_bytes;
     bool lossy;        /* trace was lost or skipped, apart from the edges of a buffer */
     bool doubtful;     /* a CoreSight path may be wrong */
+    bool lacks_code;   /* a CoreSight path breaks off for want of it */
     bool cut_off;      /* a capture ends early */
     double lost_share; /* of the trace, in the capture that lost most; it may be an estimate */
     struct at_warnings warnings;
 };
 
 void at_health_deinit(struct at_health *health);
+
+/* Whether a CoreSight path had code throughout, and passed every check that the trace allows. */
+static inline bool at_health_is_exact(const struct at_health *health)
+{
+    return !health->doubtful && !health->lacks_code;
+}
 
 /* What the report rests on. A warning about anything else would be noise. */
 enum at_concern {

@@ -66,6 +66,7 @@ static void add_health(struct at_health *sum, const struct at_health *part)
     sum->cut_off |= part->cut_off;
     sum->lost_share = AT_MAX(sum->lost_share, part->lost_share);
     sum->doubtful |= part->doubtful;
+    sum->lacks_code |= part->lacks_code;
     at_warnings_append(&sum->warnings, &part->warnings, NULL);
 }
 

@@ -45,20 +45,22 @@ bool at_check_sources(const struct at_checker *checker)
         at_warn(checker->warnings, "decoder-limit", "link armtrace against a newer OpenCSD",
                 "OpenCSD %s %s; the counts are not exact", at_opencsd_version(),
                 at_doubt_text((enum at_doubt)(left & -left)));
-    return checker->account->undecoded.count || account.overflows;
+    return checker->account->undecoded.count || account.overflows || account.mismatches.count;
 }
 
 void at_describe_coverage(struct at_buffer *out, const struct at_account *account)
 {
-    /* Each atom is one range, if its code is at hand. */
-    if (account->atoms)
-        at_buffer_printf(out, "%s of the traced branches could be followed",
-                         at_format_percent((double)AT_MIN(account->ranges, account->atoms) /
-                                           (double)account->atoms)
-                             .text);
-    else
-        at_buffer_printf(out, "the path breaks off %s time%s",
-                         at_format_count(account->dead_ends).text, at_plural(account->dead_ends));
+    at_buffer_printf(out, "the path breaks off %s time%s", at_format_count(account->dead_ends).text,
+                     at_plural(account->dead_ends));
+    /*
+     * Each atom is one range, if its code is at hand. Exceptions add a few ranges, so a share near
+     * the whole says nothing. After a mismatch, missing code is not the only cause.
+     */
+    const double highest_telling_share = 0.99;
+    double share = account->atoms ? (double)account->ranges / (double)account->atoms : 1;
+    if (share <= highest_telling_share && !account->mismatches.count)
+        at_buffer_printf(out, ", and %s of the traced branches could be followed",
+                         at_format_percent(share).text);
 }
 
 bool at_binary_lacks_file(const struct at_session *session, const struct at_binary *binary)

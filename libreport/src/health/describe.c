@@ -74,13 +74,17 @@ static uint64_t common_interval(const struct at_capture *capture)
     return interval;
 }
 
-void at_describe_capture(struct at_buffer *out, const struct at_capture *capture)
+void at_describe_capture(struct at_buffer *out, const struct at_capture *capture,
+                         size_t traced_cpus)
 {
     size_t cpus = 0, threads = 0;
     at_vector_for_each (stream, &capture->streams) {
         cpus += stream->cpu != AT_NONE;
         threads += stream->cpu == AT_NONE && stream->tid != AT_NONE;
     }
+    /* CPUs that share a sink share a stream. A thread's own trace need not say where it ran. */
+    if (traced_cpus && !threads)
+        cpus = traced_cpus;
     at_buffer_printf(out, "%s: %s of %s", capture->name, at_format_bytes(capture->bytes).text,
                      at_trace_source_of(capture)->title);
     if (cpus)

@@ -5,7 +5,8 @@
 #include "support/buffer.h"
 
 /* "perf.data: SPE from 4 CPUs (Arm Neoverse N1), 1 in 4,096 operations" */
-void at_describe_capture(struct at_buffer *out, const struct at_capture *capture);
+void at_describe_capture(struct at_buffer *out, const struct at_capture *capture,
+                         size_t traced_cpus);
 
 /* "Arm Neoverse N1", or a MIDR that no model has; nothing when unknown. */
 void at_describe_models(struct at_buffer *out, const struct at_capture *capture);

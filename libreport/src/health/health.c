@@ -36,6 +36,7 @@ struct at_error *at_health_add(struct at_health *health, struct at_session *sess
     }
     health->doubtful |=
         account.doubts || account.mismatches.count || at_warnings_find(&found, "patched-kernel");
+    health->lacks_code |= account.dead_ends > 0;
     at_warnings_append(&health->warnings, &found, named ? capture->name : NULL);
     AT_TRY_ALLOC(!health->warnings.failed);
     return at_image_set_check(session->options.images);

@@ -137,11 +137,12 @@ static struct at_error *describe(struct at_stats *stats, struct at_buffer *text,
     return NULL;
 }
 
-static struct at_error *add_description(struct at_stats *stats, const struct at_session *session)
+static struct at_error *add_description(struct at_stats *stats, const struct at_session *session,
+                                        const struct at_pass_account *pass)
 {
     AT_AUTO(at_buffer_deinit) struct at_buffer text = {0};
     const char *line, *models, *filters;
-    at_describe_capture(&text, session->capture);
+    at_describe_capture(&text, session->capture, pass->traced_cpus);
     AT_TRY(describe(stats, &text, &line));
     at_describe_models(&text, session->capture);
     AT_TRY(describe(stats, &text, &models));
@@ -221,7 +222,7 @@ struct at_error *at_stats_add(struct at_stats *stats, struct at_session *session
     if (!was_doubtful && stats->totals->intervals == AT_INTERVALS_DOUBTFUL)
         at_warn_unequal_intervals(&stats->health);
     AT_TRY(describe_filter(stats, session->options.filter));
-    AT_TRY(add_description(stats, session));
+    AT_TRY(add_description(stats, session, &pass));
     AT_TRY(at_health_add(&stats->health, session, &pass, view->concern, named));
     stats->cut_off = stats->health.cut_off;
     stats->lost_share = stats->health.lost_share;

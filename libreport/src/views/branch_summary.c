@@ -119,7 +119,7 @@ static void write_totals(const struct at_stats *stats, struct at_writer *writer,
         at_columns_bind(&columns,
                         AT_COLUMNS(AT_DATUM("ranges", at_count(counts->ranges)),
                                    AT_DATUM("instructions", at_count(counts->instructions)),
-                                   AT_DATUM("exact", at_bool(!stats->health.doubtful)),
+                                   AT_DATUM("exact", at_bool(at_health_is_exact(&stats->health))),
                                    AT_DATUM("predictor", at_text(predictor))),
                         binding);
     at_write_row(writer, AT_SHAPE_RECORD, "totals", columns.items, totals);

@@ -407,7 +407,7 @@ static void write_totals(const struct at_stats *stats, struct at_writer *writer)
                             AT_DATUM("cycles", at_count_if(own->totals.has_cycles, self->cycles)),
                             AT_DATUM("untimed_instructions", at_count(self->untimed)),
                             AT_DATUM("cut_instructions", at_count(own->totals.cut_instructions)),
-                            AT_DATUM("exact", at_bool(!stats->health.doubtful))),
+                            AT_DATUM("exact", at_bool(at_health_is_exact(&stats->health)))),
                  NULL);
 }
 

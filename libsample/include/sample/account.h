@@ -64,6 +64,7 @@ struct at_pass_account {
     AT_VECTOR(struct at_account) streams;         /* at the indices of the capture's */
     AT_VECTOR(struct at_binary_account) binaries; /* at the indices of the session's */
     AT_VECTOR(struct at_undecoded) undecoded;
+    size_t traced_cpus; /* that the decoded CoreSight trace came from; they can share a stream */
 };
 
 void at_pass_account_deinit(struct at_pass_account *account);

@@ -158,6 +158,19 @@ static void planner_deinit(struct planner *planner)
     at_vector_deinit(&planner->blocks);
 }
 
+static size_t count_cpus(const struct at_plan *plan)
+{
+    size_t count = 0;
+    at_vector_for_each (lane, &plan->lanes) {
+        int32_t cpu = lane->extents->unit->cpu;
+        const struct at_lane *first = plan->lanes.items;
+        while (first->extents->unit->cpu != cpu)
+            first++;
+        count += first == lane && cpu != AT_NONE;
+    }
+    return count;
+}
+
 struct at_error *at_plan_init(struct at_plan *plan, struct at_pass *pass, bool packets)
 {
     struct at_session *session = pass->session;
@@ -171,7 +184,9 @@ struct at_error *at_plan_init(struct at_plan *plan, struct at_pass *pass, bool p
     }
     AT_TRY(at_parallel_for(session->options.threads, planner.blocks.count, survey_block, &planner));
     at_vector_sort(&pass->account.undecoded, compare_undecoded);
-    return make_lanes(plan, capture);
+    AT_TRY(make_lanes(plan, capture));
+    pass->account.traced_cpus = count_cpus(plan);
+    return NULL;
 }
 
 void at_plan_deinit(struct at_plan *plan)

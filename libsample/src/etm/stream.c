@@ -32,10 +32,15 @@ static struct at_error *advance(struct stream *stream)
     if (turn.opens_extent)
         at_lane_cursor_start(cursor, &stream->synthesis, reader->extent);
     uint64_t ticks = cursor->state.ticks;
+    bool counts_cycles = at_unit_counts_cycles(&reader->extent->unit->config);
     while (reader->next < reader->ready && !at_batch_is_full(stream->synthesis.batch) &&
-           cursor->state.ticks == ticks)
-        reader->next +=
-            at_lane_cursor_take(cursor, &stream->synthesis, &reader->queue.items[reader->next]);
+           cursor->state.ticks == ticks) {
+        if (!at_lane_cursor_take(cursor, &stream->synthesis, &reader->queue.items[reader->next]))
+            break;
+        reader->next++;
+        if (counts_cycles && cursor->selected)
+            AT_TRY(at_row_cycles_follow(&cursor->cycles, reader, stream->synthesis.request));
+    }
     bool closes = reader->next == reader->ready && reader->ended && cursor->state.ticks == ticks;
     if (closes)
         at_lane_cursor_finish(cursor, &stream->synthesis);

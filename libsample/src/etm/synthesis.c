@@ -150,13 +150,6 @@ static struct at_sample sample_at(const struct at_cpu_state *state, uint64_t ip,
     };
 }
 
-static bool wants_branch(const struct at_stream_request *request, uint32_t flags)
-{
-    const struct at_itrace *itrace = &request->itrace;
-    return (itrace->events ? itrace->events & 1U << AT_EVENT_BRANCH : !request->ranges) &&
-           at_itrace_keeps_branch(itrace, flags);
-}
-
 struct target {
     uint64_t address;
     struct at_place place;
@@ -181,6 +174,7 @@ static void settle(struct at_lane_cursor *cursor, struct at_synthesis *synthesis
         struct at_sample row = *last;
         row.ip = last->range.start;
         row.place = at_range_place(&last->range, row.ip);
+        at_row_cycles_give(&cursor->cycles, &row);
         add_sample(cursor, synthesis, &row, AT_EVENT_NONE);
     }
     /* The branch stack includes the branch itself, and the call chain is that of its function. */
@@ -190,8 +184,10 @@ static void settle(struct at_lane_cursor *cursor, struct at_synthesis *synthesis
     last->flags |= edge;
     /* As in perf, --itrace also marks an end of the path at which no branch was taken. */
     if (cursor->selected && (taken || (edge && request->itrace.events)) &&
-        wants_branch(request, last->flags))
+        at_request_wants_branch(request, last->flags)) {
+        at_row_cycles_give(&cursor->cycles, last);
         add_sample(cursor, synthesis, last, AT_EVENT_BRANCH);
+    }
     cursor->pending = false;
 }
 
@@ -222,7 +218,7 @@ static void join_path(struct at_lane_cursor *cursor, struct at_synthesis *synthe
     mark.target_place = target.place;
     mark.flags = AT_FLAG_BRANCH | AT_FLAG_TRACE_BEGIN;
     if (cursor->state.selected && synthesis->request->itrace.events &&
-        wants_branch(synthesis->request, mark.flags))
+        at_request_wants_branch(synthesis->request, mark.flags))
         add_sample(cursor, synthesis, &mark, AT_EVENT_BRANCH);
 }
 
@@ -327,7 +323,7 @@ static void take_no_code(struct at_lane_cursor *cursor, struct at_synthesis *syn
     struct at_sample mark = sample_at(&cursor->state, address, place);
     mark.flags = AT_FLAG_TRACE_END;
     if (!shown && cursor->state.selected && synthesis->request->itrace.events &&
-        wants_branch(synthesis->request, mark.flags))
+        at_request_wants_branch(synthesis->request, mark.flags))
         add_sample(cursor, synthesis, &mark, AT_EVENT_BRANCH);
 }
 
@@ -349,7 +345,8 @@ bool at_lane_cursor_take(struct at_lane_cursor *cursor, struct at_synthesis *syn
         break;
     case AT_ETM_CYCLES:
         cursor->last.cycles += event->value;
-        cursor->last.has_cycles = true;
+        if (cursor->pending && cursor->selected)
+            at_row_cycles_add(&cursor->cycles, event->value);
         break;
     case AT_ETM_NO_CODE:
         take_no_code(cursor, synthesis, event->value);
@@ -374,6 +371,7 @@ void at_lane_cursor_start(struct at_lane_cursor *cursor, struct at_synthesis *sy
 {
     at_cpu_state_start(&cursor->state, synthesis->pass->session, extent);
     cursor->account = (struct at_account){0};
+    cursor->cycles.has_rest = false;
     cursor->calls.tracker = &synthesis->calls;
     cursor->calls.state = &cursor->state;
     at_call_lane_start(&cursor->calls, extent);

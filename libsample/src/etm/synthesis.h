@@ -4,6 +4,7 @@
 #include "etm/branch_stack.h"
 #include "etm/call_tracker.h"
 #include "etm/convert.h"
+#include "etm/cycles.h"
 
 /* Samples on their way to a sink. Their stacks lie one after another, in the samples' order. */
 struct at_batch {
@@ -41,6 +42,7 @@ struct at_lane_cursor {
     bool on_path;                    /* nothing is missing since `last` */
     uint64_t unsampled;              /* instructions since the last sample of one */
     uint32_t stepped, stepped_bytes; /* of the range in hand */
+    struct at_row_cycles cycles;
     struct at_call_lane calls;
     struct at_call_chain chain, last_chain; /* of the event in hand, and of `last` */
 };
