@@ -33,29 +33,23 @@ void at_append_source_line(struct at_buffer *out, const char *file, uint32_t lin
     at_buffer_printf(out, "%s:%" PRIu32, at_basename(file), line);
 }
 
-/* An offset into memory that has no file, such as a JIT's, would say less than the address. */
-static struct at_value location_of(struct at_buffer *scratch, const struct at_site *site,
-                                   uint64_t address)
+static struct at_value location_of(struct at_buffer *scratch, const struct at_site *site)
 {
-    if (site->image)
-        at_append_location(scratch, site);
-    else
-        append_hex(scratch, address);
+    if (!site)
+        return AT_UNKNOWN;
+    at_append_location(scratch, site);
     return at_text(at_buffer_string(scratch));
 }
 
 struct at_value at_read_location(const struct at_cell_ref *cell)
 {
     const struct at_sample *sample = cell->row;
-    return sample->has_ip ? location_of(cell->scratch, sample->site, sample->ip) : AT_UNKNOWN;
+    return location_of(cell->scratch, sample->has_ip ? sample->site : NULL);
 }
 
 struct at_value at_read_target_location(const struct at_cell_ref *cell)
 {
-    const struct at_sample *sample = cell->row;
-    if (!sample->has_target || !sample->target_site)
-        return AT_UNKNOWN;
-    return location_of(cell->scratch, sample->target_site, sample->target);
+    return location_of(cell->scratch, ((const struct at_sample *)cell->row)->target_site);
 }
 
 struct at_value at_read_source_line(const struct at_cell_ref *cell)

@@ -8,6 +8,7 @@ enum at_dependence {
     AT_ON_SAMPLE,
     AT_ON_SITE,
     AT_ON_THREAD, /* with its CPU and exception level */
+    AT_ON_PLACES, /* the sites of its address and of its target */
     AT_ON_BITS,   /* the operation, events and flags */
 };
 

@@ -119,6 +119,13 @@ AT_INLINE void key_of(const struct at_sample *sample, enum at_dependence depende
         key[2] = (uintptr_t)sample->who.comm;
         return;
     }
+    if (dependence == AT_ON_PLACES) {
+        /* A site is aligned, which leaves its lowest bit for a flag. */
+        key[0] = (uintptr_t)sample->site | sample->has_ip;
+        key[1] = (uintptr_t)sample->target_site;
+        key[2] = 0;
+        return;
+    }
     /* Only SPE has events, and only CoreSight exceptions. */
     key[0] = record->values[AT_REC_EVENTS] | sample->exception;
     key[1] = (uint64_t)record->present << 48 | record->values[AT_REC_OPERATION] << 32 |

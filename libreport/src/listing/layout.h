@@ -1,6 +1,7 @@
 /*
  * Samples as lines. Most of a line repeats: what depends only on the site is made once for each
- * site, and what depends only on the thread or on a few bits is kept from the last time.
+ * site, and what depends only on the thread, a few bits or a pair of sites is kept from the last
+ * time.
  */
 #pragma once
 
