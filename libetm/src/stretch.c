@@ -10,6 +10,18 @@ static struct at_etm_event *last_range(struct at_engine *engine)
     return NULL;
 }
 
+uint64_t at_stretch_take_back(struct at_engine *engine)
+{
+    struct at_etm_event *event = last_range(engine);
+    if (!event)
+        return 0;
+    uint64_t start = event->range.start;
+    size_t later = (size_t)(at_vector_last(&engine->queue) - event);
+    memmove(event, event + 1, later * sizeof(*event));
+    engine->queue.count--;
+    return start;
+}
+
 void at_stretch_drop(struct at_engine *engine)
 {
     if (!engine->has_stretch) {

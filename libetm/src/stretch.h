@@ -33,6 +33,9 @@ AT_INLINE size_t at_engine_ready(struct at_engine *engine)
     return engine->has_stretch ? engine->stretch_start : engine->queue.count;
 }
 
+/* Removes its last range, and returns where that starts; 0 if it has none. */
+uint64_t at_stretch_take_back(struct at_engine *engine);
+
 /* Puts a gap in place of the stretch. Its contexts, times and cycle counts stay. */
 void at_stretch_drop(struct at_engine *engine);
 

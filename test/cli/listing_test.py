@@ -197,12 +197,18 @@ class Crash(unittest.TestCase):
     def test_no_source(self):
         self.assertNotIn("bl      leaf", self.text(self.faulted, "--last", 20, "--no-source"))
 
-    def test_etmv3_names_the_instruction_that_it_cancelled(self):
-        code = struct.pack("<3I", 0xE3A01000, 0xE5910000, 0xEAFFFFFE)
-        trace = V3_SYNC + struct.pack("<BBI", 8, 0x21, 0x1000) + b"\x88" + v3_exception(12, True)
-        rows = decode(*board(trace, code, "protocol: etmv3, registers: {etmcr: 0}"), "--insn-trace")
-        self.assertEqual(pick(rows, "ip", "exception", "instruction")[-1],
-                         ("0x1004", "data-fault", "ldr     r0, [r1]"))
+    def test_etmv3_names_the_instruction_that_did_not_complete(self):
+        """Two instructions are traced: a move, and a load or a system call."""
+        load, call = 0xE5910000, 0xEF000000
+        start = V3_SYNC + struct.pack("<BBI", 8, 0x21, 0x1000) + b"\x88"
+        for second, packet, expected in (
+                (load, v3_exception(12, cancels=True), [("0x1004", "data-fault")]),
+                (load, v3_exception(14), [("0x1004", None), ("0x1008", "irq")]),
+                (call, v3_exception(10), [("0x1004", None), ("0x1004", "syscall")])):
+            code = struct.pack("<3I", 0xE3A01000, second, 0xEAFFFFFE)
+            arguments = board(start + packet, code, "protocol: etmv3, registers: {etmcr: 0}")
+            self.assertEqual(pick(decode(*arguments, "--insn-trace"), "ip", "exception"),
+                             [("0x1000", None), *expected])
 
 
 class Thumb(unittest.TestCase):

@@ -370,6 +370,15 @@ void at_audit_take_no_code(struct at_audit *audit, uint32_t index, uint64_t addr
         report_no_code(audit, address);
 }
 
+uint64_t at_audit_find_stopped(struct at_audit *audit)
+{
+    /* OpenCSD gives a cancelled instruction as if it had run. Each is a range of its own. */
+    if (audit->note.cancels && !audit->spare_atoms)
+        return at_stretch_take_back(audit->engine);
+    bool is_stopped = audit->note.cancels || !audit->note.is_made_by_instruction;
+    return is_stopped && audit->state == AT_AUDIT_KNOWN ? audit->position : 0;
+}
+
 void at_audit_run_to_exception(struct at_audit *audit, uint64_t address)
 {
     /* An M-profile core can go from one handler straight to the next, with no target between. */

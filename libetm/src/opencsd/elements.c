@@ -60,6 +60,8 @@ static void add_exception(struct at_opencsd_engine *self, const ocsd_generic_tra
     uint64_t address = element->excep_ret_addr ? element->en_addr : 0;
     if (at_protocol_is_v4(self->tree.config.protocol) && element->excep_ret_addr)
         at_audit_run_to_exception(&self->audit, address);
+    else if (self->tree.config.protocol == AT_PROTOCOL_ETMV3)
+        address = at_audit_find_stopped(&self->audit);
     else if (self->audit.state != AT_AUDIT_KNOWN)
         address = 0; /* PTM's is only as good as the path that led there. */
     if (!element->excep_data_marker)

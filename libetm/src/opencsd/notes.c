@@ -35,13 +35,25 @@ static struct at_note v4_note(const ocsd_etmv4_i_pkt *packet)
     }
 }
 
+static struct at_note v3_branch_note(const ocsd_etmv3_pkt *packet)
+{
+    ocsd_armv7_exception type = packet->exception.type;
+    return (struct at_note){
+        .address = packet->addr.val,
+        .has_address = true,
+        .cancels = packet->exception.bits.present && packet->exception.bits.cancel,
+        .is_made_by_instruction =
+            type == Excp_SVC || type == Excp_SMC || type == Excp_Hyp || type == Excp_Undef,
+    };
+}
+
 static struct at_note v3_note(const ocsd_etmv3_pkt *packet)
 {
     switch (packet->type) {
     case ETM3_PKT_P_HDR:
         return (struct at_note){.atoms = packet->atom.num};
     case ETM3_PKT_BRANCH_ADDRESS:
-        return (struct at_note){.address = packet->addr.val, .has_address = true};
+        return v3_branch_note(packet);
     case ETM3_PKT_I_SYNC:
     case ETM3_PKT_I_SYNC_CYCLE:
         return (struct at_note){.address = packet->isync_info.has_LSipAddress

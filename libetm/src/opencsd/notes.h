@@ -20,6 +20,9 @@ struct at_note {
     uint64_t address; /* where the path goes on after the packet's own elements */
     bool has_address;
     bool is_target; /* an exception's address is also where the last branch led */
+    /* Of an ETMv3 exception. */
+    bool cancels;                /* the last instruction that was traced did not complete */
+    bool is_made_by_instruction; /* such as SVC, which does complete */
 };
 
 struct at_note at_note_of(enum at_protocol protocol, const void *packet);
