@@ -16,7 +16,7 @@ from common import (ARMTRACE, CROSS, EMULATOR, ENVIRONMENT, PROGRAMS, armtrace, 
                     skip_without)
 from etm_bytes import E, N, SYNC, address, board, exception, t32_address, v4_unit
 from etm_runs import BUSY, Trace, run
-from pages import TEXT, capture, hostile, link
+from pages import TEXT, capture, hostile, link, page_data
 
 DATA_FAULT, M_HARD_FAULT, M_SYSTICK = 12, 3, 15
 V3_SYNC = bytes(5) + b"\x80"
@@ -234,6 +234,13 @@ class Thumb(unittest.TestCase):
                          ["systick", "hard-fault"])
         self.assertEqual(pick(instructions(*self.arguments, "--last", 5), "instruction")[0],
                          "movwne  r1, #0x2")
+
+    def test_a_page_leads_to_each_range(self):
+        page = page_data(armtrace("annotate", *self.arguments, "--addr-range", "0x1000+4",
+                                  "--addr-range", "0x1010+2", "--format=html").stdout)
+        table, *listings = page["sections"]
+        self.assertEqual(pick(table["rows"], "symbol"), ["0x1010-0x1012", "0x1000-0x1004"])
+        self.assertEqual(pick(table["rows"], "symbol", "dso"), pick(listings, "symbol", "dso"))
 
     def test_annotate_a_memory_dump(self):
         rows = self.annotate("0,0x2000")

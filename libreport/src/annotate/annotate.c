@@ -262,20 +262,51 @@ static struct at_error *write_rows(struct at_writer *writer, const struct at_sta
     return NULL;
 }
 
+/* A page finds the code for a row by its `symbol`, so that is where a range has its title. */
+static void write_ranges(struct at_writer *writer, const struct at_stats *stats,
+                         const struct at_annotations *annotations)
+{
+    static const struct at_column names[] = {
+        {"symbol", "addresses", AT_LOOK_NAME, AT_MEMBER(TEXT, struct at_annotation, title)},
+        {"dso", "binary", AT_LOOK_FILE_NAME, AT_MEMBER(TEXT, struct at_annotation, names.dso)},
+        {0},
+    };
+    struct at_columns columns = {0};
+    at_columns_bind(&columns, names, (struct at_binding){0});
+    at_columns_bind(&columns, at_branch_columns,
+                    (struct at_binding){offsetof(struct at_annotation, counters), stats,
+                                        .traits = at_basis_traits(stats->totals->basis)});
+    at_write(writer, &(struct at_section){.title = "Ranges",
+                                          .only = AT_FOR_PAGES,
+                                          .columns = columns.items,
+                                          AT_ROWS(&annotations->list)});
+}
+
+/* What leads to each of several listings. */
+static struct at_error *write_contents(struct at_writer *writer, struct at_stats *stats,
+                                       const struct at_annotations *annotations,
+                                       const struct at_branch_counters *sum)
+{
+    bool are_functions = annotations->list.items[0].function;
+    const char *noun = are_functions ? "functions" : "ranges";
+    write_summary(writer, AT_ROLE_TITLE,
+                  at_format_short("%zu %s", annotations->list.count, noun).text, sum);
+    if (are_functions)
+        return at_stats_write_table(stats, writer,
+                                    (struct at_section){.title = "Functions", .only = AT_FOR_PAGES},
+                                    at_keys_of(AT_BY_FUNCTION), (struct at_selection){0});
+    write_ranges(writer, stats, annotations);
+    return NULL;
+}
+
 static struct at_error *write_report(struct at_writer *writer, struct at_stats *stats,
                                      const struct at_annotations *annotations)
 {
     struct at_branch_counters sum = {0};
     at_vector_for_each (annotation, &annotations->list)
         at_branches_merge(&sum, &annotation->counters);
-    if (annotations->list.count > 1) {
-        const char *noun = annotations->list.items[0].function ? "functions" : "ranges";
-        write_summary(writer, AT_ROLE_TITLE,
-                      at_format_short("%zu %s", annotations->list.count, noun).text, &sum);
-        AT_TRY(at_stats_write_table(stats, writer,
-                                    (struct at_section){.title = "Functions", .only = AT_FOR_PAGES},
-                                    at_keys_of(AT_BY_FUNCTION), (struct at_selection){0}));
-    }
+    if (annotations->list.count > 1)
+        AT_TRY(write_contents(writer, stats, annotations, &sum));
     at_branches_write_figures(writer, &sum);
     if (at_output_serves(writer->output, AT_FOR_PAGES))
         at_write_prose(writer, AT_ROLE_NOTE, "%s", stats->captures.items[0]);

@@ -54,7 +54,7 @@ static struct at_value value_of(const struct at_printer *printer, size_t index,
         return at_text("");
     bool is_of_site = printer->layout->fields.items[index].dependence == AT_ON_SITE;
     const void *row = is_of_site ? (const void *)sample->site : sample;
-    return at_column_value(column, row, &printer->lines->scratch);
+    return row ? at_column_value(column, row, &printer->lines->scratch) : AT_UNKNOWN;
 }
 
 static void measure(struct at_printer *printer, const struct at_sample *sample,

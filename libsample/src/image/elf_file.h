@@ -38,6 +38,13 @@ bool at_elf_section_at(const struct at_elf *elf, size_t index, struct at_elf_sec
 bool at_elf_section_of_type(const struct at_elf *elf, uint32_t type, struct at_elf_section *ret);
 bool at_elf_section_named(const struct at_elf *elf, const char *name, struct at_elf_section *ret);
 
+/* .symtab, or else .dynsym. */
+static inline bool at_elf_symbol_table(const struct at_elf *elf, struct at_elf_section *ret)
+{
+    return at_elf_section_of_type(elf, SHT_SYMTAB, ret) ||
+           at_elf_section_of_type(elf, SHT_DYNSYM, ret);
+}
+
 static inline bool at_elf_is_text(const struct at_elf_section *section)
 {
     return (section->header.sh_flags & SHF_ALLOC) && (section->header.sh_flags & SHF_EXECINSTR);

@@ -81,8 +81,7 @@ static bool add_symbol(struct reader *reader, const struct at_elf *elf, const GE
 static bool read_table(struct reader *reader, const struct at_elf *elf)
 {
     struct at_elf_section table, home;
-    if (!at_elf_section_of_type(elf, SHT_SYMTAB, &table) &&
-        !at_elf_section_of_type(elf, SHT_DYNSYM, &table))
+    if (!at_elf_symbol_table(elf, &table))
         return true;
     Elf_Data *data = elf_getdata(table.handle, NULL);
     GElf_Sym symbol;

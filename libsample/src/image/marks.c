@@ -81,8 +81,7 @@ static void finish(at_marks *marks)
 bool at_marks_read(at_marks *marks, const struct at_elf *elf)
 {
     struct at_elf_section table;
-    if (!at_elf_section_of_type(elf, SHT_SYMTAB, &table) &&
-        !at_elf_section_of_type(elf, SHT_DYNSYM, &table))
+    if (!at_elf_symbol_table(elf, &table))
         return true;
     Elf_Data *data = elf_getdata(table.handle, NULL);
     GElf_Sym symbol;
