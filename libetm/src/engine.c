@@ -94,8 +94,8 @@ void at_engine_resume(struct at_engine *engine, const struct at_checkpoint *chec
 const char *at_doubt_text(enum at_doubt doubt)
 {
     static const char *const texts[AT_DOUBT_KINDS] = {
-        "pops the return stack when an exception comes straight after a return",
-        "does not follow the loop branches of Armv8.1-M, so the path stops at the first",
+        "misreads the return stack in this trace",
+        "does not follow the loop branches or CLRM of Armv8.1-M, so the path has a gap at each",
         "can misread speculative trace",
         "can misread Q elements",
         "takes instrumentation packets for damage",

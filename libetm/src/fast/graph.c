@@ -50,8 +50,12 @@ static struct at_basic_block decode_block(const struct at_graph *graph, uint32_t
             break;
         }
         block.size += 4;
-        if (at_a64_may_branch(word) && at_decode_waypoint(word, code->rules, &block.last))
+        if (!at_a64_may_branch(word))
+            continue;
+        if (at_decode_waypoint(word, code->rules, &block.last))
             block.type = AT_BLOCK_CLOSED;
+        else if (at_a64_classify(word).type == AT_A64_SVC)
+            block.type = AT_BLOCK_BROKEN;
     }
     return block;
 }

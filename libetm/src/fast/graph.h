@@ -21,7 +21,7 @@ struct at_node {
 enum at_block_type {
     AT_BLOCK_CLOSED, /* by a waypoint */
     AT_BLOCK_OPEN,   /* it runs off the end of its region */
-    AT_BLOCK_BROKEN, /* by a word that no core can run, which it leaves out */
+    AT_BLOCK_BROKEN, /* by an exception: after SVC, or before UDF */
 };
 
 /* Two blocks have no code, and no links, so that a walk stops at them. */

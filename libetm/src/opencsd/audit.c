@@ -216,7 +216,6 @@ static void pass(struct at_audit *audit, const struct at_walk *walk)
 /* Whether the last instruction of a walk can have been left out, or its branch not taken. */
 static bool may_fall_through(struct at_audit *audit, const struct at_walk *walk)
 {
-    /* ETMv3 has an atom for every instruction, and the others only for waypoints. */
     bool may = audit->config->protocol == AT_PROTOCOL_ETMV3 && walk->end != AT_WALK_AT_WAYPOINT
                    ? walk->last.conditional
                    : at_waypoint_may_fall_through(walk->last);
@@ -250,9 +249,15 @@ static void take_atom(struct at_audit *audit, const struct at_opencsd_range *giv
     audit->onward = goes_indirectly(&walk.range) ? 0 : successor(&walk);
     if (!joined)
         return;
-    if (!reaches(&walk, given->end)) {
+    /* ETMv3 has an atom for every instruction. */
+    bool is_whole = given->ends_at_waypoint || audit->config->protocol == AT_PROTOCOL_ETMV3;
+    if (!reaches(&walk, given->end) || (walk.end == AT_WALK_AT_SVC && !is_whole)) {
         report_failure(audit, &walk, given->start, 0);
-    } else if (!given->ends_at_waypoint && audit->config->protocol != AT_PROTOCOL_ETMV3) {
+    } else if (given->ends_at_branch && walk.range.ending == AT_ENDING_OTHER &&
+               audit->config->architecture == AT_ARCH_V8_1_M) {
+        /* It takes CLRM for a load of the program counter. */
+        report_doubt(audit, AT_DOUBT_LOOP_BRANCHES);
+    } else if (!is_whole) {
         /* The code ended first. Where the range ends is not known, so none of it is given. */
         report_no_code(audit, given->start);
     } else {
@@ -390,7 +395,7 @@ void at_audit_run_to_exception(struct at_audit *audit, uint64_t address)
     } else if (audit->state == AT_AUDIT_KNOWN && address > audit->position) {
         struct at_walk walk =
             at_code_reader_walk(audit->code, audit->isa, audit->position, address);
-        if (walk.end == AT_WALK_AT_LIMIT && reaches(&walk, address))
+        if (walk.end != AT_WALK_AT_WAYPOINT && reaches(&walk, address))
             at_stretch_add(audit->engine, &walk.range);
         else
             report_failure(audit, &walk, audit->position, address);

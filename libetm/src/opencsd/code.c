@@ -87,8 +87,12 @@ static enum at_walk_end step_a64(struct at_code_reader *reader, uint64_t address
         uint32_t word = at_load32(code.data + at);
         if (at_a64_is_undefined(word))
             end = AT_WALK_UNDEFINED;
-        else if (at_a64_may_branch(word) && at_decode_waypoint(word, reader->rules, &walk->last))
+        else if (!at_a64_may_branch(word))
+            continue;
+        else if (at_decode_waypoint(word, reader->rules, &walk->last))
             end = AT_WALK_AT_WAYPOINT;
+        else if (at_a64_classify(word).type == AT_A64_SVC)
+            end = AT_WALK_AT_SVC;
     }
     add_instructions(&walk->range, count, 4);
     return end;
@@ -97,7 +101,7 @@ static enum at_walk_end step_a64(struct at_code_reader *reader, uint64_t address
 static enum at_walk_end step_aarch32(struct at_code_reader *reader, uint64_t address,
                                      struct at_walk *walk)
 {
-    static const uint8_t endings[AT_AARCH32_ISB + 1] = {
+    static const uint8_t endings[AT_AARCH32_SVC + 1] = {
         [AT_AARCH32_JUMP] = AT_ENDING_JUMP,
         [AT_AARCH32_CALL] = AT_ENDING_CALL,
         [AT_AARCH32_INDIRECT_JUMP] = AT_ENDING_INDIRECT_JUMP,
@@ -115,6 +119,11 @@ static enum at_walk_end step_aarch32(struct at_code_reader *reader, uint64_t add
     add_instructions(&walk->range, 1, found.size);
     walk->last = (struct at_waypoint){(int32_t)(found.target - here), endings[found.type],
                                       found.conditional};
+    if (found.type == AT_AARCH32_SVC) {
+        bool may_be_skipped =
+            found.conditional || (thumb && at_code_reader_may_be_in_it_block(reader, address));
+        return may_be_skipped ? AT_WALK_AT_LIMIT : AT_WALK_AT_SVC;
+    }
     if (found.type == AT_AARCH32_LOOP)
         return AT_WALK_AT_LOOP;
     return found.type == AT_AARCH32_OTHER ? AT_WALK_AT_LIMIT : AT_WALK_AT_WAYPOINT;
@@ -132,6 +141,8 @@ struct at_walk at_code_reader_walk(struct at_code_reader *reader, enum at_isa is
     }
     range->ending = walk.last.ending;
     range->conditional = walk.last.conditional && range->ending != AT_ENDING_OTHER;
+    if (range->size)
+        at_code_reader_at(reader, at_range_last(range));
     range->image = reader->code.image;
     range->bias = reader->code.bias;
     return walk;

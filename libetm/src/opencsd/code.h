@@ -22,6 +22,7 @@ size_t at_code_reader_copy(struct at_code_reader *reader, uint64_t address, bool
 
 enum at_walk_end {
     AT_WALK_AT_LIMIT, /* or past it, if the limit is inside an instruction */
+    AT_WALK_AT_SVC,   /* which an exception must follow */
     AT_WALK_AT_WAYPOINT,
     AT_WALK_AT_LOOP, /* a waypoint of Armv8.1-M, which OpenCSD does not know */
     AT_WALK_UNDEFINED,

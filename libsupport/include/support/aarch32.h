@@ -13,6 +13,7 @@ enum at_aarch32_class {
     AT_AARCH32_EXCEPTION_RETURN,
     AT_AARCH32_LOOP, /* Armv8.1-M's WLS and LE, and their tail-predicated forms */
     AT_AARCH32_ISB,
+    AT_AARCH32_SVC, /* but for semihosting, which a model carries out with no exception */
 };
 
 struct at_aarch32_instruction {

@@ -5,19 +5,26 @@
 #ifndef SEED
 #define SEED 1
 #endif
-#define STEP __attribute__((noipa)) static
+#define STEP __attribute__((noipa, noinline)) static
 
-enum {
-    SYS_EXIT = 93,
-    SYS_GETPID = 172
-};
+#ifdef __arm__
+#define SYS_EXIT 1
+#define SYS_GETPID 20
+#define NUMBER_REGISTER "r7"
+#define FIRST_REGISTER "r0"
+#else
+#define SYS_EXIT 93
+#define SYS_GETPID 172
+#define NUMBER_REGISTER "x8"
+#define FIRST_REGISTER "x0"
+#endif
 
-static unsigned long state = SEED;
+static unsigned long long state = SEED;
 
 STEP void call_kernel(long number)
 {
-    register long x8 __asm__("x8") = number, x0 __asm__("x0") = 0;
-    __asm__ volatile("svc 0" : "+r"(x0) : "r"(x8) : "memory");
+    register long call __asm__(NUMBER_REGISTER) = number, first __asm__(FIRST_REGISTER) = 0;
+    __asm__ volatile("svc 0" : "+r"(first) : "r"(call) : "memory");
 }
 
 STEP unsigned roll(unsigned sides)

@@ -135,9 +135,13 @@ static void run_one_range(struct random_trace *trace)
     struct at_sim_tracer *tracer = &trace->tracer;
     uint64_t at = tracer->position;
     bool interrupted = one_in(trace, 12);
-    while (!at_sim_is_waypoint(fetch(trace, at).type) && !(interrupted && one_in(trace, 3)))
+    bool calls = false;
+    while (!calls && !at_sim_is_waypoint(fetch(trace, at).type) &&
+           !(interrupted && one_in(trace, 3))) {
+        calls = fetch(trace, at).type == AT_A64_SVC;
         at += 4;
-    if (interrupted) {
+    }
+    if (interrupted || calls) {
         at_sim_tracer_exception(tracer, 1 + below(trace, 15), at);
         go_elsewhere(trace, one_in(trace, 2));
         return;

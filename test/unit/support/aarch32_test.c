@@ -62,7 +62,7 @@ static const struct specimen t32[] = {
     {0xdc3cf7a9, AT_AARCH32_CALL, false, 0xff7a987c},    /* bl */
     {0xe880f000, AT_AARCH32_CALL, false, 0x104},         /* blx */
     {0x8f6ff3bf, AT_AARCH32_ISB, false, 0},              /* isb */
-    {0xdf00, AT_AARCH32_OTHER, false, 0},                /* svc #0 */
+    {0xdf00, AT_AARCH32_SVC, false, 0},                  /* svc #0 */
     {0x8f4ff3bf, AT_AARCH32_OTHER, false, 0},            /* dsb sy */
     {0x8000f3ef, AT_AARCH32_OTHER, false, 0},            /* mrs r0, apsr */
     {0xf000f890, AT_AARCH32_OTHER, false, 0},            /* pld [r0] */
