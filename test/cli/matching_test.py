@@ -142,6 +142,15 @@ class Moves(unittest.TestCase):
             rows = [row for row in report["rows"] if not row["old"]]
             self.assertEqual(pick(rows, "address", "verdict"), [(new.sites["a"], "too-few")])
 
+    def test_a_new_function_is_not_named_after_what_it_inlines(self):
+        helper = self.helper("always_inline")
+        fresh = function("helper(b);", "if (b == 77) other = 1; // @new", before=helper, name="fresh")
+        start = f"__attribute__((noipa)) void _start(int a, int b)\n{{\n{B}\n%s\n}}\n"
+        old = Build(function(before=helper, name="idle") + start % "helper(a);")
+        new = Build(fresh + start % "fresh(a, b);\nhelper(a);")
+        rows = diff(old.capture(), new.capture(new=900), by="function")["rows"]
+        self.assertEqual(pick(rows[:1], "symbol", "verdict"), [("fresh", "added")])
+
     def test_code_is_moved_into_a_new_function(self):
         new = Build(function("helper(a);", B, before=self.helper("noinline")))
         self.assertEqual(pairs(Build(function(A, B)), new), same("a", "b"))

@@ -4,6 +4,7 @@
  */
 #include "match/buckets.h"
 #include "match/steps.h"
+#include "support/text.h"
 
 enum {
     MOST_SHARERS = 16 /* a feature that more functions have suggests no partner */
@@ -72,6 +73,16 @@ static uint64_t by_unique_instance(const struct pairer *pairer, const struct at_
 {
     (void)pairer;
     return function->has_namesakes || !function->file ? 0 : function->instance;
+}
+
+/* For one whose folder and parameters both changed. */
+static uint64_t by_file_name(const struct pairer *pairer, const struct at_function *function)
+{
+    (void)pairer;
+    if (function->is_in_other_build || !function->instance || !function->path)
+        return 0;
+    const char *name = at_basename(function->path);
+    return at_join_keys(function->name, at_hash_bytes(name, strlen(name)));
 }
 
 static uint64_t by_name_and_code(const struct pairer *pairer, const struct at_function *function)
@@ -313,6 +324,7 @@ static struct at_error *pair_sources(struct at_model *model)
     AT_TRY(pair_by(&pairer, by_file_and_line));
     AT_TRY(pair_by(&pairer, by_file));
     AT_TRY(pair_by(&pairer, by_unique_instance));
+    AT_TRY(pair_by(&pairer, by_file_name));
     AT_TRY(pair_similar(&pairer, if_renamed));
     return mark_ambiguous(&pairer, by_file, false);
 }

@@ -122,8 +122,10 @@ static struct at_function_name choose_function(const struct at_rebuild *rebuild,
 static void note_function(struct at_rebuild *rebuild, const struct at_model_node *node,
                           struct at_function_name name)
 {
+    /* Only a function's own code says where it went, since its callees may be inlined anywhere. */
+    bool is_own = node->scope == AT_NO_INDEX || !rebuild->model.scopes.items[node->scope].depth;
     struct function_set *function = function_of(rebuild, node);
-    if (!function->moved_to.text)
+    if (is_own && !function->moved_to.text)
         function->moved_to = name;
     if (node->scope != AT_NO_INDEX && !rebuild->scope_functions[node->scope].text)
         rebuild->scope_functions[node->scope] = name;
@@ -137,14 +139,9 @@ static void name_pairs(struct at_rebuild *rebuild)
         if (is_paired(pair))
             pair->function = choose_function(rebuild, pair);
     }
-    /* A function's own code says best where it went, since its callees may have gone elsewhere. */
-    for (int own_only = 1; own_only >= 0; own_only--) {
-        for (size_t i = 0; i < model->nodes.count; i++) {
-            const struct at_model_node *node = &model->nodes.items[i];
-            bool is_own = node->scope == AT_NO_INDEX || !model->scopes.items[node->scope].depth;
-            if (is_paired(pair_of(rebuild, i)) && (is_own || !own_only))
-                note_function(rebuild, node, pair_of(rebuild, i)->function);
-        }
+    for (size_t i = 0; i < model->nodes.count; i++) {
+        if (is_paired(pair_of(rebuild, i)))
+            note_function(rebuild, &model->nodes.items[i], pair_of(rebuild, i)->function);
     }
 }
 
