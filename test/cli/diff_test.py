@@ -188,6 +188,11 @@ class Saved(unittest.TestCase):
         run = app().capture()
         self.assertIn("folded-rows", codes(diff(saved(run, "--top=2"), run)))
 
+    def test_code_whose_rows_were_folded_is_not_taken_to_have_grown(self):
+        run = unknown_code([(20000, 1000)] * 3 + [(10, 5)] * 50)
+        rows = diff(saved(run, "--top=2"), run, by="dso")["rows"]
+        self.assertEqual(pick(rows, "extra_misses"), [0])
+
     def test_unusable_reports_are_refused(self):
         text = BASELINE.read_text()
         by_function = armtrace("stats", app().capture(), "--format=json")

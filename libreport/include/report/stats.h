@@ -59,6 +59,7 @@ struct at_stats {
     void *own;                  /* the view's */
     bool filtered;              /* the totals count only what passed a filter */
     bool saved;                 /* it was read back from a report */
+    bool lacks_rows;            /* that report had folded some away */
     bool cut_off;               /* a capture ends early */
     double lost_share;          /* of the trace, as far as that is known or can be estimated */
     struct at_builds builds;

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "diff/judge.h"
+#include "match/placement.h"
 
 /* Code without samples on one side is not there, if it should have had at least this many. */
 static const double telling_samples = 5;
@@ -78,6 +79,23 @@ static struct at_error *add_item(struct at_diff_table *table, const struct at_di
     return NULL;
 }
 
+static bool lacks_rows(const struct at_diff *diff, enum at_side side)
+{
+    at_vector_for_each (run, &diff->runs[side]) {
+        if ((*run)->lacks_rows)
+            return true;
+    }
+    return false;
+}
+
+/* Code whose partner may have been folded away would look as if it had only now begun to run. */
+static bool can_be_compared(const struct at_diff *diff, const struct at_item *item,
+                            const struct at_pair *pair)
+{
+    enum at_side other = at_other_side(item->side);
+    return pair->samples[other] > 0 || pair->absent || !lacks_rows(diff, other);
+}
+
 static struct at_error *gather(struct at_diff_table *table, const struct at_diff *diff,
                                const at_pairs *pairs)
 {
@@ -85,8 +103,9 @@ static struct at_error *gather(struct at_diff_table *table, const struct at_diff
     if (table->keys.set & AT_DIM(ADDRESS))
         AT_TRY_ALLOC(at_map_reserve(&table->rows, pairs->count));
     at_vector_for_each (item, &diff->matching->items) {
-        if (item->selected)
-            AT_TRY(add_item(table, diff, item, &pairs->items[item->pair]));
+        const struct at_pair *pair = &pairs->items[item->pair];
+        if (item->selected && can_be_compared(diff, item, pair))
+            AT_TRY(add_item(table, diff, item, pair));
     }
     for (size_t run = 0; run < at_diff_run_count(diff); run++)
         AT_TRY(add_counters(table, diff, table->total, run, at_diff_run(diff, run)->totals));

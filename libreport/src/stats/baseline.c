@@ -312,6 +312,7 @@ struct at_error *at_baseline_load(const struct at_baseline *baseline, size_t run
                 "%llu rows were folded away when the report was saved, and cannot be compared",
                 (unsigned long long)loader.folded);
     stats->saved = true;
+    stats->lacks_rows = loader.folded;
     stats->filtered = !at_filter_is_empty(filter) || !at_filter_is_empty(&baseline->filter);
     struct at_arena *arena = &stats->strings.arena;
     const char *line =
