@@ -51,6 +51,20 @@ class Work(Judged):
         self.assertTrue(2.9 < work["ratio_low"] < 3 < work["ratio_high"] < 3.1, work)
         self.assertAlmostEqual(report["totals"]["extra_misses"], 0)
 
+    def test_another_reading_of_the_work_is_named(self):
+        def warning(report):
+            return [each["message"] for each in report["health"]["new"]["warnings"]
+                    if each["code"] == "doubtful-work"]
+
+        old = unknown_code(STEADY * 4)
+        mostly_twice = unknown_code(times(2, STEADY * 3) + STEADY)
+        self.assertRegex(warning(self.judge("improved", old, mostly_twice))[0], "6 of 24.* by 75%")
+        self.assertFalse(warning(self.judge("regressed", old, mostly_twice, "--work=same")))
+        cut_short = unknown_code([(10000, 600)] * 24)
+        self.assertRegex(warning(self.judge("improved", old, cut_short, "--work=same"))[0],
+                         "24 of 24.* 0.50 times.* by 20%")
+        self.assertFalse(warning(self.judge("unchanged", old, old)))
+
     def test_a_shorter_interval_is_not_more_work(self):
         old = builds()[0].capture("event index=0 period=4096", samples=10000)
         new = builds()[0].capture("event index=0 period=1024", samples=40000)

@@ -101,6 +101,8 @@ struct at_work {
     double jitter; /* the growth that jitter alone could feign, where the work is given */
     double exposures[AT_SIDES * AT_MOST_RUNS]; /* in proportion to each run's samples of the work */
     size_t voters, agreeing;                   /* the pairs that it was inferred from */
+    double rival_scale;                        /* a lower one that many pairs agree on */
+    size_t rival_agreeing;                     /* how many, or 0 if there is none */
 };
 
 /* What the text's first word, the JSON and the gate all follow. */

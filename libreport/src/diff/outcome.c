@@ -200,6 +200,25 @@ static enum at_verdict decide(struct at_diff *diff, const struct at_diff_table *
     return AT_VERDICT_TOO_FEW;
 }
 
+/* A gate that passes says so if another measure of the work would have failed it. */
+static void check_rival_work(struct at_diff *diff, const struct at_change *total)
+{
+    const struct at_work *work = &diff->work;
+    double expected = at_change_expected(total, diff) * work->rival_scale / work->scale;
+    if (!work->rival_agreeing || diff->outcome.verdict == AT_VERDICT_REGRESSED || expected <= 0)
+        return;
+    double misses = (double)at_change_counts(total, AT_NEW).events;
+    if (misses < (1 + ruled_out_growth * diff->min_growth) * expected)
+        return;
+    at_warn(&diff->health[AT_NEW].warnings, "doubtful-work",
+            work->basis == AT_WORK_GIVEN ? "check that each run did the work that --work says"
+                                         : "say how much work each side did with --work",
+            "%zu of %zu well-sampled %s ran only %.2f times as often as the work suggests; if they "
+            "are its true measure, misses grew by %.0f%%",
+            work->rival_agreeing, work->voters, diff->request.view->samples,
+            work->rival_scale / work->scale, 100 * (misses / expected - 1));
+}
+
 struct at_error *at_diff_decide(struct at_diff *diff, const struct at_diff_table *finest)
 {
     struct at_diff_outcome *outcome = &diff->outcome;
@@ -212,6 +231,8 @@ struct at_error *at_diff_decide(struct at_diff *diff, const struct at_diff_table
     struct part new_code = {0};
     AT_TRY(sum_new_code(diff, finest, &new_code));
     outcome->verdict = decide(diff, finest, new_code);
+    check_rival_work(diff, total);
+    AT_TRY_ALLOC(!diff->health[AT_NEW].warnings.failed);
     for (size_t i = 0; i < diff->table_count; i++)
         diff->tables[i].total->verdict = outcome->verdict;
     return NULL;

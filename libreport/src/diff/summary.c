@@ -212,6 +212,9 @@ static void write_work(const struct at_diff *diff, struct at_writer *writer)
         at_write_prose(writer, AT_ROLE_NOTE, "The new side %s; %s of %s %s%s agree on that.",
                        amount, at_format_count(work->agreeing).text,
                        at_format_count(work->voters).text, counted, samples);
+    else if (work->basis == AT_WORK_GIVEN && diff->runs[AT_OLD].count != diff->runs[AT_NEW].count)
+        at_write_prose(writer, AT_ROLE_NOTE, "Over all its runs, the new side %s, by --work.",
+                       amount);
     else if (work->basis == AT_WORK_GIVEN)
         at_write_prose(writer, AT_ROLE_NOTE, "The new side %s, as --work says.", amount);
     else if (work->basis == AT_WORK_SAMPLES)

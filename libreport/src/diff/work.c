@@ -10,7 +10,11 @@ enum {
     LEAST_SAMPLES = 20,  /* on both sides together, for a pair to count by itself */
     VOTER_SAMPLES = 100, /* for it to have a say in which ratio is the common one */
     LEAST_VOTERS = 3,    /* with fewer, as in a short capture, every pair that counts has a say */
+    LEAST_RIVALS = 5,    /* that agree on another ratio, for it to be worth a mention */
 };
+
+/* They must also be this share of the voters. */
+static const double rival_share = 0.15;
 
 /* Code runs nearly, and not exactly, as often in each run. This is the usual difference. */
 static const double usual_drift = 0.01;
@@ -67,7 +71,8 @@ static struct at_error *collect_votes(const at_pairs *pairs, vote_list *ret, siz
         struct vote vote = {pair->samples[AT_OLD], pair->samples[AT_NEW],
                             .pair = (size_t)(pair - pairs->items)};
         double samples = worth * (vote.old + vote.new);
-        bool is_rare = samples<LEAST_SAMPLES, ran_on_both = vote.old> 0 && vote.new > 0;
+        bool is_rare = samples < LEAST_SAMPLES;
+        bool ran_on_both = vote.old > 0 && vote.new > 0;
         vote.decides = samples >= VOTER_SAMPLES;
         if (is_rare && pair->pairing == AT_PAIRED_BY_ADDRESS && !pair->absent) {
             rare.old += vote.old;
@@ -152,26 +157,57 @@ static struct at_error *expose_runs(struct at_diff *diff, const vote_list *votes
     return NULL;
 }
 
-static struct at_error *infer(struct at_diff *diff, const at_pairs *pairs)
+/* `voters` counts the votes that decide. `ret_centre` is the ratio that the pool was chosen by.
+ */
+static struct consensus find_consensus(const struct at_diff *diff, const vote_list *votes,
+                                       size_t voters, double *ret_centre)
+{
+    struct consensus found = {median_ratio(votes, voters), .agreeing = 1};
+    for (int i = 0; i < refinements && found.agreeing; i++) {
+        *ret_centre = found.ratio;
+        found = pool(votes, found.ratio, at_diff_basis(diff) == AT_BASIS_SAMPLED);
+    }
+    return found;
+}
+
+/*
+ * A program that does most of its work twice looks like a longer run, and a run that ended early
+ * looks like a program that does less. The trace cannot tell these apart, but it can show that
+ * another reading exists.
+ */
+static struct at_error *find_rival(struct at_diff *diff, const vote_list *votes)
 {
     struct at_work *work = &diff->work;
-    AT_AUTO(at_vector_deinit) vote_list votes = {0};
-    AT_TRY(collect_votes(pairs, &votes, &work->voters));
+    AT_AUTO(at_vector_deinit) vote_list lower = {0};
+    at_vector_for_each (vote, votes) {
+        bool is_lower = vote->new / vote->old < work->scale &&weight_of(vote, work->scale) == 0;
+        if (vote->decides && is_lower)
+            AT_TRY_ALLOC(at_vector_push(&lower, *vote));
+    }
+    double least = fmax(LEAST_RIVALS, rival_share * (double)work->voters);
+    if ((double)lower.count < least)
+        return NULL;
+    double centre;
+    struct consensus rival = find_consensus(diff, &lower, lower.count, &centre);
+    work->rival_scale = rival.ratio;
+    work->rival_agreeing = (double)rival.agreeing < least ? 0 : rival.agreeing;
+    return NULL;
+}
+
+static struct at_error *infer(struct at_diff *diff, const vote_list *votes)
+{
+    struct at_work *work = &diff->work;
     if (!work->voters)
         return NULL;
-    struct consensus found = {median_ratio(&votes, work->voters), .agreeing = 1};
-    double centre = found.ratio;
-    for (int i = 0; i < refinements && found.agreeing; i++) {
-        centre = found.ratio;
-        found = pool(&votes, centre, at_diff_basis(diff) == AT_BASIS_SAMPLED);
-    }
+    double centre;
+    struct consensus found = find_consensus(diff, votes, work->voters, &centre);
     work->agreeing = found.agreeing;
     if (2 * found.agreeing <= work->voters)
         return NULL;
     work->basis = AT_WORK_INFERRED;
     work->scale = found.ratio;
     work->error = sqrt(found.variance);
-    return expose_runs(diff, &votes, centre);
+    return expose_runs(diff, votes, centre);
 }
 
 /* In one build the same work means the same branches, so their number can stand for it. */
@@ -247,12 +283,16 @@ struct at_error *at_work_find(struct at_diff *diff, const at_pairs *pairs)
         return at_error_with_hint(
             at_error_create("--work needs the sampling interval of every run, and some have none"),
             "leave out --work, so that it is inferred from the samples");
+    AT_AUTO(at_vector_deinit) vote_list votes = {0};
+    AT_TRY(collect_votes(pairs, &votes, &work->voters));
     if (diff->given_work[AT_OLD] > 0) {
         take_given(diff);
-        return NULL;
+        return find_rival(diff, &votes);
     }
-    AT_TRY(infer(diff, pairs));
-    if (!work->basis)
+    AT_TRY(infer(diff, &votes));
+    if (work->basis)
+        AT_TRY(find_rival(diff, &votes));
+    else
         count_samples(diff);
     if (work->basis && comparable)
         work->ratio = ratio_of(diff);
