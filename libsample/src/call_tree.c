@@ -1,8 +1,11 @@
 #include "sample/call_tree.h"
 
-/* A frame's mark holds the id of its node, and above that the index of its root. */
+/*
+ * A frame's mark holds the id of its node, and above that the id of the node that was called. They
+ * differ after a jump into the middle of another function.
+ */
 enum {
-    ROOT_SHIFT = 32
+    CALLED_SHIFT = 32
 };
 
 static struct at_error *find_root(struct at_call_tree *tree, const struct at_call_event *event,
@@ -23,22 +26,23 @@ static struct at_error *find_root(struct at_call_tree *tree, const struct at_cal
 
 static struct at_error *enter(struct at_call_tree *tree, const struct at_call_event *event)
 {
-    struct at_call_node_key key = {event->function, (uint32_t)event->caller_mark,
-                                   (uint32_t)(event->caller_mark >> ROOT_SHIFT)};
-    if (!event->depth)
+    struct at_call_node_key key = {event->function, (uint32_t)event->caller_mark, 0};
+    if (event->depth)
+        key.root = at_call_tree_node(tree, key.caller)->key.root;
+    else
         AT_TRY(find_root(tree, event, &key.root));
     struct at_call_node *node = at_map_get(&tree->nodes, &key);
     AT_TRY_ALLOC(node);
     node->calls += event->is_call;
     uint64_t id = (uint64_t)(node - (struct at_call_node *)tree->nodes.entries) + 1;
-    *event->mark = (uint64_t)key.root << ROOT_SHIFT | id;
+    *event->mark = (*event->mark >> CALLED_SHIFT ?: id) << CALLED_SHIFT | id;
     return NULL;
 }
 
 static void leave(const struct at_call_tree *tree, const struct at_call_event *event)
 {
-    struct at_call_node *node = at_call_tree_node(tree, (uint32_t)*event->mark);
-    at_cost_add(&node->self, event->self);
+    at_cost_add(&at_call_tree_node(tree, (uint32_t)*event->mark)->self, event->self);
+    struct at_call_node *node = at_call_tree_node(tree, *event->mark >> CALLED_SHIFT);
     struct at_longest_call call = {event->whole, event->measures, event->start,
                                    event->thread->next_timestamp};
     if (at_call_is_longer(&call, &node->longest))

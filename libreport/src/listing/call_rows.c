@@ -1,5 +1,7 @@
 #include "listing/call_rows.h"
 
+#include <inttypes.h>
+
 #include "report/call_trace.h"
 #include "report/numbers.h"
 #include "sample/stream.h"
@@ -85,6 +87,11 @@ static struct at_value get_symbol(const struct at_cell_ref *cell)
     return at_text(symbol ? symbol->name : NULL);
 }
 
+static struct at_value get_ip(const struct at_cell_ref *cell)
+{
+    return at_number_if(row_of(cell)->address, AT_TYPE_ADDRESS, row_of(cell)->address);
+}
+
 static struct at_value get_dso(const struct at_cell_ref *cell)
 {
     return at_text(row_of(cell)->function->site.dso);
@@ -128,6 +135,8 @@ static struct at_value get_call(const struct at_cell_ref *cell)
     if (row->depth > DEEPEST_INDENT)
         at_buffer_printf(text, "%zu: ", row->depth);
     at_buffer_text(text, row->function->label);
+    if (!row->function->site.function && row->address)
+        at_buffer_printf(text, " 0x%" PRIx64, row->address);
     at_buffer_text(text, remark_on(row));
     if (row->is_cut && !row->depth)
         at_buffer_text(text, "  < " AT_CUT_LABEL);
@@ -148,6 +157,7 @@ static const struct field {
     {{"tid", MEMBER(COUNT, thread.who.tid)}, 7},
     {{"comm", MEMBER(TEXT, thread.who.comm), .only = AT_FOR_SCRIPTS}, 0},
     {{"depth", MEMBER(COUNT, depth), .applies = is_frame, .only = AT_FOR_SCRIPTS}, 0},
+    {{"ip", .get = get_ip, .only = AT_FOR_SCRIPTS}, 0},
     {{"symbol", .get = get_symbol, .applies = is_frame, .only = AT_FOR_SCRIPTS}, 0},
     {{"dso", .get = get_dso, .applies = is_frame, .only = AT_FOR_SCRIPTS}, 0},
     {{"exception", .get = get_exception, .applies = is_frame, .only = AT_FOR_SCRIPTS}, 0},

@@ -24,6 +24,7 @@ struct at_call_row {
     struct at_call_thread thread;
     const struct at_function *function; /* NULL for a gap */
     size_t depth;
+    uint64_t address;
     enum at_entry entry;
     bool is_cut;
     struct at_call_outcome outcome;

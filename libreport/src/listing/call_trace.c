@@ -45,8 +45,8 @@ static bool is_kept(const struct call_trace *trace, const struct at_call_event *
 /* Numbers the row of an event that has one. A frame's mark is the number of its first row. */
 static struct at_call_row begin_row(struct call_trace *trace, const struct at_call_event *event)
 {
-    struct at_call_row row = {++trace->count, *event->thread, event->function, event->depth,
-                              .is_cut = event->is_cut};
+    struct at_call_row row = {++trace->count, *event->thread, event->function,
+                              event->depth,   event->address, .is_cut = event->is_cut};
     if (event->type == AT_CALL_GAP)
         row.entry = AT_ENTRY_GAP;
     else if (*event->mark)

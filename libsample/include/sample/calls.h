@@ -76,7 +76,9 @@ struct at_call_event {
     uint64_t *mark;       /* the listener's own: 0 for a new frame, and kept until the call ends */
     uint64_t caller_mark; /* that of the frame beneath, if there is one */
 
-    bool is_call; /* on entering: the call was made at this point */
+    /* On entering. */
+    bool is_call;     /* the call was made at this point */
+    uint64_t address; /* at which the frame was first seen in its function; 0 for an exception */
 
     /* On leaving. */
     bool has_ended;       /* the call is over, and not only out of sight */

@@ -35,6 +35,7 @@ static struct at_error *tell_enter(struct at_stack_owner *thread, size_t depth, 
         return NULL;
     struct at_call_event event = event_of(thread, AT_CALL_ENTER, depth);
     event.is_call = is_call;
+    event.address = thread->stack.frames.items[depth].arrival;
     const struct at_call_listener *listener = &thread->model->listener;
     return listener->listen(listener->context, &event);
 }
@@ -60,6 +61,8 @@ static struct at_error *tell_leave(struct at_stack_owner *thread, size_t depth, 
 
 static void set_function(struct at_call_frame *frame, const struct at_point *to)
 {
+    if (frame->function != to->function)
+        frame->arrival = to->address;
     frame->function = to->function;
     frame->address = to->address - (to->place.offset - to->function->start.offset);
     frame->size = to->function->size;

@@ -12,6 +12,7 @@ struct at_way_back {
 struct at_call_frame {
     const struct at_known_function *function;
     uint64_t address, size; /* of that function as it is mapped */
+    uint64_t arrival;       /* the address at which the path came into it */
     struct at_way_back back;
     bool lacks_code; /* the path went on here in code that is missing */
     bool is_local;   /* its call stayed within one function */
@@ -38,6 +39,7 @@ struct at_call_stack {
     struct at_cost spent;                   /* while it was the thread's stack */
     uint64_t origin;                        /* the point at which it began */
     bool is_whole;                          /* its outermost frame has no caller */
+    bool has_jumped; /* by longjmp, which may have left unknown frames of a recursion too */
 };
 
 void at_call_stack_deinit(struct at_call_stack *stack);

@@ -270,7 +270,11 @@ static struct at_error *find_way_back(struct at_call_lane *lane, const struct at
     const uint64_t exc_return = 0xffffff00;
     uint64_t address = event->exception.address;
     bool is_chained = address >= exc_return && address <= UINT32_MAX;
-    if (event->exception.has_address && !is_chained)
+    /* The address after a function's last instruction is no way into the next function. */
+    const struct at_tracked_thread *last = lane->thread;
+    bool is_there = last && !last->was_unseen && last->owner.branch.kind == AT_KIND_NONE &&
+                    last->owner.branch.next.address == address;
+    if (event->exception.has_address && !is_chained && !is_there)
         AT_TRY(arrive_at(lane, address, !at_cpu_state_code(lane->state, address).size));
     *ret = (struct at_way_back){0};
     if (!lane->thread)

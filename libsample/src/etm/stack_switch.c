@@ -37,6 +37,7 @@ static struct at_error *begin(struct at_stack_owner *thread, const struct at_poi
         AT_TRY(at_hindsight_callers(model->hindsight, model->point, &model->revealed));
     const struct at_point *outermost = model->revealed.count ? &model->revealed.items->resume : to;
     thread->stack.origin = model->point;
+    thread->stack.has_jumped = false;
     thread->stack.is_whole =
         (is_new && !model->revealed.count) || outermost->function->role == AT_FUNCTION_STARTS;
     const struct at_revealed *caller = NULL;
@@ -57,7 +58,7 @@ struct at_error *at_stack_reveal(struct at_stack_owner *thread, struct at_reveal
 {
     struct at_call_model *model = thread->model;
     AT_TRY(at_stack_pop_to(thread, 0, true));
-    if (!model->is_survey)
+    if (!model->is_survey || thread->stack.has_jumped)
         return begin(thread, &caller.resume, false);
     AT_TRY(at_hindsight_add_caller(model->hindsight, thread->stack.origin, caller));
     return push_open(thread, &caller.resume, NULL, false);

@@ -48,7 +48,7 @@ static size_t depth_in_hindsight(struct at_stack_owner *thread, size_t innermost
 
 static size_t depth_after_longjmp(struct at_stack_owner *thread, uint64_t address)
 {
-    const struct at_call_stack *stack = &thread->stack;
+    struct at_call_stack *stack = &thread->stack;
     size_t depth = 0;
     for (size_t i = stack->saved.count; i; i--) {
         const struct at_saved_point *point = &stack->saved.items[i - 1];
@@ -57,6 +57,7 @@ static size_t depth_after_longjmp(struct at_stack_owner *thread, uint64_t addres
         if (depth)
             return depth_in_hindsight(thread, depth);
         depth = point->depth;
+        stack->has_jumped = true;
     }
     return depth;
 }
@@ -92,6 +93,7 @@ static size_t depth_in_function(struct at_stack_owner *thread, const struct at_p
         if (found)
             return depth_in_hindsight(thread, found);
         found = depth;
+        thread->stack.has_jumped = true;
     }
     return found;
 }
@@ -146,6 +148,11 @@ static struct at_error *follow_call(struct at_stack_owner *thread, const struct 
 /* Leaving swapcontext and its like. setcontext can also go back within its stack. */
 static struct at_error *follow_switch(struct at_stack_owner *thread, const struct at_point *to)
 {
+    /* glibc's swapcontext calls setcontext, which jumps to the end of the other's swapcontext. */
+    const struct at_call_frame *frames = thread->stack.frames.items;
+    size_t count = thread->stack.frames.count;
+    if (count > 1 && frames[count - 2].function->role == AT_FUNCTION_SWITCHES)
+        AT_TRY(at_stack_pop_to(thread, count - 1, true));
     if (to->function->role == AT_FUNCTION_SWITCHES)
         return at_stack_move(thread, to);
     size_t depth = depth_after_longjmp(thread, to->address);

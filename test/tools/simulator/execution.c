@@ -97,6 +97,9 @@ static bool can_follow(const struct at_sim_step *step, uint64_t address)
 {
     struct at_a64_instruction instruction = at_a64_classify(step->opcode);
     bool falls_through = address == step->address + 4;
+    /* A system call may deliver a signal, or return from one. */
+    if (instruction.type == AT_A64_SVC)
+        return true;
     if (!at_a64_is_branch(instruction.type))
         return falls_through;
     if (!at_a64_is_direct(instruction.type))
