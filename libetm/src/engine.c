@@ -95,7 +95,6 @@ const char *at_doubt_text(enum at_doubt doubt)
 {
     static const char *const texts[AT_DOUBT_KINDS] = {
         "misreads the return stack in this trace",
-        "does not follow the loop branches or CLRM of Armv8.1-M, so the path has a gap at each",
         "can misread speculative trace",
         "can misread Q elements",
         "takes instrumentation packets for damage",

@@ -154,10 +154,21 @@ static uint32_t wide_displacement(uint32_t bits, bool conditional)
     return sign_extend(s << 23 | i1 << 22 | i2 << 21 | field(bits, 16, 10) << 11 | low, 24);
 }
 
+/* In halfwords. The end of a loop leads back, and its start forwards. */
+static uint32_t loop_displacement(uint32_t bits)
+{
+    uint32_t distance = field(bits, 1, 10) << 1 | field(bits, 11, 1);
+    bool is_end = field(bits, 16, 4) == 15;
+    return is_end ? -distance : distance;
+}
+
 static struct at_aarch32_instruction classify_wide(uint32_t bits, uint32_t pc)
 {
     struct at_aarch32_instruction found = {look_up(t32_wide, AT_COUNT(t32_wide), bits), .size = 4};
-    found.conditional = found.type == AT_AARCH32_LOOP;
+    if (found.type == AT_AARCH32_LOOP) {
+        found.conditional = true;
+        found.target = pc + 2 * loop_displacement(bits);
+    }
     if (!is_direct(found.type))
         return found;
     bool is_plain = field(bits, 12, 1);
@@ -173,4 +184,20 @@ struct at_aarch32_instruction at_t32_classify(const uint8_t *bytes, uint32_t add
     if (at_t32_size(bytes) == 2)
         return classify_narrow(first, address + T32_PC_AHEAD);
     return classify_wide(first << 16 | at_load16(bytes + 2), address + T32_PC_AHEAD);
+}
+
+void at_t32_make_early(uint8_t *bytes)
+{
+    const uint32_t clrm = 0xe89f, wide_nop = 0xf3af8000, wide_beq = 0xf0008000;
+    uint32_t bits = (uint32_t)at_load16(bytes) << 16 | at_load16(bytes + 2);
+    if (bits >> 16 == clrm) {
+        bits = wide_nop;
+    } else if (at_t32_classify(bytes, 0).type == AT_AARCH32_LOOP) {
+        uint32_t displacement = loop_displacement(bits);
+        uint32_t sign = field(displacement, 31, 1);
+        bits = wide_beq | sign << 26 | field(displacement, 11, 6) << 16 | sign << 13 | sign << 11 |
+               field(displacement, 0, 11);
+    }
+    const uint16_t halfwords[] = {(uint16_t)(bits >> 16), (uint16_t)bits};
+    memcpy(bytes, halfwords, sizeof(halfwords));
 }

@@ -14,8 +14,9 @@ RANGE = re.compile(r"ID:(\w+); OCSD_GEN_TRC_ELEM_INSTR_RANGE\(exec range=(\w+):\
 LARGE = "bugfix-exact-match"
 # Their kernel's code is not what ran, and the lister follows it all the same.
 WRONG_CODE = {"juno_r1_1", "infrastructure"}
-# Older listers run past their branches, or on to the end of the code.
-NEWER = {"pauth_lr": "ETB_1", "feat_cmpbr": "ETB_1", "texit-poe2": "ETB_1"}
+# Older listers run past their branches.
+NEWER = {"pauth_lr": "ETB_1", "feat_cmpbr": "ETB_1", "texit-poe2": "ETB_1",
+         "armv8_1m_branches": "etr_0"}
 
 
 def buffers():
@@ -77,7 +78,7 @@ def expect_listed(test, name):
 
 class Snapshots(unittest.TestCase):
     def test_ranges_are_the_listers(self):
-        for name in buffers().keys() - {LARGE, "armv8_1m_branches", *NEWER}:
+        for name in buffers().keys() - {LARGE, *NEWER}:
             with self.subTest(name):
                 expect_listed(self, name)
 
@@ -109,14 +110,6 @@ class Snapshots(unittest.TestCase):
         self.assertEqual((totals["misses"], totals["miss_rate"], totals["exact"]),
                          (None, None, True))
         self.assertEqual(sum(row["instructions"] for row in report["rows"]), 7581461)
-
-    def test_a_path_stops_at_a_loop_branch_that_opencsd_lacks(self):
-        snapshot = shared("captures/snapshots/armv8_1m_branches")
-        (ours,) = our_ranges(snapshot, "--engine", "opencsd")["etr_0"].values()
-        self.assertEqual([row[:3] for row in ours], newer_ranges("armv8_1m_branches", "etr_0")[:15])
-        report = stats(snapshot)
-        self.assertIn("loop branches", warnings(report)["decoder-limit"][0])
-        self.assertFalse(report["totals"]["exact"])
 
     def test_every_known_misreading_is_warned_of(self):
         for listing in shared("captures/snapshots-newer").iterdir():

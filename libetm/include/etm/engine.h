@@ -122,11 +122,10 @@ struct at_code_source {
 /* What the linked OpenCSD is known to get wrong, and met. */
 enum at_doubt {
     AT_DOUBT_RETURN_STACK = 1 << 0,
-    AT_DOUBT_LOOP_BRANCHES = 1 << 1,
-    AT_DOUBT_SPECULATION = 1 << 2,
-    AT_DOUBT_Q_ELEMENTS = 1 << 3,
-    AT_DOUBT_INSTRUMENTATION = 1 << 4,
-    AT_DOUBT_KINDS = 5,
+    AT_DOUBT_SPECULATION = 1 << 1,
+    AT_DOUBT_Q_ELEMENTS = 1 << 2,
+    AT_DOUBT_INSTRUMENTATION = 1 << 3,
+    AT_DOUBT_KINDS = 4,
 };
 
 /* Of one block. The first three add up to the bytes fed, once it has ended. */

@@ -229,8 +229,6 @@ static void report_failure(struct at_audit *audit, const struct at_walk *walk, u
 {
     if (walk->end == AT_WALK_NO_CODE)
         report_no_code(audit, start);
-    else if (walk->end == AT_WALK_AT_LOOP && audit->config->architecture == AT_ARCH_V8_1_M)
-        report_doubt(audit, AT_DOUBT_LOOP_BRANCHES);
     else
         report_mismatch(audit, goal);
 }
@@ -253,10 +251,6 @@ static void take_atom(struct at_audit *audit, const struct at_opencsd_range *giv
     bool is_whole = given->ends_at_waypoint || audit->config->protocol == AT_PROTOCOL_ETMV3;
     if (!reaches(&walk, given->end) || (walk.end == AT_WALK_AT_SVC && !is_whole)) {
         report_failure(audit, &walk, given->start, 0);
-    } else if (given->ends_at_branch && walk.range.ending == AT_ENDING_OTHER &&
-               audit->config->architecture == AT_ARCH_V8_1_M) {
-        /* It takes CLRM for a load of the program counter. */
-        report_doubt(audit, AT_DOUBT_LOOP_BRANCHES);
     } else if (!is_whole) {
         /* The code ended first. Where the range ends is not known, so none of it is given. */
         report_no_code(audit, given->start);

@@ -62,7 +62,7 @@ void at_audit_take_failure(struct at_audit *audit);
 struct at_opencsd_range {
     uint64_t start, last, end;
     enum at_isa isa;
-    bool taken, ends_at_waypoint, ends_at_branch;
+    bool taken, ends_at_waypoint;
 };
 
 void at_audit_take_range(struct at_audit *audit, uint32_t index,

@@ -2,6 +2,7 @@
 
 #include "support/a64.h"
 #include "support/aarch32.h"
+#include "support/map.h"
 
 enum {
     /* An IT instruction, and three wide ones that it governs ahead of the fourth. */
@@ -48,23 +49,38 @@ static bool fetch_aarch32(struct at_code_reader *reader, uint64_t address, bool 
     return code.size >= 2;
 }
 
-size_t at_code_reader_copy(struct at_code_reader *reader, uint64_t address, bool is_a64,
+static void make_a64_early(uint8_t *code, size_t size)
+{
+    for (size_t at = 0; at + 4 <= size; at += 4) {
+        uint32_t word = at_load32(code + at);
+        if (at_a64_may_be_recent_branch(word)) {
+            word = at_a64_as_early_branch(word);
+            memcpy(code + at, &word, sizeof(word));
+        }
+    }
+}
+
+/* Data among the code can put it out of step. Then the audit finds a range that does not fit. */
+static void make_t32_early(uint8_t *code, size_t size)
+{
+    for (size_t at = 0; at + 4 <= size; at += at_t32_size(code + at))
+        at_t32_make_early(code + at);
+}
+
+size_t at_code_reader_copy(struct at_code_reader *reader, uint64_t address, enum at_isa isa,
                            uint8_t *out, size_t room)
 {
     struct at_span code = at_code_reader_at(reader, address);
-    /* OpenCSD reads four bytes for every instruction. */
-    if (!is_a64 && code.size < 4 && room >= 4)
-        return fetch_aarch32(reader, address, true, out) ? 4 : 0;
     size_t size = AT_MIN(room, code.size);
-    if (size)
+    /* OpenCSD reads four bytes for every instruction. */
+    if (isa != AT_ISA_A64 && size < 4 && room >= 4)
+        size = fetch_aarch32(reader, address, true, out) ? 4 : 0;
+    else if (size)
         memcpy(out, code.data, size);
-    for (size_t at = 0; is_a64 && at + 4 <= size; at += 4) {
-        uint32_t word = at_load32(out + at);
-        if (at_a64_may_be_recent_branch(word)) {
-            word = at_a64_as_early_branch(word);
-            memcpy(out + at, &word, sizeof(word));
-        }
-    }
+    if (isa == AT_ISA_A64)
+        make_a64_early(out, size);
+    else if (isa == AT_ISA_T32)
+        make_t32_early(out, size);
     return size;
 }
 
@@ -103,6 +119,7 @@ static enum at_walk_end step_aarch32(struct at_code_reader *reader, uint64_t add
 {
     static const uint8_t endings[AT_AARCH32_SVC + 1] = {
         [AT_AARCH32_JUMP] = AT_ENDING_JUMP,
+        [AT_AARCH32_LOOP] = AT_ENDING_JUMP,
         [AT_AARCH32_CALL] = AT_ENDING_CALL,
         [AT_AARCH32_INDIRECT_JUMP] = AT_ENDING_INDIRECT_JUMP,
         [AT_AARCH32_INDIRECT_CALL] = AT_ENDING_INDIRECT_CALL,
@@ -124,13 +141,11 @@ static enum at_walk_end step_aarch32(struct at_code_reader *reader, uint64_t add
             found.conditional || (thumb && at_code_reader_may_be_in_it_block(reader, address));
         return may_be_skipped ? AT_WALK_AT_LIMIT : AT_WALK_AT_SVC;
     }
-    if (found.type == AT_AARCH32_LOOP)
-        return AT_WALK_AT_LOOP;
     return found.type == AT_AARCH32_OTHER ? AT_WALK_AT_LIMIT : AT_WALK_AT_WAYPOINT;
 }
 
-struct at_walk at_code_reader_walk(struct at_code_reader *reader, enum at_isa isa, uint64_t start,
-                                   uint64_t limit)
+static struct at_walk read_walk(struct at_code_reader *reader, enum at_isa isa, uint64_t start,
+                                uint64_t limit)
 {
     struct at_walk walk = {.range = {start, .isa = (uint8_t)isa, .times = 1, .taken = 1}};
     struct at_range *range = &walk.range;
@@ -145,6 +160,22 @@ struct at_walk at_code_reader_walk(struct at_code_reader *reader, enum at_isa is
         at_code_reader_at(reader, at_range_last(range));
     range->image = reader->code.image;
     range->bias = reader->code.bias;
+    return walk;
+}
+
+struct at_walk at_code_reader_walk(struct at_code_reader *reader, enum at_isa isa, uint64_t start,
+                                   uint64_t limit)
+{
+    struct at_span code = at_code_reader_at(reader, start);
+    struct at_recent_walk *recent = &reader->recent[at_hash_mix(start, limit) % AT_RECENT_WALKS];
+    const struct at_range *range = &recent->walk.range;
+    bool is_within = start < limit && limit - start <= code.size;
+    if (is_within && recent->bytes == code.data && range->start == start && range->isa == isa &&
+        range->size == limit - start && range->image == reader->code.image)
+        return recent->walk;
+    struct at_walk walk = read_walk(reader, isa, start, limit);
+    if (is_within && walk.range.size == limit - start)
+        *recent = (struct at_recent_walk){code.data, walk};
     return walk;
 }
 

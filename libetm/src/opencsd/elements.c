@@ -17,8 +17,6 @@ static void add_range(struct at_opencsd_engine *self, uint32_t index,
         .isa = isa_of(element),
         .taken = element->last_instr_exec,
         .ends_at_waypoint = element->last_i_type != OCSD_INSTR_OTHER,
-        .ends_at_branch =
-            element->last_i_type == OCSD_INSTR_BR || element->last_i_type == OCSD_INSTR_BR_INDIRECT,
     };
     at_audit_take_range(&self->audit, index, &range);
 }

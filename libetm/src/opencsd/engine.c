@@ -31,7 +31,10 @@ static uint32_t read_code(const void *context, ocsd_vaddr_t address, ocsd_mem_sp
     /* OpenCSD reads the code for an atom before it gives out the timestamp ahead of that atom. */
     if (self->tree.ticks && self->tree.ticks != self->code.query.ticks)
         at_code_reader_set_ticks(&self->code, self->tree.ticks);
-    return (uint32_t)at_code_reader_copy(&self->code, address, self->tree.is_a64, out, wanted);
+    enum at_isa isa = self->tree.is_a64 ? AT_ISA_A64 : AT_ISA_A32;
+    if (self->tree.config.architecture == AT_ARCH_V8_1_M)
+        isa = AT_ISA_T32;
+    return (uint32_t)at_code_reader_copy(&self->code, address, isa, out, wanted);
 }
 
 static struct at_error *start(struct at_engine *engine, const struct at_unit_config *config)

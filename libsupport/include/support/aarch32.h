@@ -20,13 +20,19 @@ struct at_aarch32_instruction {
     enum at_aarch32_class type;
     uint8_t size;
     bool conditional; /* by its own encoding; an IT instruction before it can also make it so */
-    uint32_t target;  /* of a jump or a call */
+    uint32_t target;  /* of a jump, a call or a loop */
 };
 
 struct at_aarch32_instruction at_a32_classify(uint32_t word, uint32_t address);
 
 /* `bytes` must hold as many as at_t32_size says. */
 struct at_aarch32_instruction at_t32_classify(const uint8_t *bytes, uint32_t address);
+
+/*
+ * For a decoder that does not know Armv8.1-M: turns a loop instruction into a conditional branch
+ * to the same place, and CLRM, which would read as a load of the program counter, into a NOP.
+ */
+void at_t32_make_early(uint8_t *bytes);
 
 /* Of the T32 instruction whose first two bytes these are. */
 static inline uint32_t at_t32_size(const uint8_t *bytes)
