@@ -366,6 +366,12 @@ size_t at_image_aliases(struct at_image *image, const struct at_alias **ret)
     return image->symbols.functions.aliases.count;
 }
 
+Dwarf *at_image_dwarf(struct at_image *image)
+{
+    need(image, &image->has_source, load_source);
+    return image->source.dwarf;
+}
+
 size_t at_image_inlined_in_unit(struct at_image *image, uint64_t address, const char *const **ret)
 {
     need(image, &image->has_source, load_source);

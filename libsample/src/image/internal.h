@@ -75,6 +75,10 @@ void at_image_find_debug(struct at_image *image);
 void at_image_find_supplement(struct at_image *image, const char *owner, const char *link,
                               const struct at_build_id *id);
 
+/* libdw's view of the debug information, or NULL. Ask without the lock, and use it with the lock.
+ */
+Dwarf *at_image_dwarf(struct at_image *image);
+
 /* Fills in the segments and extents from the files found. False without memory. */
 AT_MUST_USE bool at_image_lay_out(struct at_image *image);
 
