@@ -4,7 +4,7 @@ import functools
 import unittest
 
 from browser import ENTER, TAB, Browser
-from common import EMULATOR, PROGRAMS, START, armtrace, compile_script, execute, main, scratch
+from common import EMULATOR, PROGRAMS, START, armtrace, compile_script, execute, main, scratch, stats
 from etm_runs import BUSY, SIMULATOR, Trace
 from pages import (FORMULA_SYMBOL, HOSTILE_FILE, HOSTILE_LINE, HOSTILE_SYMBOL, TEXT, capture,
                    hostile, link)
@@ -48,6 +48,27 @@ class Pages(unittest.TestCase):
     def focus(self):
         return self.browser.value(
             "document.activeElement.ariaLabel ?? document.activeElement.textContent")
+
+    def test_a_flame_graph_widens_the_frame_that_is_clicked(self):
+        path = Trace().path
+        browser = self.open(page("stats", path, "--view", "calls"))
+        rows = {row["symbol"]: row for row in stats(path, "--view", "calls")["rows"]}
+
+        def share(name):
+            return browser.value(
+                "[...document.querySelectorAll('.flame button')]"
+                ".filter((e) => e.textContent === arguments[0])"
+                ".reduce((sum, e) => sum + e.offsetWidth / e.parentNode.offsetWidth, 0)", name)
+
+        whole = rows["_start"]["inclusive_instructions"]
+        self.assertAlmostEqual(share("choose"), rows["choose"]["inclusive_instructions"] / whole,
+                               delta=0.005)
+        browser.click("//*[@class='flame']/button[.='choose']")
+        self.assertEqual((share("choose"), self.focus()), (1, "choose"))
+        browser.click("//*[@class='flame']/button[.='all']")
+        browser.click("//button[.='Estimated time']")
+        self.assertAlmostEqual(share("choose"), rows["choose"]["inclusive_time"]
+                               / rows["_start"]["inclusive_time"], delta=0.005)
 
     def test_verdict_charts_and_health(self):
         browser = self.open(page("stats", workload()))

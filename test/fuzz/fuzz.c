@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "report/call_trace.h"
 #include "report/info.h"
 #include "report/listing.h"
 #include "report/stats.h"
@@ -104,6 +105,12 @@ static struct at_error *write_samples(struct at_session *session)
     return at_decode_write(session, &(struct at_decode_request){0}, &output, NULL);
 }
 
+static struct at_error *write_calls(struct at_session *session)
+{
+    struct at_output output = fuzz_output("text");
+    return at_call_trace_write(session, NULL, 0, &output, NULL);
+}
+
 static struct at_error *write_packets(struct at_session *session)
 {
     struct at_output output = fuzz_output("text");
@@ -137,7 +144,7 @@ static struct at_error *write_report(const struct at_capture *capture, report_fn
 void fuzz_capture(const char *path, enum at_input_type type, const struct at_config *config,
                   size_t choice)
 {
-    static report_fn *const others[] = {write_samples, write_packets, write_info};
+    static report_fn *const others[] = {write_samples, write_packets, write_info, write_calls};
     static struct at_config *builtin;
     if (!builtin)
         fuzz_require(at_config_create(&builtin));

@@ -58,14 +58,17 @@ static struct at_error *write_gap(struct timeline *timeline, struct lane *lane,
                                   const struct at_function *exception, struct at_window times)
 {
     struct at_events *events = &timeline->events;
-    lane->clock = AT_MAX(lane->clock, times.start);
-    at_events_open(events, 'B', gap_name, lane->track, lane->clock);
     char text[AT_EXCEPTION_TEXT];
     const char *name = exception ? at_exception_name(exception->exception, text) : NULL;
-    if (name)
-        at_buffer_printf(&events->exporter->out, ",\"args\":{\"exception\":\"%s\"}", name);
-    AT_TRY(at_events_close(events));
-    return write_edge(timeline, lane, 'E', gap_name, times.end);
+    /* speedscope pairs the two ends of a slice by their arguments too. */
+    for (const char *phase = "BE"; *phase; phase++) {
+        lane->clock = AT_MAX(lane->clock, *phase == 'B' ? times.start : times.end);
+        at_events_open(events, *phase, gap_name, lane->track, lane->clock);
+        if (name)
+            at_buffer_printf(&events->exporter->out, ",\"args\":{\"exception\":\"%s\"}", name);
+        AT_TRY(at_events_close(events));
+    }
+    return NULL;
 }
 
 static struct at_error *write_event(struct timeline *timeline, struct lane *lane,

@@ -3,6 +3,10 @@
 
 #include "etm/hindsight.h"
 
+enum {
+    AT_DEEPEST_STACK = 1 << 16 /* beyond that, the calls are taken for some that never return */
+};
+
 /* Where a frame returns to. */
 struct at_way_back {
     uint64_t address;     /* 0 when unknown */
@@ -66,7 +70,8 @@ struct at_stack_owner {
     struct at_call_stack stack;
     AT_VECTOR(struct at_call_stack) suspended; /* its other stacks, the longest waiting first */
     struct at_open_branch branch;
-    bool is_shown; /* there is a listener, and the filters keep what the thread does now */
+    bool has_tasks; /* a return from an exception has led to another stack */
+    bool is_shown;  /* there is a listener, and the filters keep what the thread does now */
 };
 
 void at_stack_owner_deinit(struct at_stack_owner *thread);
@@ -85,9 +90,11 @@ static inline bool at_frame_is_exception(const struct at_call_frame *frame)
 static inline bool at_frame_returns_to(const struct at_call_frame *frame, uint64_t address)
 {
     const uint64_t instruction = 4;
+    if (!frame->back.address)
+        return false;
     if (!at_frame_is_exception(frame))
         return address == frame->back.address;
-    return frame->back.address && address - frame->back.address + instruction <= 2 * instruction;
+    return address - frame->back.address + instruction <= 2 * instruction;
 }
 
 /* `is_call` is false for a frame that was open already. */

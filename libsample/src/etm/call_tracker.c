@@ -301,7 +301,9 @@ static struct at_error *take_exception(struct at_call_lane *lane, const struct a
     AT_TRY(at_functions_of_exception(thread->model->functions, kind, &exception.function));
     AT_TRY(at_stack_push(thread, &exception, back, true));
     thread->branch.kind = AT_KIND_EXCEPTION;
-    lane->thread->was_unseen = lane->thread->is_lost = kind == AT_EXCEPTION_RESET;
+    lane->thread->is_lost =
+        kind == AT_EXCEPTION_RESET || thread->stack.frames.count > AT_DEEPEST_STACK;
+    lane->thread->was_unseen = lane->thread->is_lost;
     lane->is_steady = false;
     return NULL;
 }

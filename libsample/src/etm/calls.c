@@ -7,6 +7,7 @@ struct lane {
     struct at_cpu_state state;
     struct at_account account;
     struct at_call_lane calls;
+    bool is_on_path; /* a range or an exception has come since the last gap or missing code */
 };
 
 struct call_pass {
@@ -67,6 +68,8 @@ static struct at_error *read_gauges(struct call_pass *self, struct at_call_lane 
         AT_TRY(read_time(self, lane, reader, event->value, false));
     } else if (event->type == AT_ETM_CYCLES) {
         AT_TRY(read_cycles(self, lane, reader, event->value));
+    } else if (event->type == AT_ETM_NO_CODE) {
+        AT_TRY(read_cycles(self, lane, reader, 0));
     } else if (event->type == AT_ETM_GAP) {
         lane->time = (struct at_gauge){0};
         if (event->gap.ticks)
@@ -88,6 +91,11 @@ static struct at_error *take_event(struct call_pass *self, struct lane *lane,
             self->pass.account.binaries.items[binary].dead_ends++;
     }
     AT_TRY(at_call_lane_take_event(&lane->calls, &event));
+    if (event.type == AT_ETM_EXCEPTION || event.type == AT_ETM_GAP || event.type == AT_ETM_NO_CODE)
+        lane->is_on_path = event.type == AT_ETM_EXCEPTION;
+    /* As in decode's rows, cycles that follow no instruction are left out. */
+    if (event.type == AT_ETM_CYCLES && !lane->is_on_path)
+        event.value = 0;
     if (self->tracker.model.listener.listen)
         AT_TRY(read_gauges(self, &lane->calls, reader, &event));
     at_cpu_state_follow(&lane->state, &event);
@@ -102,6 +110,7 @@ static struct at_error *take_ranges(struct call_pass *self, struct lane *lane,
     while (end < reader->queue.items + reader->ready && end->type == AT_ETM_RANGE)
         AT_TRY(at_call_lane_take_range(&lane->calls, &end++->range));
     reader->next += (size_t)(end - first);
+    lane->is_on_path = true;
     for (; first < end && !self->tracker.model.is_survey; first++) {
         at_account_range(&lane->account, &lane->state, &first->range);
         if (first->range.image != AT_NO_BINARY)

@@ -25,7 +25,8 @@ struct at_error *at_gauge_look_ahead(struct at_etm_reader *reader, enum at_etm_e
         } else if (event->type == type) {
             *ret = (struct at_next_reading){true, event->value, instructions};
             break;
-        } else if (event->type == AT_ETM_GAP) {
+        } else if (event->type == AT_ETM_GAP ||
+                   (type == AT_ETM_CYCLES && event->type == AT_ETM_NO_CODE)) {
             break;
         }
     }

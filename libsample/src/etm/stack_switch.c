@@ -142,6 +142,13 @@ static void exchange(struct at_stack_owner *thread, struct at_call_stack next)
     thread->stack = next;
 }
 
+/* The call or the exception that suspended the stack has returned. */
+static struct at_error *end_wait(struct at_stack_owner *thread, const struct at_point *to)
+{
+    AT_TRY(at_stack_pop_to(thread, thread->stack.frames.count - 1, true));
+    return at_stack_move(thread, to);
+}
+
 struct at_error *at_stack_switch(struct at_stack_owner *thread, const struct at_point *to)
 {
     struct at_call_model *model = thread->model;
@@ -157,7 +164,24 @@ struct at_error *at_stack_switch(struct at_stack_owner *thread, const struct at_
     AT_TRY(at_stack_show(thread, was_shown));
     if (!found)
         return begin(thread, to, at_point_is_entry(to));
-    /* The call that suspended it has returned. */
-    AT_TRY(at_stack_pop_to(thread, thread->stack.frames.count - 1, true));
-    return at_stack_move(thread, to);
+    return end_wait(thread, to);
+}
+
+struct at_error *at_stack_resume_task(struct at_stack_owner *thread, const struct at_point *to)
+{
+    struct at_call_model *model = thread->model;
+    if (model->is_survey)
+        return at_stack_restart(thread, to);
+    AT_TRY(at_hindsight_callers(model->hindsight, model->point, &model->revealed));
+    if (!could_resume(&thread->stack, to->address, &model->revealed))
+        return at_stack_switch(thread, to);
+    at_vector_for_each (other, &thread->suspended) {
+        if (!could_resume(other, to->address, &model->revealed))
+            continue;
+        if (!have_same_callers(other, &thread->stack))
+            return at_stack_restart(thread, to);
+        forget_starts(other);
+        forget_starts(&thread->stack);
+    }
+    return end_wait(thread, to);
 }

@@ -2,10 +2,6 @@
 
 #include "etm/stack_switch.h"
 
-enum {
-    DEEPEST_STACK = 1 << 16, /* beyond which the calls are taken for some that never return */
-};
-
 /* The functions named depth_* give the number of frames that are left, or 0 if they cannot tell. */
 
 static size_t depth_after_return(const struct at_call_stack *stack, uint64_t address,
@@ -26,6 +22,16 @@ static size_t depth_before_exception(const struct at_call_stack *stack)
     while (depth && !at_frame_is_exception(&stack->frames.items[depth]))
         depth--;
     return depth;
+}
+
+/* An exception that interrupted another's handler returns to that, and never to a task. */
+static size_t depth_of_first_exception(const struct at_call_stack *stack)
+{
+    for (size_t depth = 1; depth < stack->frames.count; depth++) {
+        if (at_frame_is_exception(&stack->frames.items[depth]))
+            return depth;
+    }
+    return 0;
 }
 
 /*
@@ -137,7 +143,7 @@ static struct at_error *follow_call(struct at_stack_owner *thread, const struct 
     /* A call of the next instruction only reads its address. */
     if (to->address == back.address && !is_entry)
         return NULL;
-    if (thread->stack.frames.count >= DEEPEST_STACK)
+    if (thread->stack.frames.count >= AT_DEEPEST_STACK)
         return at_stack_restart(thread, to);
     bool is_local = to->function == caller->function && to->function->size && !is_entry;
     AT_TRY(at_stack_push(thread, to, back, !is_local));
@@ -167,7 +173,7 @@ static struct at_error *follow_indirect_jump(struct at_stack_owner *thread,
         return follow_switch(thread, to);
     if (at_point_is_entry(to))
         return at_stack_move(thread, to);
-    if (to->address == top->back.address)
+    if (at_frame_returns_to(top, to->address))
         return land(thread, to, thread->stack.frames.count - 1);
     size_t depth;
     AT_TRY(find_landing(thread, to, &depth));
@@ -227,7 +233,7 @@ static struct at_error *follow_return(struct at_stack_owner *thread, const struc
 {
     const struct at_call_frame *top = at_top_frame(thread);
     enum at_function_role role = top->function->role;
-    bool is_expected = to->address == top->back.address;
+    bool is_expected = at_frame_returns_to(top, to->address);
     if (role == AT_FUNCTION_SWITCHES)
         return follow_switch(thread, to);
     /* Where the trace names threads, the next one has come in already, with its own stack. */
@@ -251,6 +257,10 @@ static struct at_error *follow_exception_return(struct at_stack_owner *thread,
 {
     struct at_call_stack *stack = &thread->stack;
     size_t depth = depth_after_return(stack, to->address, true);
+    if (depth && thread->has_tasks && depth == depth_of_first_exception(stack)) {
+        AT_TRY(at_stack_pop_to(thread, depth + 1, true));
+        return at_stack_resume_task(thread, to);
+    }
     if (depth)
         return land(thread, to, depth);
     depth = depth_before_exception(stack);
@@ -267,6 +277,7 @@ static struct at_error *follow_exception_return(struct at_stack_owner *thread,
     if (is_signal_handler(thread, to))
         return at_stack_push(thread, to, (struct at_way_back){0}, true);
     /* An operating system has switched to another task. */
+    thread->has_tasks = true;
     return at_stack_switch(thread, to);
 }
 
@@ -338,7 +349,7 @@ struct at_error *at_unwind_find_way_on(struct at_stack_owner *thread, const stru
     ret->is_call = is_callback || (in_exception && is_signal_handler(thread, to));
     bool stays =
         top->lacks_code && (to->lacks_code || (to->function == top->function && top->size));
-    if ((ret->is_call && stack->frames.count < DEEPEST_STACK) || stays)
+    if ((ret->is_call && stack->frames.count < AT_DEEPEST_STACK) || stays)
         ret->depth = stack->frames.count;
     return NULL;
 }

@@ -1,0 +1,186 @@
+"""Stacks and the reports on calls, where a simulated program cannot reach: traced handlers, task
+switches, missing code and hardware's own traces. full/stacks_test.py has the programs."""
+
+import functools
+import re
+import unittest
+
+from common import (CROSS, PROGRAMS, START, armtrace, compile_script, cross_compile, decode, execute,
+                    main, pick, shared, stats)
+from etm_bytes import (CONTEXT_IDS, OVERFLOW, SYNC, TIMESTAMPS, E, address, block, capture,
+                       exception, timestamp, trace_on)
+from etm_runs import BUSY, Trace
+
+IRQ, MISSING = 14, 0x7F0000001000
+
+
+@functools.lru_cache(maxsize=None)
+def tasks():
+    path = cross_compile("-static", PROGRAMS / "tasks.S")
+    listing = execute([CROSS + "nm", path]).stdout
+    return path, {name: int(at, 16) for at, name in re.findall(r"(\w+) \w (\w+)", listing)}
+
+
+def at(name):
+    return tasks()[1][name]
+
+
+def to(name):
+    """An indirect branch."""
+    return E + address(at(name))
+
+
+def interrupt(where, then):
+    """A handler that calls `serve`, and returns to `then`."""
+    return exception(IRQ, at(where)) + address(at("vector")) + E + to("vector_back") + to(then)
+
+
+def traced(payload, start="_start", first=b""):
+    script = f'mmap pid=7 start=0x400000 size=0x1000 path="{tasks()[0]}"\n'
+    script += block(SYNC + trace_on(at(start), el=1) + first + payload)
+    return capture(script, units=((0, CONTEXT_IDS | TIMESTAMPS),))
+
+
+def folded(path):
+    lines = armtrace("export", path, "--to", "folded").stdout.splitlines()
+    return {stack.partition(";")[2]: int(count) for stack, count in map(str.split, lines)}
+
+
+def view(*arguments):
+    return {row["symbol"]: row for row in stats(*arguments, "--view", "calls")["rows"]}
+
+
+def calls(*arguments):
+    return [(row["depth"], row["symbol"] or row["exception"], row["entry"], row["instructions"])
+            for row in decode(*arguments, "--call-trace")]
+
+
+class Exceptions(unittest.TestCase):
+    def test_a_traced_handler_nests_under_its_exception(self):
+        path = traced(2 * E + interrupt("waiting", "waiting") + to("a_back") + E)
+        self.assertEqual(calls(path), [
+            (0, "_start", "call", None), (1, "task_a", "call", None), (2, "wait", "call", 8),
+            (3, "irq", "call", 4), (4, "vector", "call", 4), (5, "serve", "call", 2)])
+        self.assertEqual(folded(path)["_start;task_a;wait;[irq];vector;serve"], 2)
+        self.assertEqual(pick([view(path)["[irq]"]], "calls", "inclusive_instructions"), [(1, 4)])
+        rows = decode(path, "--itrace=i1g", "--symbol", "serve", "-F", "callers,callchain_cut")
+        self.assertEqual(set(pick(rows, "callers", "callchain_cut")),
+                         {("vector < wait < task_a < _start", False)})
+
+    def test_a_trace_that_starts_in_a_handler_learns_what_it_interrupted(self):
+        path = traced(to("vector_back") + to("waiting") + to("a_back") + E, start="serve")
+        self.assertEqual(folded(path)["[cut];task_a;wait;[exception];vector;serve"], 2)
+
+    def test_tasks_that_wait_at_one_address_keep_their_own_stacks(self):
+        path = traced(2 * E + interrupt("waiting", "task_b") + E + interrupt("waiting", "waiting")
+                      + to("a_back") + to("wait") + interrupt("waiting", "waiting") + to("b_back")
+                      + E)
+        found = folded(path)
+        self.assertEqual((found["_start;task_a;wait"], found["task_b;wait"]), (5, 4))
+        self.assertFalse([stack for stack in found if "[cut]" in stack])
+
+
+class Gaps(unittest.TestCase):
+    def test_missing_code_keeps_its_callers_and_can_call_back(self):
+        path = traced(2 * E + to("a_back") + E + address(MISSING) + to("serve") + E
+                      + address(MISSING + 8) + to("a_far_back") + to("start_back"))
+        self.assertEqual(calls(path)[3:], [(2, None, "call", None), (3, "serve", "call", 2)])
+        self.assertEqual(folded(path)["_start;task_a"], 3)
+
+    def test_lost_trace_cuts_the_stack_even_if_it_goes_on_at_the_same_address(self):
+        again = trace_on(at("waiting"), el=1) + E
+        stopped = 2 * E + exception(IRQ, at("waiting"))
+        self.assertEqual(folded(traced(stopped + again))["_start;task_a;wait"], 4)
+        self.assertEqual(folded(traced(stopped + OVERFLOW + SYNC + again))["[cut];wait"], 3)
+
+    def test_a_return_to_address_zero_ends_nothing(self):
+        path = traced(E + address(0) + E, start="serve")
+        self.assertEqual(view(path)["serve"]["self_instructions"], 2)
+
+
+class Times(unittest.TestCase):
+    def test_time_is_shared_out_by_instructions_and_unknown_after_the_last_timestamp(self):
+        path = traced(2 * E + to("a_back") + timestamp(1600) + to("serve") + to("a_far_back") + E,
+                      first=timestamp(1000))
+        rows = view(path)
+        self.assertEqual(pick([rows["wait"], rows["serve"]], "self_time", "longest_time"),
+                         [(400, 400), (None, None)])
+        self.assertEqual(rows["wait"]["longest_start"], 1000)
+        text = armtrace("stats", path, "--view", "calls").stdout
+        self.assertIn("estimates", text)
+        self.assertIn("leave out 4 instructions", text)
+        self.assertRegex(armtrace("decode", path, "--call-trace").stdout, r"~400 ns +4 +wait\n")
+
+    def test_the_longest_call_lies_between_its_start_and_end(self):
+        path = Trace("--timestamps 30").path
+        row = view(path)["choose"]
+        window = ",".join(f"{row[name] / 1e9:.9f}" for name in ("longest_start", "longest_end"))
+        self.assertIn((1, "choose", "call", row["longest_instructions"]),
+                      calls(path, "--time", window))
+
+
+class Reports(unittest.TestCase):
+    def test_a_long_call_has_its_cost_on_its_own_row(self):
+        rounds = 9000
+        loop = to("a_back") + to("task_a")
+        path = traced(E + E + rounds * (loop + E) + to("a_back") + to("serve") + to("a_far_back")
+                      + (rounds * to("a_far_back")) + to("start_back"))
+        self.assertEqual(calls(path)[1], (1, "task_a", "call", stats(path)["totals"]["instructions"] - 1))
+        row = view(path)["task_a"]
+        self.assertEqual((row["calls"], row["inclusive_instructions"]),
+                         (rounds + 1, row["longest_instructions"]))
+        self.assertEqual(max(stack.count(";") for stack in folded(path)), 1023)
+
+    def test_the_last_rows_of_each_cpu(self):
+        path = Trace(BUSY).path
+        rows = decode(path, "--call-trace")
+        self.assertEqual(decode(path, "--call-trace", "--last", 7),
+                         [row for cpu in range(3) for row in
+                          [each for each in rows if each["cpu"] == cpu][-7:]])
+
+    def test_keys_and_sums(self):
+        path = Trace(BUSY).path
+        report = stats(path, "--view", "calls", "--by", "tid")
+        self.assertEqual(set(pick(report["rows"], "self_instructions", "inclusive_instructions")),
+                         {(stats(path)["totals"]["instructions"] // 3,) * 2})
+        *_, rest = stats(path, "--view", "calls", "--top", 1)["rows"]
+        self.assertEqual((rest["inclusive_instructions"], rest["longest_time"]), (None, None))
+        once, twice = view(path)["choose"], view(path, path)["choose"]
+        self.assertEqual(twice["inclusive_time"], 2 * once["inclusive_time"])
+
+    def test_threads_do_not_change_the_output(self):
+        path = Trace(BUSY + " --block 700 --overflows 500 --cycles 9").path
+        for command in ("stats", "--view", "calls"), ("decode", "--call-trace"):
+            self.assertEqual(*(armtrace(*command, path, "--format", "csv", "-j", jobs).stdout
+                               for jobs in (1, 5)))
+
+    def test_mistakes(self):
+        path, spe = traced(E), compile_script(START + "spe op=branch pc=4\ntrace\n")
+        for arguments, message in (
+                (("stats", path, "--view", "calls", "--by", "cpu"), "cannot be by cpu"),
+                (("stats", spe, "--view", "calls"), "no calls to follow"),
+                (("decode", spe, "--call-trace"), "no calls to follow"),
+                (("decode", path, "--call-trace", "-F", "dept"), "depth"),
+                (("decode", path, "--call-trace", "--ranges"), "each say what a row is")):
+            self.assertIn(message, " ".join(armtrace(*arguments, status=2).stderr.split()))
+
+
+class Hardware(unittest.TestCase):
+    def test_the_view_has_every_instruction_and_cycle(self):
+        for name in "TC2", "Snowball", "juno_r1_1", "001-ack_test", "maxspec0_commopt1":
+            path = shared("captures/snapshots/" + name)
+            totals = stats(path, "--view", "calls")["totals"]
+            rows = decode(path, "--ranges", "-F", "instructions,cycles")
+            self.assertEqual(totals["instructions"], sum(pick(rows, "instructions")), name)
+            self.assertEqual(totals["cycles"] or 0, sum(row["cycles"] or 0 for row in rows), name)
+
+    def test_a_real_run_of_a_compiler_keeps_one_stack(self):
+        path = shared("captures/snapshots/bugfix-exact-match")
+        lines = armtrace("decode", path, "--call-trace", "-F", "entry,ended", "--format",
+                         "csv").stdout.splitlines()
+        self.assertNotIn("gap,", lines)
+        self.assertGreater(lines.count("call,true"), 1000 * lines.count("call,false"))
+
+
+if __name__ == "__main__":
+    main()
