@@ -23,6 +23,8 @@ static struct at_error *decode(struct invocation *invocation, struct at_session 
         return at_call_trace_write(session, request->fields, request->last, invocation->output,
                                    ret_account);
     check_letters(invocation, session, &request->itrace);
+    if (request->last)
+        AT_TRY(at_health_require_end(session));
     return at_decode_write(session, request, invocation->output, ret_account);
 }
 

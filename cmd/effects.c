@@ -183,8 +183,8 @@ static void check_without_capture(struct effects *effects, const struct options 
     bool is_host = option_value(options, OPTION_HOST);
     const char *reason = is_host ? "--host reads no capture" : "every input is a saved report";
     ignore_all(effects, options,
-               OPTIONS(OPTION_INPUT_TYPE, OPTION_ENGINE, OPTION_VERIFY, OPTION_PREDICTOR,
-                       OPTION_ELF, OPTION_SYMFS, OPTION_VMLINUX, OPTION_KALLSYMS,
+               OPTIONS(OPTION_INPUT_TYPE, OPTION_WRITE_POINTER, OPTION_ENGINE, OPTION_VERIFY,
+                       OPTION_PREDICTOR, OPTION_ELF, OPTION_SYMFS, OPTION_VMLINUX, OPTION_KALLSYMS,
                        OPTION_BUILDID_DIR),
                reason);
     if (is_host)
@@ -203,6 +203,9 @@ static void check_trace(struct effects *effects, const struct options *options)
                        "a model says how to read SPE, and the trace is CoreSight");
     if (!effects->has_paths && option_value(options, OPTION_EMIT_CONFIG))
         effects_ignore(effects, options, OPTION_CPU, "--emit-config describes every CPU");
+    if (!effects->has_paths || !effects->has_raw_buffer)
+        effects_ignore(effects, options, OPTION_WRITE_POINTER,
+                       "the input is no raw CoreSight buffer");
     const char *type = option_value(options, OPTION_INPUT_TYPE) ?: "";
     if (!effects->has_raw_buffer && (strcmp(type, "spe") == 0 || strcmp(type, "etm") == 0))
         effects_ignore(effects, options, OPTION_INPUT_TYPE, "the input is not a single file");

@@ -1,5 +1,6 @@
 #include "invocation.h"
 
+#include <ctype.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <unistd.h>
@@ -49,6 +50,18 @@ static struct at_error *read_choices(struct invocation *invocation)
     invocation->engine = (enum at_engine_type)engine;
     invocation->predictor = (enum at_predictor_type)predictor;
     return NULL;
+}
+
+static struct at_error *read_write_pointer(struct invocation *invocation)
+{
+    const char *text = option_value(invocation->options, OPTION_WRITE_POINTER);
+    /* Debuggers show a register as hex digits with zeros ahead, which is not meant as decimal. */
+    bool is_padded = text && text[0] == '0' && isdigit((unsigned char)text[1]);
+    if (!text || (!is_padded && at_parse_u64(text, &invocation->write_pointer)))
+        return NULL;
+    return option_blame(OPTION_WRITE_POINTER,
+                        at_error_with_hint(at_error_create("cannot read '%s'", text),
+                                           "give it in hex with 0x, such as 0x17f0"));
 }
 
 static struct at_error *read_config(struct invocation *invocation)
@@ -128,6 +141,7 @@ struct at_error *invocation_init(struct invocation *invocation, struct options *
     invocation->threads = (unsigned)threads;
     AT_TRY(read_choices(invocation));
     AT_TRY(read_filters(invocation));
+    AT_TRY(read_write_pointer(invocation));
     AT_TRY(read_config(invocation));
     AT_TRY(read_binaries(invocation));
     AT_TRY(destination_init(&invocation->destination, options));
@@ -206,6 +220,8 @@ struct at_error *invocation_on_opened(struct invocation *invocation, const char 
         .type = invocation->input_type, .config = invocation->config, .opened = opened};
     if (invocation->filter.terms[AT_DIM_TRACE_ID].count == 1)
         reading.trace_id = (uint8_t)invocation->filter.terms[AT_DIM_TRACE_ID].items[0].window.start;
+    if (option_value(invocation->options, OPTION_WRITE_POINTER))
+        reading.write_pointer = &invocation->write_pointer;
     AT_TRY(at_capture_create(path, &reading, &capture));
 
     AT_AUTO(progress_deinit) struct progress progress;

@@ -19,6 +19,7 @@ struct invocation {
 
     unsigned threads;
     enum at_input_type input_type;
+    uint64_t write_pointer; /* if the option was given */
     enum at_engine_type engine;
     enum at_predictor_type predictor;
     struct at_config *config;

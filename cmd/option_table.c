@@ -128,6 +128,9 @@ const struct option_spec option_table[OPTION_COUNT] = {
     [OPTION_INPUT_TYPE] =
         {"input-type", 0, "TYPE", ALL, input,
          "auto, perf, snapshot, spe or etm; needed only where the bytes are ambiguous", NULL},
+    [OPTION_WRITE_POINTER] = {"write-pointer", 0, "OFFSET", ALL, input,
+                              "Where a CoreSight ring buffer's oldest byte is; 0 if it is in order",
+                              NULL},
     [OPTION_CONFIG] = {"config", 0, "FILE", ALL, input,
                        "A YAML file of CPU models or trace topology; repeatable", NULL},
     [OPTION_CPU_MODEL] = {"cpu-model", 0, "NAME", ALL, input,

@@ -33,7 +33,7 @@ static struct at_error *read_bytes(struct at_capture *capture, struct at_span by
     case AT_INPUT_SPE:
         return read_raw_spe(capture, bytes);
     case AT_INPUT_ETM:
-        return at_bare_read(capture, bytes);
+        return at_bare_read(capture, bytes, NULL);
     default:
         return at_error_no_capture(capture->name, bytes);
     }

@@ -1,7 +1,7 @@
 #include "etm/frames.h"
 
 enum {
-    FRAME = 16,
+    FRAME = AT_FRAME_SIZE,
     FULL_SYNC = 0x7fffffff,
     HALF_SYNC = 0x7fff,
     PROBE_BLOCK = 512,
@@ -70,7 +70,7 @@ static bool next_port_frame(struct at_deframer *deframer, uint8_t frame[FRAME],
     return !filler->is_break;
 }
 
-static bool is_barrier(const uint8_t *frame)
+bool at_frame_is_barrier(const uint8_t frame[FRAME])
 {
     const uint64_t two_syncs = (uint64_t)FULL_SYNC << 32 | FULL_SYNC;
     return at_load64(frame) == two_syncs && at_load64(frame + 8) == two_syncs;
@@ -89,7 +89,7 @@ AT_INLINE const uint8_t *next_frame(struct at_deframer *deframer, uint8_t spare[
         return NULL;
     }
     deframer->at += FRAME;
-    if (AT_LIKELY(!is_barrier(frame)))
+    if (AT_LIKELY(!at_frame_is_barrier(frame)))
         return frame;
     filler->is_break = true;
     deframer->id = AT_NO_TRACE_ID;
@@ -125,6 +125,11 @@ AT_INLINE size_t unpack(const uint8_t *frame, uint8_t *id, uint8_t data[FRAME], 
         count += at + 2 < FRAME;
     }
     return count;
+}
+
+void at_frame_unpack(const uint8_t frame[FRAME], uint8_t *id, struct at_frame_data *ret)
+{
+    ret->count = unpack(frame, id, ret->bytes, ret->ids);
 }
 
 AT_INLINE void count_data(struct at_survey *survey, uint8_t id, size_t count, uint64_t *counted)

@@ -178,6 +178,13 @@ struct at_recording {
     const char *kcore_dir;  /* holds kcore, kallsyms and modules */
 };
 
+/* A CoreSight sink's memory as it was dumped, which may be a ring that has wrapped. */
+struct at_sink_dump {
+    struct at_span bytes; /* empty for every other kind of capture */
+    bool has_write_pointer;
+    size_t write_pointer; /* an offset, at most the size */
+};
+
 struct at_capture {
     const char *name; /* the path, or "standard input" */
     enum at_trace_type trace;
@@ -188,6 +195,7 @@ struct at_capture {
     AT_VECTOR(struct at_memory_dump) memory; /* where two overlap, the first holds */
     AT_VECTOR(struct at_payload) payloads;   /* in file order */
     AT_VECTOR(struct at_stream) streams;
+    struct at_sink_dump sink_dump; /* of the only stream */
 
     /* All payload bytes: those of the blocks, and the three kinds that no block has. */
     uint64_t bytes;
@@ -205,6 +213,7 @@ struct at_capture_options {
     enum at_input_type type;
     const struct at_config *config; /* outlives the capture */
     uint8_t trace_id;               /* of a raw CoreSight buffer's source, if the user said; or 0 */
+    const uint64_t *write_pointer; /* of a raw CoreSight buffer: an offset or an address; or NULL */
     /*
      * NULL, or what at_input_open gave for the same path. at_capture_create takes it over, even on
      * failure, and leaves it empty. It reads the path only if nothing was opened.

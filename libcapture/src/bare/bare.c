@@ -1,5 +1,7 @@
 #include "bare/bare.h"
 
+#include <inttypes.h>
+
 #include "bare/sniff.h"
 #include "config/topology.h"
 #include "storage.h"
@@ -42,7 +44,70 @@ static struct at_error *choose_sink(const struct at_capture *capture,
         "add `file: %s` to that sink", at_basename(capture->name));
 }
 
-struct at_error *at_bare_read(struct at_capture *capture, struct at_span bytes)
+/* A sink's RWP register holds an address, or the low half of one. */
+static struct at_error *pointer_offset(const struct at_capture *capture, uint64_t pointer,
+                                       const uint64_t *base_address, size_t *ret)
+{
+    size_t size = capture->sink_dump.bytes.size;
+    uint64_t offset = pointer;
+    if (pointer > size && base_address)
+        offset =
+            pointer > UINT32_MAX ? pointer - *base_address : (uint32_t)(pointer - *base_address);
+    *ret = (size_t)offset;
+    if (offset <= size)
+        return NULL;
+    if (base_address)
+        return at_error_with_hint(
+            at_error_create("%s: the write pointer %#" PRIx64
+                            " is outside the buffer, which has %#zx bytes from %#" PRIx64,
+                            capture->name, pointer, size, *base_address),
+            "dump the whole buffer, from its base");
+    return at_error_with_hint(
+        at_error_create("%s: the write pointer %#" PRIx64 " is past the buffer's %#zx bytes",
+                        capture->name, pointer, size),
+        "if it is an address, subtract the buffer's own (an ETR has that in DBALO and DBAHI), or "
+        "give that as the sink's `base_address` in a file for --config");
+}
+
+static struct at_error *check_pointer(const struct at_capture *capture,
+                                      struct at_frame_layout layout)
+{
+    size_t offset = capture->sink_dump.write_pointer;
+    if (offset == 0 || offset == capture->sink_dump.bytes.size || layout.framing == AT_FRAMING_RAW)
+        return NULL;
+    if (layout.framing != AT_FRAMING_MEMORY)
+        return at_error_with_hint(
+            at_error_create("%s: a trace port's data is no ring, and has no write pointer",
+                            capture->name),
+            "leave the write pointer out");
+    if (offset % AT_FRAME_SIZE == layout.start)
+        return NULL;
+    return at_error_with_hint(
+        at_error_create("%s: the write pointer, at offset %#zx, is inside a frame", capture->name,
+                        offset),
+        "write hex with 0x; an ETB counts words, so multiply its pointer by 4; if the sink was not "
+        "stopped, round it down to a multiple of 16");
+}
+
+static struct at_error *set_write_pointer(struct at_capture *capture,
+                                          const struct at_topology_sink *given,
+                                          const uint64_t *base_address,
+                                          struct at_frame_layout layout)
+{
+    const uint64_t *pointer = capture->storage->options->write_pointer;
+    if (!pointer && given && given->has_write_pointer)
+        pointer = &given->write_pointer;
+    if (given && given->has_base_address)
+        base_address = &given->base_address;
+    if (!pointer)
+        return NULL;
+    capture->sink_dump.has_write_pointer = true;
+    AT_TRY(pointer_offset(capture, *pointer, base_address, &capture->sink_dump.write_pointer));
+    return check_pointer(capture, layout);
+}
+
+struct at_error *at_bare_read(struct at_capture *capture, struct at_span bytes,
+                              const uint64_t *base_address)
 {
     const struct at_topology_sink *given;
     AT_TRY(choose_sink(capture, &given));
@@ -64,14 +129,15 @@ struct at_error *at_bare_read(struct at_capture *capture, struct at_span bytes)
         block->bytes = (struct at_span){bytes.data + layout.start, bytes.size - layout.start};
         block->stream_offset = capture->padding_bytes = layout.start;
     }
-    return NULL;
+    capture->sink_dump.bytes = bytes;
+    return set_write_pointer(capture, given, base_address, layout);
 }
 
 static struct at_error *assume_units(struct at_capture *capture, enum at_framing framing)
 {
     if (!capture->streams.items->blocks.count)
         return NULL;
-    struct at_span bytes = capture->streams.items->blocks.items->bytes;
+    struct at_span bytes = at_sniff_up_to_last_sync(capture->streams.items->blocks.items->bytes);
     struct at_deframer deframer = at_deframer_start(framing, bytes);
     struct at_survey survey = {0};
     while (deframer.at < deframer.end)

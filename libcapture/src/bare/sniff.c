@@ -167,7 +167,17 @@ struct layout_candidate {
     struct at_survey survey;
     size_t ids, syncs;
     bool placed;
+    bool is_noisy; /* most of its bytes are under ids that have no sync point */
 };
+
+/* Frames that open with an id and a sync are trace, however much old memory follows them. */
+static bool opens_with_sync(const struct layout_candidate *candidate)
+{
+    struct at_span bytes = candidate->bytes;
+    return candidate->layout.framing == AT_FRAMING_MEMORY && !candidate->layout.start &&
+           bytes.size >= FRAME && bytes.data[0] & 1 &&
+           !memcmp(bytes.data + 1, sync_point, ASYNC_SIZE);
+}
 
 static void survey(struct layout_candidate *candidate, struct at_span window)
 {
@@ -183,7 +193,7 @@ static void survey(struct layout_candidate *candidate, struct at_span window)
 /* Any bytes read as frames have a hundred ids, so the busiest are tried before the rest. */
 static bool is_promising(const struct layout_candidate *candidate)
 {
-    if (candidate->ids <= 2 * FIRST_TRIES)
+    if (candidate->ids <= 2 * FIRST_TRIES || opens_with_sync(candidate))
         return true;
     struct at_survey left = candidate->survey;
     for (int i = 0; i < FIRST_TRIES; i++) {
@@ -213,8 +223,8 @@ static void count_syncs(struct layout_candidate *candidate)
         silent_ids += size && !syncs;
         *(syncs ? &good : &other) += size;
     }
-    if (good < other && silent_ids > 4 * candidate->syncs)
-        candidate->syncs = 0;
+    candidate->is_noisy =
+        good < other && silent_ids > 4 * candidate->syncs && !opens_with_sync(candidate);
 }
 
 /* A port sends syncs singly or in any number; a driver's barrier is a whole frame of them. */
@@ -251,6 +261,8 @@ static bool is_better(const struct layout_candidate *candidate, const struct lay
 {
     if (!best || candidate->syncs != best->syncs)
         return candidate->syncs > (best ? best->syncs : 0);
+    if (candidate->is_noisy != best->is_noisy)
+        return best->is_noisy;
     /* Read as plain port data, a probe's own bytes break frames and make up ids. */
     return candidate->layout.framing == AT_FRAMING_DSTREAM &&
            best->layout.framing == AT_FRAMING_PORT &&
@@ -272,13 +284,14 @@ static bool sniff_window(struct at_span window, size_t excess, enum at_framing f
         count_syncs(candidate);
         best = is_better(candidate, best) ? candidate : best;
     }
-    if (!best || (strict && !best->placed))
+    if (!best || (strict && !best->placed) || (best->is_noisy && best->syncs == 1))
         return false;
     *ret = best->layout;
     return true;
 }
 
-static bool sniff(struct at_span bytes, enum at_framing framing, bool strict, struct at_frame_layout *ret)
+static bool sniff(struct at_span bytes, enum at_framing framing, bool strict,
+                  struct at_frame_layout *ret)
 {
     size_t at = 0;
     while (at < bytes.size && !bytes.data[at])
@@ -302,6 +315,16 @@ static bool sniff(struct at_span bytes, enum at_framing framing, bool strict, st
 bool at_sniff_layout(struct at_span bytes, enum at_framing framing, struct at_frame_layout *ret)
 {
     return sniff(bytes, framing, false, ret);
+}
+
+struct at_span at_sniff_up_to_last_sync(struct at_span bytes)
+{
+    size_t end = bytes.size;
+    for (size_t zeros = 0; end && zeros < UNBROKEN_ZEROS; end--)
+        zeros = bytes.data[end - 1] ? 0 : zeros + 1;
+    /* Other sources' frames may come between a sync point and the context that follows it. */
+    bytes.size = AT_MIN(bytes.size, end + WINDOW);
+    return bytes;
 }
 
 bool at_sniff_is_trace(struct at_span bytes)

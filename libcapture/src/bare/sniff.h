@@ -18,8 +18,11 @@ bool at_sniff_layout(struct at_span bytes, enum at_framing framing, struct at_fr
 bool at_sniff_source(struct at_span bytes, enum at_framing framing, uint8_t id,
                      struct at_unit_config *ret);
 
+/* Leaves out most of what follows the last sync point, as old memory has every trace id. */
+struct at_span at_sniff_up_to_last_sync(struct at_span bytes);
+
 /*
- * Whether bytes of unknown origin are trace. A sync point alone is too little: it is also the number
- * 384 after some zeros, which many files have.
+ * Whether bytes of unknown origin are trace. A sync point alone is too little: it is also the
+ * number 384 after some zeros, which many files have.
  */
 bool at_sniff_is_trace(struct at_span bytes);

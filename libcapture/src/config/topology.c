@@ -95,10 +95,15 @@ static struct at_error *read_sink(struct at_topology *topology, const struct at_
         NAME,
         FRAMING,
         FILE_NAME,
+        WRITE_POINTER,
+        BASE_ADDRESS,
         KEYS
     };
-    static const struct at_yaml_key keys[KEYS] = {
-        {"name", true}, {"framing", false}, {"file", false}};
+    static const struct at_yaml_key keys[KEYS] = {{"name", true},
+                                                  {"framing", false},
+                                                  {"file", false},
+                                                  {"write_pointer", false},
+                                                  {"base_address", false}};
     const struct at_yaml_node *values[KEYS];
     struct at_topology_sink sink = {.name = ""};
     size_t framing = AT_FRAMINGS;
@@ -107,6 +112,10 @@ static struct at_error *read_sink(struct at_topology *topology, const struct at_
     AT_TRY(read_text(topology, values[FILE_NAME], &sink.file));
     AT_TRY(at_yaml_choice(values[FRAMING], AT_CHOICES("framing", at_framing_names), &framing));
     sink.framing = (enum at_framing)framing;
+    AT_TRY(at_yaml_u64(values[WRITE_POINTER], 0, UINT64_MAX, &sink.write_pointer));
+    AT_TRY(at_yaml_u64(values[BASE_ADDRESS], 0, UINT64_MAX, &sink.base_address));
+    sink.has_write_pointer = values[WRITE_POINTER];
+    sink.has_base_address = values[BASE_ADDRESS];
     if (at_topology_sink(topology, sink.name))
         return at_yaml_error(node, "the sink '%.60s' is listed twice", sink.name);
     AT_TRY_ALLOC(at_vector_push(&topology->sinks, sink));

@@ -26,6 +26,8 @@ struct at_topology_sink {
     const char *name;
     const char *file;        /* or NULL */
     enum at_framing framing; /* or AT_FRAMINGS */
+    bool has_write_pointer, has_base_address;
+    uint64_t write_pointer, base_address;
 };
 
 struct at_topology_dump {

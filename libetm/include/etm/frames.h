@@ -16,7 +16,8 @@ extern const char *const at_framing_names[AT_FRAMINGS];
 
 enum {
     AT_NO_TRACE_ID = 0xff, /* before a buffer's first id */
-    AT_DEFRAME_ROOM = 16,
+    AT_FRAME_SIZE = 16,
+    AT_DEFRAME_ROOM = AT_FRAME_SIZE,
 };
 
 /* A position in a buffer. A copy can go on from there by itself, up to `end`. */
@@ -52,3 +53,15 @@ bool at_deframer_survey(struct at_deframer *deframer, size_t limit, struct at_su
  */
 struct at_span at_deframer_read(struct at_deframer *deframer, uint8_t id, uint8_t *room,
                                 size_t size);
+
+/* The data bytes of one frame, each with the id of its source. */
+struct at_frame_data {
+    uint8_t bytes[AT_FRAME_SIZE], ids[AT_FRAME_SIZE];
+    size_t count;
+};
+
+/* Takes apart one frame in memory. `*id` is the source that is current, before and after. */
+void at_frame_unpack(const uint8_t frame[AT_FRAME_SIZE], uint8_t *id, struct at_frame_data *ret);
+
+/* Whether it is the frame with which a driver marks a break. */
+bool at_frame_is_barrier(const uint8_t frame[AT_FRAME_SIZE]);

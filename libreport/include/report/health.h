@@ -55,3 +55,7 @@ bool at_event_is_biased(const struct at_spe_event *event);
 
 /* The same for the samples that a report rests on. Some filters bias only loads and stores. */
 bool at_event_biases(const struct at_spe_event *event, enum at_concern concern);
+
+/* Fails unless the capture's last rows are known to be the last that ran, as in a ring they may
+ * not. */
+AT_MUST_USE struct at_error *at_health_require_end(const struct at_session *session);

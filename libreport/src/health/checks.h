@@ -37,3 +37,6 @@ void at_describe_coverage(struct at_buffer *out, const struct at_account *accoun
 
 /* Whether a file that is missing or refused would give the binary's code. */
 bool at_binary_lacks_file(const struct at_session *session, const struct at_binary *binary);
+
+/* How a ring buffer was put in order. Returns whether its end is unknown. */
+bool at_check_seam(const struct at_checker *checker);

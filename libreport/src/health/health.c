@@ -26,6 +26,9 @@ struct at_error *at_health_add(struct at_health *health, struct at_session *sess
     struct at_checker checker = {&found, session, pass};
     health->lossy |= at_check_trace(&checker);
     health->lossy |= at_check_sources(&checker);
+    bool has_no_end = at_check_seam(&checker);
+    health->lossy |= has_no_end;
+    health->doubtful |= has_no_end;
     if (concern >= AT_CONCERN_RATES)
         at_check_sampling(&found, session, concern);
     if (concern >= AT_CONCERN_SAMPLES) {

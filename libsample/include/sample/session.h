@@ -67,6 +67,24 @@ struct at_binary {
     const char *build_id; /* in hex, once consulted */
 };
 
+/* How the end of the newest trace in a sink's dump is known. */
+enum at_seam_basis {
+    AT_SEAM_NONE,  /* the capture is in order as it stands */
+    AT_SEAM_BLANK, /* likewise, up to memory that is all zeros */
+    AT_SEAM_GIVEN,
+    AT_SEAM_FOUND,
+    AT_SEAM_UNKNOWN, /* so the last row may not be the last that ran */
+};
+
+/* Where the newest trace ends in a ring buffer, and the oldest or old memory begins. */
+struct at_seam {
+    enum at_seam_basis basis;
+    size_t offset;         /* in the dump. If it is unknown, the latest that it can be */
+    size_t earliest;       /* if it is unknown; equal to `offset` when it could be anywhere */
+    size_t old_bytes;      /* from the offset on, which are left out; 0 if the ring has wrapped */
+    struct at_block block; /* the trace from oldest to newest, in place of the capture's block */
+};
+
 struct at_session_options {
     unsigned threads;
     struct at_image_set *images;
@@ -82,6 +100,7 @@ struct at_session {
     AT_VECTOR(struct at_binary) binaries;
     const struct at_trace_source *source;
     bool foreign_contexts; /* the trace's thread ids are of another PID namespace */
+    struct at_seam seam;
 
     /* The rest is private. */
     AT_VECTOR(struct at_placement) placements;

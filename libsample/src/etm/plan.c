@@ -171,6 +171,31 @@ static size_t count_cpus(const struct at_plan *plan)
     return count;
 }
 
+/* A sink's dump is one block, which gives way to the same trace in its true order. */
+static struct at_error *list_ring(struct planner *planner)
+{
+    const struct at_session *session = planner->session;
+    const struct at_block *block = &session->seam.block;
+    size_t left_out = session->capture->streams.items->blocks.items->bytes.size - block->bytes.size;
+    size_t old = AT_MIN(left_out, session->seam.old_bytes);
+    at_pass_add(planner->pass, 0,
+                &(struct at_account){.unwanted_bytes = old, .padding_bytes = left_out - old});
+    AT_TRY_ALLOC(at_vector_push(&planner->blocks, (struct place){0, block}));
+    return NULL;
+}
+
+static struct at_error *list_blocks(struct planner *planner)
+{
+    const struct at_capture *capture = planner->session->capture;
+    if (planner->session->seam.basis != AT_SEAM_NONE)
+        return list_ring(planner);
+    for (uint32_t i = 0; i < capture->streams.count; i++) {
+        at_vector_for_each (block, &capture->streams.items[i].blocks)
+            AT_TRY_ALLOC(at_vector_push(&planner->blocks, (struct place){i, block}));
+    }
+    return NULL;
+}
+
 struct at_error *at_plan_init(struct at_plan *plan, struct at_pass *pass, bool packets)
 {
     struct at_session *session = pass->session;
@@ -178,10 +203,7 @@ struct at_error *at_plan_init(struct at_plan *plan, struct at_pass *pass, bool p
     *plan = (struct at_plan){0};
     const struct at_capture *capture = session->capture;
     AT_AUTO(planner_deinit) struct planner planner = {session, pass, plan, packets, {0}};
-    for (uint32_t i = 0; i < capture->streams.count; i++) {
-        at_vector_for_each (block, &capture->streams.items[i].blocks)
-            AT_TRY_ALLOC(at_vector_push(&planner.blocks, (struct place){i, block}));
-    }
+    AT_TRY(list_blocks(&planner));
     AT_TRY(at_parallel_for(session->options.threads, planner.blocks.count, survey_block, &planner));
     at_vector_sort(&pass->account.undecoded, compare_undecoded);
     AT_TRY(make_lanes(plan, capture));
@@ -218,6 +240,8 @@ uint64_t at_extent_order(const struct at_extent *extent, const struct at_capture
     if (extent->block->time != AT_TIME_UNKNOWN)
         return extent->block->time;
     const struct at_stream *stream = &capture->streams.items[extent->stream];
-    return 1ULL << 63 | (uint64_t)extent->stream << 32 |
-           (uint64_t)(extent->block - stream->blocks.items);
+    /* The one block of a ring that was put in order is not among its stream's. */
+    uint64_t index =
+        stream->blocks.count > 1 ? (uint64_t)(extent->block - stream->blocks.items) : 0;
+    return 1ULL << 63 | (uint64_t)extent->stream << 32 | index;
 }

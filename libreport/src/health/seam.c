@@ -1,0 +1,49 @@
+/* What was made of a ring buffer's seam. */
+#include "health/checks.h"
+#include "report/numbers.h"
+
+static const char unknown_hint[] =
+    "give the sink's write pointer (RWP) with --write-pointer, or 0 if the buffer is in order";
+
+static void describe_unknown(struct at_buffer *out, const struct at_seam *seam)
+{
+    at_buffer_text(out, "cannot tell where the newest trace in this buffer ends");
+    if (seam->earliest != seam->offset)
+        at_buffer_printf(out,
+                         ": it is after offset 0x%zx, and at 0x%zx or most likely a little before",
+                         seam->earliest, seam->offset);
+}
+
+struct at_error *at_health_require_end(const struct at_session *session)
+{
+    if (session->seam.basis != AT_SEAM_UNKNOWN)
+        return NULL;
+    AT_AUTO(at_buffer_deinit) struct at_buffer text = {0};
+    describe_unknown(&text, &session->seam);
+    return at_error_with_hint(
+        at_error_create("%s: %s", session->capture->name, at_buffer_string(&text)),
+        "%s; without --last, the rows are listed all the same", unknown_hint);
+}
+
+bool at_check_seam(const struct at_checker *checker)
+{
+    const struct at_seam *seam = &checker->session->seam;
+    const char *hint =
+        "if the sink's write pointer (RWP) says otherwise, give it with --write-pointer";
+    if (seam->basis == AT_SEAM_UNKNOWN) {
+        AT_AUTO(at_buffer_deinit) struct at_buffer text = {0};
+        describe_unknown(&text, seam);
+        at_warn(checker->warnings, "unknown-seam", unknown_hint,
+                "%s, so the last rows may not be the last that ran", at_buffer_string(&text));
+    } else if (seam->old_bytes) {
+        at_warn(checker->warnings, "old-memory", seam->basis == AT_SEAM_FOUND ? hint : NULL,
+                "the trace ends at offset 0x%zx; the %s after it are old memory, and were left out",
+                seam->offset, at_format_bytes(seam->old_bytes).text);
+    } else if (seam->basis == AT_SEAM_FOUND) {
+        at_warn(checker->warnings, "wrapped-buffer", hint,
+                "the buffer is a ring that has wrapped, and was read from its oldest byte, at "
+                "offset 0x%zx",
+                seam->offset);
+    }
+    return seam->basis == AT_SEAM_UNKNOWN;
+}

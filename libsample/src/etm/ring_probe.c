@@ -1,0 +1,232 @@
+#include "etm/ring_probe.h"
+
+#include "support/a64.h"
+
+enum {
+    OPENING_BYTES = 80,      /* hold a sync, and the timestamp and the address that follow it */
+    VECTOR_ALIGNMENT = 0x80, /* of the entries to AArch64's exception handlers */
+};
+
+/* What is known of the place where the path goes on. */
+enum expectation {
+    EXPECT_NOTHING, /* the path is lost */
+    EXPECT_TARGET,  /* the trace is to send it */
+    EXPECT_ADDRESS,
+    EXPECT_VECTOR,
+    EXPECT_RESUMPTION, /* at the address, unless the untraced handler chose another */
+};
+
+struct follower {
+    struct at_etm_reader *reader;
+    struct at_probe *probe;
+    size_t offset, step; /* of the frame or the byte that is being fed */
+    enum expectation expectation;
+    uint64_t address, ticks;
+    uint64_t ranges; /* that the last byte gave */
+    bool is_a64;
+    bool has_jumped;      /* tracing came back on at a place that nothing before it explains */
+    size_t exception_end; /* 0 unless an exception is the last thing that ran */
+    bool is_exception_dated;
+};
+
+/*
+ * Old trace that begins where tracing comes back on agrees with the code, and only its timestamps
+ * give it away. So the last exception may itself be old, once the path has jumped.
+ */
+static void note_break(struct follower *follower, bool is_in_time)
+{
+    struct at_probe *probe = follower->probe;
+    if (probe->is_broken)
+        return;
+    probe->is_broken = true;
+    probe->end = follower->offset;
+    if (follower->exception_end <= follower->offset && !(is_in_time && follower->has_jumped))
+        probe->last_exception = follower->exception_end;
+}
+
+static void arrive(struct follower *follower, uint64_t address)
+{
+    if (follower->expectation == EXPECT_ADDRESS && address != follower->address)
+        note_break(follower, false);
+    if (follower->expectation == EXPECT_VECTOR && address % VECTOR_ALIGNMENT)
+        note_break(follower, false);
+    if (follower->expectation == EXPECT_RESUMPTION && address != follower->address)
+        follower->has_jumped = true;
+    follower->exception_end = 0;
+}
+
+static void expect_after(struct follower *follower, const struct at_range *range)
+{
+    follower->expectation = EXPECT_ADDRESS;
+    follower->address = range->start + range->size;
+    if (!range->taken || range->ending == AT_ENDING_OTHER)
+        return;
+    follower->expectation = EXPECT_TARGET;
+    if (range->ending != AT_ENDING_JUMP && range->ending != AT_ENDING_CALL)
+        return;
+    uint64_t last = at_range_last(range);
+    struct at_span code = at_cpu_state_code(&follower->reader->state, last);
+    if (code.size < sizeof(uint32_t))
+        return;
+    follower->expectation = EXPECT_ADDRESS;
+    follower->address =
+        last + (uint64_t)(int64_t)at_a64_classify(at_load32(code.data)).displacement;
+}
+
+static void follow_range(struct follower *follower, const struct at_range *range)
+{
+    follower->ranges++;
+    follower->probe->has_path = true;
+    follower->is_a64 = range->isa == AT_ISA_A64;
+    if (!follower->is_a64) {
+        follower->expectation = EXPECT_NOTHING;
+        follower->exception_end = 0;
+        return;
+    }
+    if (range->ending != AT_ENDING_OTHER && !range->conditional && !range->taken)
+        note_break(follower, false);
+    arrive(follower, range->start);
+    expect_after(follower, range);
+}
+
+static void follow_exception(struct follower *follower, const struct at_etm_event *event)
+{
+    bool was_followed = follower->expectation != EXPECT_NOTHING;
+    follower->expectation = was_followed && follower->is_a64 ? EXPECT_VECTOR : EXPECT_NOTHING;
+    follower->address = event->exception.address;
+    follower->exception_end = was_followed ? follower->offset + follower->step : 0;
+    follower->is_exception_dated = false;
+}
+
+static void follow_timestamp(struct follower *follower, uint64_t ticks)
+{
+    if (ticks < follower->ticks)
+        note_break(follower, true);
+    follower->ticks = ticks;
+    if (!follower->probe->has_ticks)
+        follower->probe->ticks = ticks;
+    follower->probe->has_ticks = true;
+    if (follower->exception_end && !follower->is_exception_dated)
+        follower->exception_end = follower->offset + follower->step;
+    follower->is_exception_dated = true;
+}
+
+static void follow_gap(struct follower *follower, enum at_gap kind)
+{
+    bool is_trace_on = kind == AT_GAP_TRACE_ON;
+    follower->probe->starts_tracing |= is_trace_on && !follower->probe->has_path;
+    follower->is_exception_dated = true;
+    if (is_trace_on && follower->expectation == EXPECT_VECTOR) {
+        follower->expectation = EXPECT_RESUMPTION;
+        return;
+    }
+    follower->has_jumped |= follower->probe->has_path;
+    follower->expectation = EXPECT_NOTHING;
+}
+
+static void follow(struct follower *follower, const struct at_etm_event *event)
+{
+    if (event->type == AT_ETM_RANGE) {
+        follow_range(follower, &event->range);
+    } else if (event->type == AT_ETM_EXCEPTION) {
+        follow_exception(follower, event);
+    } else if (event->type == AT_ETM_TIMESTAMP) {
+        follow_timestamp(follower, event->value);
+    } else if (event->type == AT_ETM_GAP) {
+        follow_gap(follower, event->gap.kind);
+    } else if (event->type == AT_ETM_NO_CODE || event->type == AT_ETM_NO_PATH) {
+        if (follower->expectation == EXPECT_VECTOR && event->type == AT_ETM_NO_CODE)
+            arrive(follower, event->value);
+        follower->expectation = EXPECT_NOTHING;
+        follower->exception_end = 0;
+    }
+}
+
+/* One byte at a time, so that each event is known to end at that byte. */
+static struct at_error *feed(struct follower *follower, const uint8_t *byte)
+{
+    struct at_engine *engine = follower->reader->engine;
+    const struct at_etm_totals *totals = at_engine_totals(engine);
+    uint64_t atoms = totals->atoms;
+    follower->ranges = 0;
+    at_engine_feed(engine, (struct at_span){byte, 1});
+    for (size_t count = 1; count;) {
+        const struct at_etm_event *events;
+        AT_TRY(at_engine_next(engine, &events, &count));
+        if (totals->gaps) {
+            follower->probe->is_bad_packet = true;
+            note_break(follower, false);
+        }
+        for (size_t i = 0; i < count; i++)
+            follow(follower, &events[i]);
+    }
+    /* Branches came where an address was due. OpenCSD holds ranges back, so it cannot tell. */
+    bool is_due = follower->expectation == EXPECT_TARGET || follower->expectation == EXPECT_VECTOR;
+    if (is_due && follower->reader->type == AT_ENGINE_FAST &&
+        totals->atoms - atoms > follower->ranges)
+        note_break(follower, false);
+    return NULL;
+}
+
+static struct at_error *feed_step(struct follower *follower, const struct at_ring *ring,
+                                  const struct at_frame_data *data, uint8_t id, size_t *ret_count)
+{
+    *ret_count = 0;
+    for (size_t i = 0; i < data->count; i++) {
+        if (data->ids[i] != id)
+            continue;
+        AT_TRY(feed(follower, &data->bytes[i]));
+        ++*ret_count;
+    }
+    if (follower->offset >= ring->bytes.size && follower->expectation != EXPECT_NOTHING &&
+        !follower->probe->is_broken)
+        follower->probe->checked_bytes += *ret_count;
+    return NULL;
+}
+
+/* Feeds the source's bytes from a sync up to `last_sync`, and then those that open that. */
+static struct at_error *feed_period(struct follower *follower, const struct at_ring *ring,
+                                    uint8_t id, struct at_ring_sync first, size_t last_sync)
+{
+    struct at_probe *probe = follower->probe;
+    uint8_t current = first.id;
+    size_t opening = 0;
+    for (follower->offset = first.offset;
+         opening < OPENING_BYTES && follower->offset < last_sync + ring->bytes.size &&
+         !probe->is_bad_packet && !at_engine_refusal(follower->reader->engine);
+         follower->offset += follower->step) {
+        struct at_frame_data data;
+        size_t count;
+        if (!at_ring_read(ring, follower->offset, &current, &data))
+            break;
+        AT_TRY(feed_step(follower, ring, &data, id, &count));
+        opening += follower->offset >= last_sync ? count : 0;
+    }
+    if (!probe->is_broken)
+        probe->end = follower->offset;
+    return NULL;
+}
+
+struct at_error *at_probe_run(struct at_prober *prober, uint8_t id, size_t sync,
+                              enum at_probe_goal goal, struct at_probe *ret)
+{
+    const struct at_ring *ring = prober->ring;
+    const struct at_ring_source *source = &ring->sources[id];
+    const struct at_ring_sync *syncs = source->syncs.items;
+    size_t next = sync + 1 < source->syncs.count ? syncs[sync + 1].offset
+                                                 : syncs[0].offset + ring->bytes.size;
+    struct at_etm_reader *reader = prober->reader;
+    struct at_extent extent = {.id = id,
+                               .block = reader->session->capture->streams.items->blocks.items,
+                               .unit = source->unit};
+    for (;; prober->needs_opencsd[id] = true) {
+        enum at_engine_type type = prober->needs_opencsd[id] ? AT_ENGINE_OPENCSD : AT_ENGINE_FAST;
+        AT_TRY(at_etm_reader_start(reader, &extent, type, AT_WANT_EVERY_BRANCH));
+        *ret = (struct at_probe){0};
+        struct follower follower = {.reader = reader, .probe = ret, .step = at_ring_step(ring)};
+        AT_TRY(feed_period(&follower, ring, id, syncs[sync],
+                           goal == AT_PROBE_PERIOD ? next : syncs[sync].offset));
+        if (!at_engine_refusal(reader->engine))
+            return NULL;
+    }
+}

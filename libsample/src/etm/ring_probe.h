@@ -1,0 +1,37 @@
+/*
+ * Following one source round a ring from a sync point, to see where its trace stops making sense.
+ * That is at the seam or after it, since old trace can pass for the next few branches.
+ */
+#pragma once
+
+#include "etm/reader.h"
+#include "etm/ring.h"
+
+enum at_probe_goal {
+    AT_PROBE_OPENING, /* only as far as the first timestamp and instruction after the sync */
+    AT_PROBE_PERIOD,  /* to the next sync, and through what opens that */
+};
+
+/* Offsets are those of the ring, and are never less than the sync's. */
+struct at_probe {
+    bool has_ticks;
+    uint64_t ticks;      /* of the first timestamp */
+    bool starts_tracing; /* this is no periodic sync, since nothing was traced just before it */
+    bool has_path;       /* some code was followed */
+
+    size_t end; /* where it stopped. After a break, the seam can be no later than this */
+    bool is_broken;
+    bool is_bad_packet;    /* it met one, at the break or after */
+    size_t last_exception; /* where that ends, if the break comes straight after it; or 0 */
+    size_t checked_bytes;  /* of the source after the ring's end, that agreed with A64 code */
+};
+
+struct at_prober {
+    const struct at_ring *ring;
+    struct at_etm_reader *reader;
+    bool needs_opencsd[AT_TRACE_IDS];
+};
+
+/* `sync` is an index among those of the source with that id. */
+AT_MUST_USE struct at_error *at_probe_run(struct at_prober *prober, uint8_t id, size_t sync,
+                                          enum at_probe_goal goal, struct at_probe *ret);
