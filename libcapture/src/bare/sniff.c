@@ -146,7 +146,8 @@ bool at_sniff_source(struct at_span bytes, enum at_framing framing, uint8_t id,
         CYCLE_COUNTS = 1 << 4,
         CONTEXT_IDS = 1 << 6,
         VMIDS = 1 << 7,
-        VMID_SIZE_SHIFT = 10
+        VMID_SIZE_SHIFT = 10,
+MINOR_VERSION_SHIFT = 4,
     };
     bytes.size = AT_MIN(bytes.size, MOST_SEARCHED);
     struct evidence evidence = examine(bytes, framing, id, ENOUGH_SYNCS);
@@ -156,8 +157,11 @@ bool at_sniff_source(struct at_span bytes, enum at_framing framing, uint8_t id,
     if (evidence.wide_vmids || evidence.narrow_vmids)
         *options = (*options | VMIDS) & ~(evidence.context_ids ? 0U : CONTEXT_IDS);
     /* Raw trace mostly comes from a TRBE, and those CPUs have wide VMIDs. */
-    if (evidence.wide_vmids + (framing == AT_FRAMING_RAW) > evidence.narrow_vmids)
+    if (evidence.wide_vmids + (framing == AT_FRAMING_RAW) > evidence.narrow_vmids) {
         *sizes = (*sizes & ~(31U << VMID_SIZE_SHIFT)) | 4 << VMID_SIZE_SHIFT;
+        /* ETMv4.0 has no such VMIDs, and 4.3 adds the packet with which a TRBE pads. */
+        ret->registers[AT_TRCIDR1] |= 3 << MINOR_VERSION_SHIFT;
+    }
     return evidence.syncs;
 }
 

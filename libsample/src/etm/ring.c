@@ -36,6 +36,16 @@ bool at_ring_read(const struct at_ring *ring, size_t offset, uint8_t *id, struct
     return false;
 }
 
+bool at_ring_opens_with_sync(const struct at_ring *ring, uint8_t id)
+{
+    if (ring->sources[id].syncs.items->offset)
+        return false;
+    uint8_t current = AT_NO_TRACE_ID;
+    struct at_frame_data data;
+    at_ring_read(ring, 0, &current, &data);
+    return data.count && data.ids[0] == id && !data.bytes[0];
+}
+
 /* A run of zeros in one source's bytes, which is how a sync starts. */
 struct zero_run {
     size_t length;
@@ -80,24 +90,35 @@ static bool scan_byte(struct scanner *scanner, uint8_t id, uint8_t byte, struct 
     return zeros < needed || add_sync(scanner->ring, source, run->start);
 }
 
-/* Whether a frame has nothing but padding and the bytes of sources that exist. */
-static bool is_plausible(const struct scanner *scanner, const struct at_frame_data *data)
-{
-    for (size_t i = 0; i < data->count; i++) {
-        uint8_t id = data->ids[i];
-        bool is_known = id && id < AT_TRACE_IDS && scanner->routing->units[id];
-        if (!is_known && (id || data->bytes[i]))
-            return false;
-    }
-    return true;
-}
-
 static size_t leading_zeros(const struct at_frame_data *data)
 {
     size_t count = 0;
     while (count < data->count && !data->bytes[count])
         count++;
     return count;
+}
+
+static bool is_empty_frame(const struct at_ring *ring, size_t offset)
+{
+    uint8_t frame[AT_FRAME_SIZE];
+    at_ring_copy(ring, offset, sizeof(frame), frame);
+    return !(at_load64(frame) | at_load64(frame + sizeof(uint64_t)));
+}
+
+/* Of a frame that ends under the null id. Random memory does that too, but has no zeros to show. */
+static bool is_flush(const struct scanner *scanner, const struct at_frame_data *data, size_t next)
+{
+    const size_t telling_zeros = 2;
+    size_t zeros = 0;
+    bool has_strangers = false;
+    for (size_t i = 0; i < data->count; i++) {
+        uint8_t id = data->ids[i];
+        if (!id && data->bytes[i])
+            return false;
+        zeros += !id;
+        has_strangers |= id && (id >= AT_TRACE_IDS || !scanner->routing->units[id]);
+    }
+    return !has_strangers || zeros >= telling_zeros || is_empty_frame(scanner->ring, next);
 }
 
 /* A flush takes in the empty frames that follow it. */
@@ -143,8 +164,8 @@ static struct at_error *scan_frames(struct scanner *scanner)
             if (data.ids[i] < AT_TRACE_IDS)
                 AT_TRY_ALLOC(scan_byte(scanner, data.ids[i], data.bytes[i], place));
         }
-        bool starts_padding = !id && data.count && data.ids[0];
-        if (starts_padding && at < ring->bytes.size && is_plausible(scanner, &data))
+        bool starts_padding = !id && place.id;
+        if (starts_padding && at < ring->bytes.size && is_flush(scanner, &data, at + AT_FRAME_SIZE))
             AT_TRY_ALLOC(add_flush(ring, at + AT_FRAME_SIZE));
     }
     return NULL;

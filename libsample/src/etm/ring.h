@@ -47,5 +47,8 @@ static inline size_t at_ring_step(const struct at_ring *ring)
 bool at_ring_read(const struct at_ring *ring, size_t offset, uint8_t *id,
                   struct at_frame_data *ret);
 
+/* Of a source that has syncs: whether the first is the first thing in the buffer. */
+bool at_ring_opens_with_sync(const struct at_ring *ring, uint8_t id);
+
 /* Copies at most one turn. */
 void at_ring_copy(const struct at_ring *ring, size_t offset, size_t size, uint8_t *ret);

@@ -4,7 +4,7 @@
 #include "image/ranges.h"
 
 enum {
-    FIRST_SYNC_REACH = 32,     /* tracing that starts at the base has its first sync within this */
+    
     CHANCE_BYTES = 48,         /* old trace seldom agrees with the code for longer */
     ALWAYS_FOLLOWED = 4 << 20, /* a larger buffer is followed only where the seam is likely */
 };
@@ -30,7 +30,7 @@ struct at_arc at_arc_intersect(struct at_arc a, struct at_arc b, const struct at
 static struct at_error *check_start(struct at_ring_evidence *evidence, struct at_prober *prober,
                                     uint8_t id)
 {
-    if (prober->ring->sources[id].syncs.items->offset >= FIRST_SYNC_REACH)
+    if (!at_ring_opens_with_sync(prober->ring, id))
         return NULL;
     struct at_probe probe;
     AT_TRY(at_probe_run(prober, id, 0, AT_PROBE_OPENING, &probe));
@@ -127,7 +127,8 @@ static struct at_error *check_path(struct at_ring_evidence *evidence, struct at_
         struct at_ring_break found = {
             .arc = {source->syncs.items[i].offset, probe.end},
             .last_exception = probe.last_exception,
-            .is_garbage = probe.is_bad_packet && is_overdue && i + 1 == source->syncs.count,
+            .is_final = probe.is_malformed && i + 1 == source->syncs.count,
+.is_garbage = probe.is_bad_packet && is_overdue && i + 1 == source->syncs.count,
         };
         /* A break just after a sync is met from the sync before as well. */
         if (evidence->breaks.count > first_break &&

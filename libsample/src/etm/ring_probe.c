@@ -24,9 +24,11 @@ struct follower {
     uint64_t address, ticks;
     uint64_t ranges; /* that the last byte gave */
     bool is_a64;
-    bool has_jumped;      /* tracing came back on at a place that nothing before it explains */
+    size_t last_jump; /* where tracing came back on at a place that nothing explains; or 0 */
     size_t exception_end; /* 0 unless an exception is the last thing that ran */
     bool is_exception_dated;
+bool ends_step; /* the byte that is being fed is the last of its frame */
+bool exception_ends_step; /* or else padding would follow it, had tracing stopped there */
 };
 
 /*
@@ -40,7 +42,7 @@ static void note_break(struct follower *follower, bool is_in_time)
         return;
     probe->is_broken = true;
     probe->end = follower->offset;
-    if (follower->exception_end <= follower->offset && !(is_in_time && follower->has_jumped))
+    if (follower->exception_ends_step && follower->exception_end <= follower->offset && !(is_in_time && follower->last_jump))
         probe->last_exception = follower->exception_end;
 }
 
@@ -51,7 +53,7 @@ static void arrive(struct follower *follower, uint64_t address)
     if (follower->expectation == EXPECT_VECTOR && address % VECTOR_ALIGNMENT)
         note_break(follower, false);
     if (follower->expectation == EXPECT_RESUMPTION && address != follower->address)
-        follower->has_jumped = true;
+        follower->last_jump = follower->offset;
     follower->exception_end = 0;
 }
 
@@ -91,11 +93,14 @@ static void follow_range(struct follower *follower, const struct at_range *range
 
 static void follow_exception(struct follower *follower, const struct at_etm_event *event)
 {
+    if (follower->expectation == EXPECT_ADDRESS && event->exception.has_address && event->exception.address != follower->address)
+        note_break(follower, false);
     bool was_followed = follower->expectation != EXPECT_NOTHING;
     follower->expectation = was_followed && follower->is_a64 ? EXPECT_VECTOR : EXPECT_NOTHING;
     follower->address = event->exception.address;
     follower->exception_end = was_followed ? follower->offset + follower->step : 0;
-    follower->is_exception_dated = false;
+    follower->exception_ends_step = follower->ends_step;
+follower->is_exception_dated = false;
 }
 
 static void follow_timestamp(struct follower *follower, uint64_t ticks)
@@ -106,8 +111,8 @@ static void follow_timestamp(struct follower *follower, uint64_t ticks)
     if (!follower->probe->has_ticks)
         follower->probe->ticks = ticks;
     follower->probe->has_ticks = true;
-    if (follower->exception_end && !follower->is_exception_dated)
-        follower->exception_end = follower->offset + follower->step;
+    if (follower->exception_end && !follower->is_exception_dated) { follower->exception_end = follower->offset + follower->step;
+follower->exception_ends_step = follower->ends_step; }
     follower->is_exception_dated = true;
 }
 
@@ -120,7 +125,8 @@ static void follow_gap(struct follower *follower, enum at_gap kind)
         follower->expectation = EXPECT_RESUMPTION;
         return;
     }
-    follower->has_jumped |= follower->probe->has_path;
+    if (follower->probe->has_path)
+follower->last_jump = follower->offset;
     follower->expectation = EXPECT_NOTHING;
 }
 
@@ -154,7 +160,7 @@ static struct at_error *feed(struct follower *follower, const uint8_t *byte)
         const struct at_etm_event *events;
         AT_TRY(at_engine_next(engine, &events, &count));
         if (totals->gaps) {
-            follower->probe->is_bad_packet = true;
+            follower->probe->is_bad_packet = follower->probe->is_malformed = true;
             note_break(follower, false);
         }
         for (size_t i = 0; i < count; i++)
@@ -163,8 +169,10 @@ static struct at_error *feed(struct follower *follower, const uint8_t *byte)
     /* Branches came where an address was due. OpenCSD holds ranges back, so it cannot tell. */
     bool is_due = follower->expectation == EXPECT_TARGET || follower->expectation == EXPECT_VECTOR;
     if (is_due && follower->reader->type == AT_ENGINE_FAST &&
-        totals->atoms - atoms > follower->ranges)
-        note_break(follower, false);
+        totals->atoms - atoms > follower->ranges) {
+follower->probe->is_malformed = true;
+note_break(follower, false);
+}
     return NULL;
 }
 
@@ -175,10 +183,11 @@ static struct at_error *feed_step(struct follower *follower, const struct at_rin
     for (size_t i = 0; i < data->count; i++) {
         if (data->ids[i] != id)
             continue;
-        AT_TRY(feed(follower, &data->bytes[i]));
+        follower->ends_step = i + 1 == data->count;
+AT_TRY(feed(follower, &data->bytes[i]));
         ++*ret_count;
     }
-    if (follower->offset >= ring->bytes.size && follower->expectation != EXPECT_NOTHING &&
+    if (follower->offset >= ring->bytes.size && follower->last_jump < ring->bytes.size && follower->expectation != EXPECT_NOTHING &&
         !follower->probe->is_broken)
         follower->probe->checked_bytes += *ret_count;
     return NULL;

@@ -3,6 +3,7 @@
  * ends. The exact place is known only if tracing visibly stopped there: at a flush, or at an
  * exception that nothing follows.
  */
+#include <stdio.h> //DBG
 #include "etm/etm.h"
 #include "etm/ring_evidence.h"
 #include "image/ranges.h"
@@ -97,7 +98,7 @@ static bool ends_trace(const struct search *search, const struct at_ring_break *
     bool turns_back = evidence->is_dated && evidence->time_arc.end < ring->bytes.size &&
                       at_arc_holds(evidence->time_arc, found->arc.end, ring);
     size_t stop = telling_flush(ring, found->arc);
-    if (!stop && (turns_back || found->is_garbage))
+    if (!stop && (turns_back || found->is_final))
         stop = telling_exception(search, found);
     *ret = stop ? ends_at(stop) : ends_within(found->arc);
     return stop || turns_back || found->is_garbage;
@@ -159,12 +160,16 @@ static struct verdict judge_ring(const struct search *search)
 {
     const struct at_ring *ring = search->ring;
     const struct at_ring_evidence *evidence = search->evidence;
-    if (evidence->is_dated)
-        return judge_arc(search, evidence->time_arc);
     /* A flush at the very end of a ring that goes on would be a rare chance. */
     struct flush_count flushes = count_flushes(ring, whole_ring(ring));
-    if (flushes.stops == 1 && flushes.first_stop == ring->bytes.size)
-        return ends_at(ring->bytes.size);
+    if (flushes.stops == 1 && flushes.first_stop == ring->bytes.size) return ends_at(ring->bytes.size);
+    /* Where time or the path breaks again and again, the flush is the better witness. */
+    if (flushes.stops == 1 && evidence->has_stray_breaks)
+        return ends_at(flushes.first_stop);
+    if (evidence->is_dated) {
+        bool is_disputed = flushes.stops == 1 && !at_arc_holds(evidence->time_arc, flushes.first_stop, ring);
+        return is_disputed ? ends_within(whole_ring(ring)) : judge_arc(search, evidence->time_arc);
+    }
     at_vector_for_each (found, &evidence->breaks) {
         if (flushes.stops == 1 && at_arc_holds(found->arc, flushes.first_stop, ring))
             return ends_at(flushes.first_stop);
@@ -270,6 +275,7 @@ struct at_error *at_etm_find_seam(struct at_session *session)
     AT_AUTO(at_ring_evidence_deinit) struct at_ring_evidence evidence;
     AT_TRY(at_ring_evidence_init(&evidence, session, &ring, !dump->has_write_pointer));
     struct search search = {&ring, &evidence};
+    if (getenv("DBG")) {dprintf(2,"size %zx unwr %d dated %d %zx-%zx stray %d over %d stops %zu/%zu\n",ring.bytes.size,evidence.is_unwrapped,evidence.is_dated,evidence.time_arc.start,evidence.time_arc.end,evidence.has_stray_breaks,evidence.carries_over,ring.stop_count,ring.flushes.count); at_vector_for_each (b, &evidence.breaks) dprintf(2," %zx-%zx exc %zx\n",b->arc.start,b->arc.end,b->last_exception);} //DBG
     if (dump->has_write_pointer) {
         size_t offset = dump->write_pointer - capture->streams.items->blocks.items->stream_offset;
         return apply(session, &search, ends_at(offset), AT_SEAM_GIVEN);
