@@ -4,12 +4,14 @@
 #include <unistd.h>
 
 #include "bare/bare.h"
+#include "bare/hex_dump.h"
 #include "config/topology.h"
 #include "detect.h"
 #include "input.h"
 #include "perf/perf.h"
 #include "snapshot/snapshot.h"
 #include "storage.h"
+#include "utf16.h"
 
 static struct at_error *read_raw_spe(struct at_capture *capture, struct at_span bytes)
 {
@@ -21,7 +23,8 @@ static struct at_error *read_raw_spe(struct at_capture *capture, struct at_span 
     return NULL;
 }
 
-static struct at_error *read_bytes(struct at_capture *capture, struct at_span bytes)
+/* `address` is where the bytes were in memory, or NULL. */
+static struct at_error *read_bytes(struct at_capture *capture, struct at_span bytes, const uint64_t *address)
 {
     enum at_input_type type = capture->storage->options->type;
     bool described = at_config_topology(capture->storage->options->config)->units.count;
@@ -33,10 +36,36 @@ static struct at_error *read_bytes(struct at_capture *capture, struct at_span by
     case AT_INPUT_SPE:
         return read_raw_spe(capture, bytes);
     case AT_INPUT_ETM:
-        return at_bare_read(capture, bytes, NULL);
+        return at_bare_read(capture, bytes, address);
     default:
         return at_error_no_capture(capture->name, bytes);
     }
+}
+
+/* Decoders release the pages that they have read, which only a mapped file survives. */
+static struct at_error *keep_as_file(struct at_capture *capture, const struct at_buffer *bytes, struct at_span *ret)
+{
+    AT_AUTO(at_closep) int fd = -1;
+    AT_TRY(at_spool_open(&fd));
+    AT_TRY(at_spool_write(fd, bytes->data, bytes->size));
+    struct at_file file;
+    AT_TRY(at_file_init_fd(&file, fd, capture->name));
+    *ret = file.bytes;
+    return at_capture_keep(capture, &file);
+}
+
+static struct at_error *read_text(struct at_capture *capture, struct at_span text)
+{
+    AT_AUTO(at_arena_deinit) struct at_arena converted = {0};
+    struct at_span original = text;
+    AT_TRY(at_utf16_convert(&converted, capture->name, &text));
+    if (!at_is_hex_dump(text))
+        return read_bytes(capture, original, NULL);
+    AT_AUTO(at_hex_dump_deinit) struct at_hex_dump dump;
+    AT_TRY(at_hex_dump_init(&dump, capture->name, text));
+    struct at_span bytes;
+    AT_TRY(keep_as_file(capture, &dump.bytes, &bytes));
+    return read_bytes(capture, bytes, dump.has_address ? &dump.address : NULL);
 }
 
 static struct at_error *read_directory(struct at_capture *capture, const char *path)
@@ -76,7 +105,7 @@ static struct at_error *read_file(struct at_capture *capture, const char *path,
         AT_TRY(at_file_init(input, path));
     struct at_file file = take_file(input);
     AT_TRY(at_capture_keep(capture, &file));
-    return read_bytes(capture, file.bytes);
+    return at_is_text(file.bytes) ? read_text(capture, file.bytes) : read_bytes(capture, file.bytes, NULL);
 }
 
 static struct at_error *read_path(struct at_capture *capture, const char *path,

@@ -2,9 +2,11 @@
 
 #include <ctype.h>
 
+#include "bare/hex_dump.h"
 #include "bare/sniff.h"
 #include "pkt/packet.h"
 #include "signatures.h"
+#include "utf16.h"
 
 enum {
     SAMPLED_BYTES = 64 << 10,
@@ -46,8 +48,25 @@ static bool is_text(struct at_span bytes)
 {
     size_t plain = 0;
     for (size_t i = 0; i < bytes.size; i++)
+        plain += isprint(bytes.data[i]) || isspace(bytes.data[i]) || bytes.data[i] == '\033';
+return plain * 10 >= bytes.size * 9 && !memchr(bytes.data, 0, bytes.size);
+}
+
+/* Trace can start with the bytes of a byte-order mark too, but has few zeros. */
+static bool is_utf16_text(struct at_span bytes)
+{
+    size_t zeros = 0, plain = 0;
+    for (size_t i = 0; i < bytes.size; i++) {
+        zeros += !bytes.data[i];
         plain += isprint(bytes.data[i]) || isspace(bytes.data[i]);
-    return plain * 10 >= bytes.size * 9 && !memchr(bytes.data, 0, bytes.size);
+    }
+    return at_has_utf16_mark(bytes) && AT_MIN(zeros, plain) * 20 >= bytes.size * 9;
+}
+
+bool at_is_text(struct at_span bytes)
+{
+    bytes.size = AT_MIN(bytes.size, SAMPLED_BYTES);
+    return bytes.size && (is_text(bytes) || is_utf16_text(bytes));
 }
 
 enum at_input_type at_detect_type(struct at_span bytes, bool described)
@@ -64,7 +83,7 @@ enum at_input_type at_detect_type(struct at_span bytes, bool described)
 
 bool at_bytes_are_capture(struct at_span bytes)
 {
-    return at_detect_type(bytes, false) != AT_INPUT_AUTO;
+    return at_detect_type(bytes, false) != AT_INPUT_AUTO || (at_is_text(bytes) && at_is_hex_dump(bytes));
 }
 
 struct at_error *at_error_no_capture(const char *name, struct at_span bytes)
@@ -84,5 +103,5 @@ struct at_error *at_error_no_capture(const char *name, struct at_span bytes)
     return at_error_with_hint(
         at_error_create("%s: not a capture: it is neither a perf.data nor recognisable trace",
                         name),
-        "if it is a raw buffer, say which kind with --input-type; otherwise %s", at_recording_hint);
+        "if it is a raw buffer, say which kind with --input-type, and describe ETMv3, PTM or STM in a file for --config; otherwise %s", at_recording_hint);
 }

@@ -1,12 +1,11 @@
 #include "snapshot/ini.h"
 
 #include <ctype.h>
-#include <errno.h>
-#include <iconv.h>
 #include <ini.h>
 
 #include "support/file.h"
 #include "support/text.h"
+#include "utf16.h"
 
 enum {
     MOST_BYTES = 4 << 20,
@@ -100,26 +99,6 @@ static int on_entry(void *context, const char *section, const char *key, const c
     return !parser->error;
 }
 
-/* UTF-16 is known by its byte-order mark; inih skips that of UTF-8. */
-static struct at_error *to_utf8(struct at_ini *ini, struct at_span *text)
-{
-    if (text->size < 2 || (at_load16(text->data) != 0xfeff && at_load16(text->data) != 0xfffe))
-        return NULL;
-    size_t left = text->size, room = 2 * left;
-    char *in = (char *)(uintptr_t)text->data, *start = at_arena_alloc(&ini->arena, room),
-         *out = start;
-    AT_TRY_ALLOC(start);
-    iconv_t converter = iconv_open("UTF-8", "UTF-16");
-    if ((intptr_t)converter == -1)
-        return at_error_from_errno(errno, "%s: cannot convert UTF-16", ini->path);
-    iconv(converter, &in, &left, &out, &room);
-    iconv_close(converter);
-    if (left)
-        return at_error_create("%s: offset %#zx: not valid UTF-16", ini->path, text->size - left);
-    *text = (struct at_span){(const uint8_t *)start, (size_t)(out - start)};
-    return NULL;
-}
-
 struct at_error *at_ini_init(struct at_ini *ini, const char *path)
 {
     *ini = (struct at_ini){.path = path};
@@ -128,7 +107,7 @@ struct at_error *at_ini_init(struct at_ini *ini, const char *path)
     struct at_span text = file.bytes;
     if (text.size > MOST_BYTES)
         return at_error_create("%s: over %d MiB, which is the limit", path, MOST_BYTES >> 20);
-    AT_TRY(to_utf8(ini, &text));
+    AT_TRY(at_utf16_convert(&ini->arena, ini->path, &text));
     if (!text.size)
         return NULL;
     if (memchr(text.data, 0, text.size))

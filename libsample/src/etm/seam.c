@@ -3,7 +3,6 @@
  * ends. The exact place is known only if tracing visibly stopped there: at a flush, or at an
  * exception that nothing follows.
  */
-#include <stdio.h> //DBG
 #include "etm/etm.h"
 #include "etm/ring_evidence.h"
 #include "image/ranges.h"
@@ -275,7 +274,6 @@ struct at_error *at_etm_find_seam(struct at_session *session)
     AT_AUTO(at_ring_evidence_deinit) struct at_ring_evidence evidence;
     AT_TRY(at_ring_evidence_init(&evidence, session, &ring, !dump->has_write_pointer));
     struct search search = {&ring, &evidence};
-    if (getenv("DBG")) {dprintf(2,"size %zx unwr %d dated %d %zx-%zx stray %d over %d stops %zu/%zu\n",ring.bytes.size,evidence.is_unwrapped,evidence.is_dated,evidence.time_arc.start,evidence.time_arc.end,evidence.has_stray_breaks,evidence.carries_over,ring.stop_count,ring.flushes.count); at_vector_for_each (b, &evidence.breaks) dprintf(2," %zx-%zx exc %zx\n",b->arc.start,b->arc.end,b->last_exception);} //DBG
     if (dump->has_write_pointer) {
         size_t offset = dump->write_pointer - capture->streams.items->blocks.items->stream_offset;
         return apply(session, &search, ends_at(offset), AT_SEAM_GIVEN);
