@@ -25,7 +25,8 @@ struct at_engine {
     size_t queue_limit;   /* an engine pauses soon after so many events are ready */
     size_t stretch_start; /* in the queue; see stretch.h */
     bool has_stretch;
-    bool failed; /* for want of memory */
+    bool is_hurried; /* it holds no event back */
+    bool failed;     /* for want of memory */
     const char *refusal;
     struct at_etm_totals totals;
 };

@@ -30,6 +30,11 @@ void at_engine_want(struct at_engine *engine, enum at_engine_output output)
     engine->output = output;
 }
 
+void at_engine_hurry(struct at_engine *engine)
+{
+    engine->is_hurried = true;
+}
+
 struct at_error *at_engine_start(struct at_engine *engine, const struct at_unit_config *config)
 {
     engine->totals = (struct at_etm_totals){0};
@@ -64,6 +69,8 @@ struct at_error *at_engine_next(struct at_engine *engine, const struct at_etm_ev
 {
     remove_lent(engine);
     engine->backend->decode(engine);
+    if (engine->is_hurried)
+        at_stretch_keep(engine);
     engine->lent = at_engine_ready(engine);
     *ret = engine->queue.items;
     *ret_count = engine->lent;

@@ -171,6 +171,9 @@ AT_DEFINE_AUTO(struct at_engine, at_engine_destroy)
 /* Takes effect at the next start. */
 void at_engine_want(struct at_engine *engine, enum at_engine_output output);
 
+/* From now on, gives each event as soon as it can, even one that later trace would refute. */
+void at_engine_hurry(struct at_engine *engine);
+
 /* Begins a block, and forgets the last. It fails for a unit that the engine cannot decode. */
 AT_MUST_USE struct at_error *at_engine_start(struct at_engine *engine,
                                              const struct at_unit_config *config);

@@ -19,7 +19,7 @@ static void hold(struct at_fast_engine *self, struct at_etm_event event)
     if (at_fast_counts(self))
         return;
     self->engine.failed |= !at_vector_push(&self->held, event);
-    if (self->held.count >= MOST_HELD)
+    if (self->held.count >= MOST_HELD || self->engine.is_hurried)
         release_held(self);
 }
 

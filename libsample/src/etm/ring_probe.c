@@ -1,7 +1,5 @@
 #include "etm/ring_probe.h"
 
-#include "support/a64.h"
-
 enum {
     OPENING_BYTES = 80,      /* hold a sync, and the timestamp and the address that follow it */
     VECTOR_ALIGNMENT = 0x80, /* of the entries to AArch64's exception handlers */
@@ -10,10 +8,9 @@ enum {
 /* What is known of the place where the path goes on. */
 enum expectation {
     EXPECT_NOTHING, /* the path is lost */
-    EXPECT_TARGET,  /* the trace is to send it */
-    EXPECT_ADDRESS,
+    EXPECT_PATH,    /* which the engine checks against the code */
     EXPECT_VECTOR,
-    EXPECT_RESUMPTION, /* at the address, unless the untraced handler chose another */
+    EXPECT_RESUMPTION, /* at the return address, unless the untraced handler chose another */
 };
 
 struct follower {
@@ -21,14 +18,14 @@ struct follower {
     struct at_probe *probe;
     size_t offset, step; /* of the frame or the byte that is being fed */
     enum expectation expectation;
-    uint64_t address, ticks;
-    uint64_t ranges; /* that the last byte gave */
+    uint64_t return_address; /* of the last exception */
+    uint64_t ticks;
     bool is_a64;
-    size_t last_jump; /* where tracing came back on at a place that nothing explains; or 0 */
+    size_t last_jump;     /* where tracing came back on at a place that nothing explains; or 0 */
     size_t exception_end; /* 0 unless an exception is the last thing that ran */
     bool is_exception_dated;
-bool ends_step; /* the byte that is being fed is the last of its frame */
-bool exception_ends_step; /* or else padding would follow it, had tracing stopped there */
+    bool ends_step;           /* the byte that is being fed is the last of its frame */
+    bool exception_ends_step; /* or else padding would follow it, had tracing stopped there */
 };
 
 /*
@@ -42,65 +39,37 @@ static void note_break(struct follower *follower, bool is_in_time)
         return;
     probe->is_broken = true;
     probe->end = follower->offset;
-    if (follower->exception_ends_step && follower->exception_end <= follower->offset && !(is_in_time && follower->last_jump))
+    if (follower->exception_ends_step && follower->exception_end <= follower->offset &&
+        !(is_in_time && follower->last_jump))
         probe->last_exception = follower->exception_end;
 }
 
 static void arrive(struct follower *follower, uint64_t address)
 {
-    if (follower->expectation == EXPECT_ADDRESS && address != follower->address)
-        note_break(follower, false);
+
     if (follower->expectation == EXPECT_VECTOR && address % VECTOR_ALIGNMENT)
         note_break(follower, false);
-    if (follower->expectation == EXPECT_RESUMPTION && address != follower->address)
+    if (follower->expectation == EXPECT_RESUMPTION && address != follower->return_address)
         follower->last_jump = follower->offset;
     follower->exception_end = 0;
 }
 
-static void expect_after(struct follower *follower, const struct at_range *range)
-{
-    follower->expectation = EXPECT_ADDRESS;
-    follower->address = range->start + range->size;
-    if (!range->taken || range->ending == AT_ENDING_OTHER)
-        return;
-    follower->expectation = EXPECT_TARGET;
-    if (range->ending != AT_ENDING_JUMP && range->ending != AT_ENDING_CALL)
-        return;
-    uint64_t last = at_range_last(range);
-    struct at_span code = at_cpu_state_code(&follower->reader->state, last);
-    if (code.size < sizeof(uint32_t))
-        return;
-    follower->expectation = EXPECT_ADDRESS;
-    follower->address =
-        last + (uint64_t)(int64_t)at_a64_classify(at_load32(code.data)).displacement;
-}
-
 static void follow_range(struct follower *follower, const struct at_range *range)
 {
-    follower->ranges++;
+    arrive(follower, range->start);
     follower->probe->has_path = true;
     follower->is_a64 = range->isa == AT_ISA_A64;
-    if (!follower->is_a64) {
-        follower->expectation = EXPECT_NOTHING;
-        follower->exception_end = 0;
-        return;
-    }
-    if (range->ending != AT_ENDING_OTHER && !range->conditional && !range->taken)
-        note_break(follower, false);
-    arrive(follower, range->start);
-    expect_after(follower, range);
+    follower->expectation = EXPECT_PATH;
 }
 
 static void follow_exception(struct follower *follower, const struct at_etm_event *event)
 {
-    if (follower->expectation == EXPECT_ADDRESS && event->exception.has_address && event->exception.address != follower->address)
-        note_break(follower, false);
     bool was_followed = follower->expectation != EXPECT_NOTHING;
     follower->expectation = was_followed && follower->is_a64 ? EXPECT_VECTOR : EXPECT_NOTHING;
-    follower->address = event->exception.address;
+    follower->return_address = event->exception.address;
     follower->exception_end = was_followed ? follower->offset + follower->step : 0;
     follower->exception_ends_step = follower->ends_step;
-follower->is_exception_dated = false;
+    follower->is_exception_dated = false;
 }
 
 static void follow_timestamp(struct follower *follower, uint64_t ticks)
@@ -111,8 +80,10 @@ static void follow_timestamp(struct follower *follower, uint64_t ticks)
     if (!follower->probe->has_ticks)
         follower->probe->ticks = ticks;
     follower->probe->has_ticks = true;
-    if (follower->exception_end && !follower->is_exception_dated) { follower->exception_end = follower->offset + follower->step;
-follower->exception_ends_step = follower->ends_step; }
+    if (follower->exception_end && !follower->is_exception_dated) {
+        follower->exception_end = follower->offset + follower->step;
+        follower->exception_ends_step = follower->ends_step;
+    }
     follower->is_exception_dated = true;
 }
 
@@ -126,7 +97,7 @@ static void follow_gap(struct follower *follower, enum at_gap kind)
         return;
     }
     if (follower->probe->has_path)
-follower->last_jump = follower->offset;
+        follower->last_jump = follower->offset;
     follower->expectation = EXPECT_NOTHING;
 }
 
@@ -154,25 +125,25 @@ static struct at_error *feed(struct follower *follower, const uint8_t *byte)
     struct at_engine *engine = follower->reader->engine;
     const struct at_etm_totals *totals = at_engine_totals(engine);
     uint64_t atoms = totals->atoms;
-    follower->ranges = 0;
+
     at_engine_feed(engine, (struct at_span){byte, 1});
     for (size_t count = 1; count;) {
         const struct at_etm_event *events;
         AT_TRY(at_engine_next(engine, &events, &count));
-        if (totals->gaps) {
+        if (totals->gaps)
             follower->probe->is_bad_packet = follower->probe->is_malformed = true;
+        if (totals->gaps || totals->mismatches.count)
             note_break(follower, false);
-        }
         for (size_t i = 0; i < count; i++)
             follow(follower, &events[i]);
     }
-    /* Branches came where an address was due. OpenCSD holds ranges back, so it cannot tell. */
-    bool is_due = follower->expectation == EXPECT_TARGET || follower->expectation == EXPECT_VECTOR;
-    if (is_due && follower->reader->type == AT_ENGINE_FAST &&
-        totals->atoms - atoms > follower->ranges) {
-follower->probe->is_malformed = true;
-note_break(follower, false);
-}
+    /* Branches came where a handler's address was due. OpenCSD holds ranges back, so it cannot
+     * tell. */
+    if (follower->expectation == EXPECT_VECTOR && follower->reader->type == AT_ENGINE_FAST &&
+        totals->atoms > atoms) {
+        follower->probe->is_malformed = true;
+        note_break(follower, false);
+    }
     return NULL;
 }
 
@@ -184,11 +155,11 @@ static struct at_error *feed_step(struct follower *follower, const struct at_rin
         if (data->ids[i] != id)
             continue;
         follower->ends_step = i + 1 == data->count;
-AT_TRY(feed(follower, &data->bytes[i]));
+        AT_TRY(feed(follower, &data->bytes[i]));
         ++*ret_count;
     }
-    if (follower->offset >= ring->bytes.size && follower->last_jump < ring->bytes.size && follower->expectation != EXPECT_NOTHING &&
-        !follower->probe->is_broken)
+    if (follower->offset >= ring->bytes.size && follower->last_jump < ring->bytes.size &&
+        follower->is_a64 && follower->expectation != EXPECT_NOTHING && !follower->probe->is_broken)
         follower->probe->checked_bytes += *ret_count;
     return NULL;
 }
@@ -231,6 +202,7 @@ struct at_error *at_probe_run(struct at_prober *prober, uint8_t id, size_t sync,
     for (;; prober->needs_opencsd[id] = true) {
         enum at_engine_type type = prober->needs_opencsd[id] ? AT_ENGINE_OPENCSD : AT_ENGINE_FAST;
         AT_TRY(at_etm_reader_start(reader, &extent, type, AT_WANT_EVERY_BRANCH));
+        at_engine_hurry(reader->engine);
         *ret = (struct at_probe){0};
         struct follower follower = {.reader = reader, .probe = ret, .step = at_ring_step(ring)};
         AT_TRY(feed_period(&follower, ring, id, syncs[sync],

@@ -141,8 +141,12 @@ static struct verdict judge_by_breaks(const struct search *search, struct at_arc
         arc.end = at_arc_unwrap(arc, found->arc.end, ring);
         stop = telling_exception(search, found);
     }
-    if (stop && at_arc_holds(arc, stop, ring))
-        return ends_at(stop);
+    if (stop && at_arc_holds(arc, stop, ring)) {
+        /* If nothing runs from there to the end of the buffer, no rows depend on the choice. */
+        struct at_arc idle = {at_arc_unwrap(arc, stop, ring), arc.end};
+        bool reaches_end = idle.start < idle.end && at_arc_holds(idle, ring->bytes.size, ring);
+        return ends_at(reaches_end ? ring->bytes.size : stop);
+    }
     /* Most buffers that break where they end are simply in order. */
     if (at_arc_holds(arc, ring->bytes.size, ring) && !evidence->carries_over)
         return ends_at(ring->bytes.size);
@@ -161,12 +165,14 @@ static struct verdict judge_ring(const struct search *search)
     const struct at_ring_evidence *evidence = search->evidence;
     /* A flush at the very end of a ring that goes on would be a rare chance. */
     struct flush_count flushes = count_flushes(ring, whole_ring(ring));
-    if (flushes.stops == 1 && flushes.first_stop == ring->bytes.size) return ends_at(ring->bytes.size);
+    if (flushes.stops == 1 && flushes.first_stop == ring->bytes.size)
+        return ends_at(ring->bytes.size);
     /* Where time or the path breaks again and again, the flush is the better witness. */
     if (flushes.stops == 1 && evidence->has_stray_breaks)
         return ends_at(flushes.first_stop);
     if (evidence->is_dated) {
-        bool is_disputed = flushes.stops == 1 && !at_arc_holds(evidence->time_arc, flushes.first_stop, ring);
+        bool is_disputed =
+            flushes.stops == 1 && !at_arc_holds(evidence->time_arc, flushes.first_stop, ring);
         return is_disputed ? ends_within(whole_ring(ring)) : judge_arc(search, evidence->time_arc);
     }
     at_vector_for_each (found, &evidence->breaks) {
