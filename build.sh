@@ -14,9 +14,9 @@ else
     readonly arm_packages=(gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user)
     readonly full_arm_packages=(g++-aarch64-linux-gnu)
 fi
-readonly test_packages=(debuginfod binutils dwz xz-utils libopencsd-bin cmark-gfm)
+readonly test_packages=(debuginfod binutils dwz xz-utils libopencsd-bin cmark-gfm xxd bsdextrautils)
 readonly full_packages=(clang lld valgrind bolt-19 llvm-19 clang-19 lld-19 chromium
-    chromium-driver)
+    chromium-driver lcov)
 readonly guest_packages=(qemu-system-arm cpio debian-archive-keyring)
 readonly deb_packages=(dpkg-dev file)
 readonly deb_test_packages=(g++ man-db zsh)

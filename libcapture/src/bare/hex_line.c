@@ -26,7 +26,8 @@ static void clean(struct at_span text, char ret[LONGEST_LINE])
                 i++;
         } else if (at_fits(i, strlen(mark), text.size) && !memcmp(at, mark, strlen(mark))) {
             i += strlen(mark) - 1;
-        } else if (at_fits(i, strlen(hard_space), text.size) && !memcmp(at, hard_space, strlen(hard_space))) {
+        } else if (at_fits(i, strlen(hard_space), text.size) &&
+                   !memcmp(at, hard_space, strlen(hard_space))) {
             ret[size++] = ' ';
             i++;
         } else if (*at == '\t' || !iscntrl(*at)) {
@@ -58,7 +59,8 @@ static bool is_address(struct number number)
 
 static uint8_t digit_value(char digit)
 {
-    return (uint8_t)(isdigit((unsigned char)digit) ? digit - '0' : tolower((unsigned char)digit) - 'a' + 10);
+    return (uint8_t)(isdigit((unsigned char)digit) ? digit - '0'
+                                                   : tolower((unsigned char)digit) - 'a' + 10);
 }
 
 /* Between values without 0x, a wider gap comes only in the middle of a row of bytes. */
@@ -82,7 +84,8 @@ static const char *read_values(const char *text, struct at_hex_line *line)
             (line->size && (width != line->width || ends_values(line, value, gap))))
             return text + gap;
         for (const char *digit = value.digits; digit < value.end; digit += 2)
-            line->bytes[line->size++] = (uint8_t)(digit_value(digit[0]) << 4 | digit_value(digit[1]));
+            line->bytes[line->size++] =
+                (uint8_t)(digit_value(digit[0]) << 4 | digit_value(digit[1]));
         line->width = width;
         text = value.end;
     }
@@ -179,6 +182,8 @@ static const char *after_address(struct number first)
 {
     const char *next = first.end + strspn(first.end, blanks);
     const char *symbol_end = *next == '<' ? strstr(next, ">:") : NULL;
+    while (symbol_end && symbol_end[2] == ':')
+        symbol_end = strstr(symbol_end + 2, ">:");
     if (symbol_end)
         return symbol_end + 2;
     if (*next == ':' || *next == '=')
@@ -199,7 +204,8 @@ static void read_plain(const char *text, struct number first, struct at_hex_line
     size_t word = strcspn(text, blanks), digits = 0;
     for (size_t i = 0; i < word; i++)
         digits += isxdigit((unsigned char)text[i]) != 0;
-    bool is_number = first.has_prefix || line->size || !*first.end || (digits > 4 && digits + 2 >= word);
+    bool is_number =
+        first.has_prefix || line->size || !*first.end || (digits > 4 && digits + 2 >= word);
     line->type = is_number ? AT_HEX_BAD_PLAIN : AT_HEX_OTHER;
 }
 

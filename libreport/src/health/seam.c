@@ -30,6 +30,10 @@ bool at_check_seam(const struct at_checker *checker)
     const struct at_seam *seam = &checker->session->seam;
     const char *hint =
         "if the sink's write pointer (RWP) says otherwise, give it with --write-pointer";
+    /* Packets alone, as they lie in the file, make no claim about what ran last. */
+    if (seam->basis == AT_SEAM_UNKNOWN && seam->earliest == seam->offset &&
+        !checker->account->total.ranges)
+        return false;
     if (seam->basis == AT_SEAM_UNKNOWN) {
         AT_AUTO(at_buffer_deinit) struct at_buffer text = {0};
         describe_unknown(&text, seam);

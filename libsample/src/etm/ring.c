@@ -6,8 +6,9 @@ enum {
     SYNC_END = 0x80,
     FILL_PERIOD = 16, /* a multiple of the length of any pattern that fills memory */
     LEAST_FILL = 48,
-    USUAL_PERIOD = 4096, /* between syncs, where a buffer has too few to measure it */
-    SYNC_REACH = 256,    /* of a sync in the buffer, with other sources' bytes inside it */
+    MOST_FINAL_ZEROS = 8, /* of a packet; after it they are the harmless start of a sync */
+    USUAL_PERIOD = 4096,  /* between syncs, where a buffer has too few to measure it */
+    SYNC_REACH = 256,     /* of a sync in the buffer, with other sources' bytes inside it */
 };
 
 void at_ring_copy(const struct at_ring *ring, size_t offset, size_t size, uint8_t *ret)
@@ -235,6 +236,8 @@ struct at_error *at_ring_init(struct at_ring *ring, const struct at_capture *cap
     if (!fill || ring->origin || !is_fill(ring, fill))
         return NULL;
     size_t written = ring->bytes.size - fill;
+    if (!ring->is_framed && !ring->bytes.data[written])
+        written += MOST_FINAL_ZEROS;
     /* The trace may end in bytes that look like the fill, and a write pointer says so. */
     ring->bytes.size = AT_MAX(written, AT_MIN(capture->sink_dump.write_pointer, ring->bytes.size));
     return scan(ring, stream->routing);

@@ -4,7 +4,7 @@
 #include "image/ranges.h"
 
 enum {
-    
+
     CHANCE_BYTES = 48,         /* old trace seldom agrees with the code for longer */
     ALWAYS_FOLLOWED = 4 << 20, /* a larger buffer is followed only where the seam is likely */
 };
@@ -59,17 +59,28 @@ static struct at_error *list_dates(struct at_prober *prober, uint8_t id, date_li
     return NULL;
 }
 
-/* All that lies behind the seam is older than all that lies ahead of it. */
+/* A trace from before a reset has times of its own. One damaged timestamp is not enough. */
+static const struct date *find_setback(const date_list *dates)
+{
+    for (size_t i = 2; i + 1 < dates->count; i++) {
+        const struct date *date = &dates->items[i];
+        if (date->ticks < date[-2].ticks && date[1].ticks < date[-1].ticks)
+            return date;
+    }
+    return NULL;
+}
+
+/* In a ring, all that lies behind the seam is older than all that lies ahead of it. */
 static bool find_reversal(const date_list *dates, size_t ring_size, struct at_arc *ret)
 {
     if (!dates->count || dates->items->ticks == at_vector_last(dates)->ticks)
         return false;
     const struct date *first = dates->items, *last = at_vector_last(dates);
-    if (first->ticks < last->ticks) {
+    const struct date *oldest = first->ticks < last->ticks ? find_setback(dates) : last;
+    if (!oldest) {
         *ret = (struct at_arc){last->opening.start, first->opening.end + ring_size};
         return true;
     }
-    const struct date *oldest = last;
     while (oldest[-1].ticks < first->ticks)
         oldest--;
     *ret = (struct at_arc){oldest[-1].opening.start, oldest->opening.end};
@@ -128,13 +139,17 @@ static struct at_error *check_path(struct at_ring_evidence *evidence, struct at_
             .arc = {source->syncs.items[i].offset, probe.end},
             .last_exception = probe.last_exception,
             .is_final = probe.is_malformed && i + 1 == source->syncs.count,
-.is_garbage = probe.is_bad_packet && is_overdue && i + 1 == source->syncs.count,
+            .is_garbage = probe.is_bad_packet && is_overdue && i + 1 == source->syncs.count,
         };
         /* A break just after a sync is met from the sync before as well. */
-        if (evidence->breaks.count > first_break &&
-            at_vector_last(&evidence->breaks)->arc.end > found.arc.start)
-            continue;
-        AT_TRY_ALLOC(at_vector_push(&evidence->breaks, found));
+        struct at_ring_break *previous =
+            evidence->breaks.count > first_break ? at_vector_last(&evidence->breaks) : NULL;
+        if (previous && previous->arc.end > found.arc.start) {
+            previous->is_final = found.is_final;
+            previous->is_garbage = found.is_garbage;
+        } else {
+            AT_TRY_ALLOC(at_vector_push(&evidence->breaks, found));
+        }
     }
     evidence->has_stray_breaks |= evidence->breaks.count > first_break + 1;
     return NULL;

@@ -1,7 +1,8 @@
 #include "etm/ring_probe.h"
 
 enum {
-    OPENING_BYTES = 80,      /* hold a sync, and the timestamp and the address that follow it */
+    OPENING_BYTES = 80, /* hold a sync, and the timestamp and the address that follow it */
+    LAST_A64_EXCEPTION = 0x1f,
     VECTOR_ALIGNMENT = 0x80, /* of the entries to AArch64's exception handlers */
 };
 
@@ -64,6 +65,8 @@ static void follow_range(struct follower *follower, const struct at_range *range
 
 static void follow_exception(struct follower *follower, const struct at_etm_event *event)
 {
+    if (follower->is_a64 && event->exception.number > LAST_A64_EXCEPTION)
+        note_break(follower, false);
     bool was_followed = follower->expectation != EXPECT_NOTHING;
     follower->expectation = was_followed && follower->is_a64 ? EXPECT_VECTOR : EXPECT_NOTHING;
     follower->return_address = event->exception.address;
@@ -74,13 +77,18 @@ static void follow_exception(struct follower *follower, const struct at_etm_even
 
 static void follow_timestamp(struct follower *follower, uint64_t ticks)
 {
+    bool dates_exception =
+        follower->exception_end && !follower->is_exception_dated && follower->probe->has_ticks;
+    /* An exception whose own time is in the past is old too, although the path led to it. */
+    if (ticks < follower->ticks && dates_exception)
+        follower->exception_end = 0;
     if (ticks < follower->ticks)
         note_break(follower, true);
     follower->ticks = ticks;
     if (!follower->probe->has_ticks)
         follower->probe->ticks = ticks;
     follower->probe->has_ticks = true;
-    if (follower->exception_end && !follower->is_exception_dated) {
+    if (follower->exception_end && dates_exception) {
         follower->exception_end = follower->offset + follower->step;
         follower->exception_ends_step = follower->ends_step;
     }

@@ -97,7 +97,7 @@ static bool ends_trace(const struct search *search, const struct at_ring_break *
     bool turns_back = evidence->is_dated && evidence->time_arc.end < ring->bytes.size &&
                       at_arc_holds(evidence->time_arc, found->arc.end, ring);
     size_t stop = telling_flush(ring, found->arc);
-    if (!stop && (turns_back || found->is_final))
+    if (!stop && (turns_back || found->is_final || !evidence->has_stray_breaks))
         stop = telling_exception(search, found);
     *ret = stop ? ends_at(stop) : ends_within(found->arc);
     return stop || turns_back || found->is_garbage;
@@ -186,10 +186,7 @@ static struct verdict judge_ring(const struct search *search)
         return judge_arc(search, arc);
     }
     size_t flush = telling_flush(ring, whole_ring(ring));
-    if (flush)
-        return ends_at(flush);
-    /* Without code there is no evidence, and no row that could be mistaken for the last. */
-    return evidence->has_path ? ends_within(whole_ring(ring)) : ends_at(ring->bytes.size);
+    return flush ? ends_at(flush) : ends_within(whole_ring(ring));
 }
 
 /* Whether what lies behind the seam is the older part of the same trace. */

@@ -1,0 +1,29 @@
+"""Rings cut at random places: the last rows are the true ones, or armtrace cannot tell."""
+
+import unittest
+from random import Random
+
+from common import main
+from rings import public, simulated
+
+
+class RandomCuts(unittest.TestCase):
+    def expect_true(self, buffer, count, size, share):
+        outcomes = buffer.cut_rings(Random(1), count, size)
+        self.assertEqual(outcomes["wrong"], 0)
+        self.assertGreaterEqual(outcomes["true"], share * count, outcomes)
+
+    def test_simulated_trace(self):
+        for sink in "", "--cpus 3 --threads 2 --quantum 300 --interrupts 100", "--framing raw --ete":
+            for timestamps, share in ("", 0.95), ("--timestamps 0", 0.8):
+                with self.subTest(sink=sink, timestamps=timestamps):
+                    self.expect_true(simulated(f"{sink} {timestamps}"), 200, 2048, share)
+
+    def test_public_trace(self):
+        for snapshot in "bugfix-exact-match", "juno_r1_1", "TC2", "Snowball":
+            with self.subTest(snapshot):
+                self.expect_true(public(snapshot, "cstrace.bin"), 25, 32768, 0.95)
+
+
+if __name__ == "__main__":
+    main()
