@@ -22,10 +22,12 @@ static struct at_error *read_request(const struct options *options, struct at_ex
         [AT_EXPORT_BOLT] = "bolt",       [AT_EXPORT_LLVM] = "llvm",
         [AT_EXPORT_AUTOFDO] = "autofdo", [AT_EXPORT_PERFETTO] = "perfetto",
         [AT_EXPORT_FOLDED] = "folded",   [AT_EXPORT_ARCHIVE] = "archive",
+        [AT_EXPORT_LCOV] = "lcov",
     };
     if (!option_value(options, OPTION_TO))
-        return at_error_with_hint(at_error_create("export needs --to"),
-                                  "choose from bolt, llvm, autofdo, perfetto, folded, archive");
+        return at_error_with_hint(
+            at_error_create("export needs --to"),
+            "choose from bolt, llvm, autofdo, perfetto, folded, lcov, archive");
     size_t kind = 0;
     AT_TRY(option_choice(options, OPTION_TO, AT_CHOICES("kind", kinds), &kind));
     ret->kind = (enum at_export_kind)kind;

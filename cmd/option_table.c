@@ -16,10 +16,11 @@ static const char rows[] = "Rows", comparison[] = "Comparison", filters[] = "Fil
                   modes[] = "Other questions";
 
 const struct option_spec option_table[OPTION_COUNT] = {
-    [OPTION_TO] = {"to", 0, "KIND", EXPORT, rows,
-                   "bolt, llvm or autofdo for an optimiser; perfetto for a timeline; folded for a "
-                   "flame graph; archive for the binaries that the capture needs",
-                   NULL},
+    [OPTION_TO] =
+        {"to", 0, "KIND", EXPORT, rows,
+         "bolt, llvm or autofdo for an optimiser; perfetto for a timeline; folded for a "
+         "flame graph; lcov for coverage; archive for the binaries that the capture needs",
+         NULL},
     [OPTION_VIEW] = {"view", 0, "VIEW", STATS | DIFF, rows,
                      "branch (the default); memory for loads and stores, which can also be by "
                      "instruction, data or source; sharing for contended cache lines; calls for "

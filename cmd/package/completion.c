@@ -16,7 +16,7 @@ enum value {
 
 /* A test has each command accept every word that it is offered. */
 static const char *const choices[OPTION_COUNT] = {
-    [OPTION_TO] = "bolt llvm autofdo perfetto folded",
+    [OPTION_TO] = "bolt llvm autofdo perfetto folded lcov archive",
     [OPTION_SORT] = "misses branches taken miss_rate instructions",
     [OPTION_PREDICTOR] = "gshare tage",
     [OPTION_INPUT_TYPE] = "auto perf snapshot spe etm",

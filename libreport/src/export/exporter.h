@@ -56,5 +56,6 @@ static inline struct at_thread_key at_step_thread(const struct at_step *step)
 AT_MUST_USE struct at_error *at_export_profile(struct at_exporter *exporter);
 AT_MUST_USE struct at_error *at_export_timeline(struct at_exporter *exporter);
 AT_MUST_USE struct at_error *at_export_counters(struct at_exporter *exporter);
+AT_MUST_USE struct at_error *at_export_lcov(struct at_exporter *exporter);
 AT_MUST_USE struct at_error *at_export_archive(struct at_exporter *exporter);
 AT_MUST_USE struct at_error *at_export_folded(struct at_exporter *exporter);
