@@ -96,7 +96,7 @@ static struct at_error *add_branch(struct collector *collector, struct copied_li
 /* A copy of a function is entered as often as its first instruction runs. */
 struct copy {
     uint64_t hash;
-    struct at_function_key function; /* without a name if it is not declared */
+    struct at_covered_function_key function; /* without a name if it is not declared */
     uint64_t entries;
     bool has_run, is_inlined;
 };
@@ -305,7 +305,7 @@ struct at_error *at_coverage_init(struct at_coverage *coverage, struct at_export
 {
     *coverage = (struct at_coverage){
         .lines = AT_MAP_INIT(struct at_line_key, struct at_covered_line),
-        .functions = AT_MAP_INIT(struct at_function_key, struct at_covered_function),
+        .functions = AT_MAP_INIT(struct at_covered_function_key, struct at_covered_function),
         .branches = AT_MAP_INIT(struct at_branch_key, struct at_covered_branch),
     };
     AT_AUTO(collector_deinit)

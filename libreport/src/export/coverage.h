@@ -13,7 +13,7 @@ struct at_covered_line {
 };
 
 struct at_covered_function {
-    struct at_function_key {
+    struct at_covered_function_key {
         struct at_line_key place;
         const char *name; /* as the debug information has it, which may be without its scope */
     } key;

@@ -28,7 +28,7 @@ static int compare_places(const void *left, const void *right)
 
 static int compare_functions(const void *left, const void *right)
 {
-    const struct at_function_key *a = left, *b = right;
+    const struct at_covered_function_key *a = left, *b = right;
     return compare_places(a, b) ?: strcmp(a->name, b->name);
 }
 

@@ -138,6 +138,7 @@ static struct at_error *check_path(struct at_ring_evidence *evidence, struct at_
         struct at_ring_break found = {
             .arc = {source->syncs.items[i].offset, probe.end},
             .last_exception = probe.last_exception,
+            .is_refuted = probe.is_refuted,
             .is_final = probe.is_malformed && i + 1 == source->syncs.count,
             .is_garbage = probe.is_bad_packet && is_overdue && i + 1 == source->syncs.count,
         };
@@ -151,7 +152,9 @@ static struct at_error *check_path(struct at_ring_evidence *evidence, struct at_
             AT_TRY_ALLOC(at_vector_push(&evidence->breaks, found));
         }
     }
-    evidence->has_stray_breaks |= evidence->breaks.count > first_break + 1;
+    /* A buffer that has not wrapped also breaks where its end meets its start. */
+    size_t expected = evidence->is_unwrapped ? 2 : 1;
+    evidence->has_stray_breaks |= evidence->breaks.count - first_break > expected;
     return NULL;
 }
 

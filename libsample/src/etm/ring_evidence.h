@@ -12,8 +12,9 @@ struct at_arc {
 struct at_ring_break {
     struct at_arc arc;
     size_t last_exception; /* where that ends, if the break comes straight after it; or 0 */
-    bool is_final; /* no code could explain it, and the source has no later sync */
-bool is_garbage;       /* bad packets follow, and no sync where one is long overdue */
+    bool is_refuted;       /* the trace cannot have run so, as opposed to being odd */
+    bool is_final;         /* no code could explain it, and the source has no later sync */
+    bool is_garbage;       /* bad packets follow, and no sync where one is long overdue */
 };
 
 struct at_ring_evidence {

@@ -166,6 +166,9 @@ static struct at_error *feed_step(struct follower *follower, const struct at_rin
         AT_TRY(feed(follower, &data->bytes[i]));
         ++*ret_count;
     }
+    const struct at_etm_totals *totals = at_engine_totals(follower->reader->engine);
+    if (follower->offset < ring->bytes.size)
+        follower->probe->is_refuted = follower->probe->is_malformed || totals->mismatches.count;
     if (follower->offset >= ring->bytes.size && follower->last_jump < ring->bytes.size &&
         follower->is_a64 && follower->expectation != EXPECT_NOTHING && !follower->probe->is_broken)
         follower->probe->checked_bytes += *ret_count;

@@ -21,9 +21,10 @@ struct at_probe {
 
     size_t end; /* where it stopped. After a break, the seam can be no later than this */
     bool is_broken;
-    bool is_bad_packet;    /* it met one, at the break or after */
-    bool is_malformed; /* that, or branches where an address was due */
-size_t last_exception; /* where that ends, if the break comes straight after it; or 0 */
+    bool is_bad_packet; /* it met one, at the break or after */
+    bool is_malformed;  /* that, or branches where an address was due */
+    bool is_refuted;    /* either, or a path that the code does not have; before the ring's end */
+    size_t last_exception; /* where that ends, if the break comes straight after it; or 0 */
     size_t checked_bytes;  /* of the source after the ring's end, that agreed with A64 code */
 };
 

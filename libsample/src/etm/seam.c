@@ -97,7 +97,8 @@ static bool ends_trace(const struct search *search, const struct at_ring_break *
     bool turns_back = evidence->is_dated && evidence->time_arc.end < ring->bytes.size &&
                       at_arc_holds(evidence->time_arc, found->arc.end, ring);
     size_t stop = telling_flush(ring, found->arc);
-    if (!stop && (turns_back || found->is_final || !evidence->has_stray_breaks))
+    bool is_telling = found->is_refuted && (found->is_final || !evidence->has_stray_breaks);
+    if (!stop && (turns_back || is_telling))
         stop = telling_exception(search, found);
     *ret = stop ? ends_at(stop) : ends_within(found->arc);
     return stop || turns_back || found->is_garbage;
