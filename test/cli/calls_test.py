@@ -5,8 +5,8 @@ import functools
 import re
 import unittest
 
-from common import (CROSS, PROGRAMS, START, armtrace, compile_script, cross_compile, decode, execute,
-                    main, pick, shared, stats)
+from common import (CROSS, PROGRAMS, START, armtrace, compile_script, cross_compile, decode,
+                    execute, main, pick, shared, stats)
 from etm_bytes import (CONTEXT_IDS, OVERFLOW, SYNC, TIMESTAMPS, E, address, block, capture,
                        exception, timestamp, trace_on)
 from etm_runs import BUSY, Trace
@@ -125,7 +125,8 @@ class Reports(unittest.TestCase):
         loop = to("a_back") + to("task_a")
         path = traced(E + E + rounds * (loop + E) + to("a_back") + to("serve") + to("a_far_back")
                       + (rounds * to("a_far_back")) + to("start_back"))
-        self.assertEqual(calls(path)[1], (1, "task_a", "call", stats(path)["totals"]["instructions"] - 1))
+        instructions = stats(path)["totals"]["instructions"]
+        self.assertEqual(calls(path)[1], (1, "task_a", "call", instructions - 1))
         row = view(path)["task_a"]
         self.assertEqual((row["calls"], row["inclusive_instructions"]),
                          (rounds + 1, row["longest_instructions"]))

@@ -4,7 +4,8 @@ import functools
 import unittest
 
 from browser import ENTER, TAB, Browser
-from common import EMULATOR, PROGRAMS, START, armtrace, compile_script, execute, main, scratch, stats
+from common import (EMULATOR, PROGRAMS, START, armtrace, compile_script, execute, main,
+                    scratch, stats)
 from etm_runs import BUSY, SIMULATOR, Trace
 from pages import (FORMULA_SYMBOL, HOSTILE_FILE, HOSTILE_LINE, HOSTILE_SYMBOL, TEXT, capture,
                    hostile, link)

@@ -58,7 +58,7 @@ class Speedscope(unittest.TestCase):
         self.browser.call(self.browser.element("//input[@type='file']") + "/value", text=str(path))
         self.wait_for("document.body.textContent.includes('Sandwich')")
         self.browser.press("3")
-        rows = self.wait_for("(rows => rows.length > 1 && rows)([...document.querySelectorAll('tr')]"
+        rows = self.wait_for("(all => all.length > 1 && all)([...document.querySelectorAll('tr')]"
                              ".map((row) => [...row.cells].map((cell) => cell.textContent)))")
         self.assertFalse([line for line in self.browser.console() if "frame" in line.lower()])
         return {name: (total.split()[0], own.split()[0]) for total, own, name in rows[1:]}

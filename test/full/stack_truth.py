@@ -1,6 +1,6 @@
 """The true stacks of a run, from the stack pointer that qemu logs before each instruction.
 
-armtrace has no stack pointer, and goes by return addresses and handler tables. This goes by neither:
+armtrace has no stack pointer, and goes by return addresses and handler tables. This uses neither:
 a frame is over once a return or a jump leaves the stack pointer where it was at the frame's call.
 Only the names of addresses come from armtrace.
 """

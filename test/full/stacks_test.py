@@ -1,4 +1,4 @@
-"""Call chains, folded stacks, the timeline and the reports on calls, against qemu's stack pointer."""
+"""Call chains, folded stacks, the timeline and reports on calls, against qemu's stack pointer."""
 
 import functools
 import json
@@ -82,8 +82,9 @@ class Program:
     def test_times_and_cycles(self):
         path = self.truth.trace("--interrupts 500 --cycles 20")
         rows = view(path)
+        ranges = decode(path, "--ranges", "-F", "cycles")
         self.assertEqual(sum(row["self_cycles"] for row in rows.values()),
-                         sum(row["cycles"] or 0 for row in decode(path, "--ranges", "-F", "cycles")))
+                         sum(row["cycles"] or 0 for row in ranges))
         interrupts, _ = rows.pop(IRQ), rows.pop(SYSCALL)
         self.assertEqual(interrupts["self_time"], KERNEL_TIME * interrupts["calls"])
         for name, row in rows.items():

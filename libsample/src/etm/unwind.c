@@ -171,7 +171,11 @@ static struct at_error *follow_indirect_jump(struct at_stack_owner *thread,
     const struct at_call_frame *top = at_top_frame(thread);
     if (top->function->role == AT_FUNCTION_SWITCHES)
         return follow_switch(thread, to);
-    if (at_point_is_entry(to))
+    /* A jump through a table stays in its function, or goes between that and its cold part. */
+    bool is_within = (to->function == top->function && top->size) ||
+                     top->function->role == AT_FUNCTION_PART ||
+                     (to->function->role == AT_FUNCTION_PART && !unwinds(top));
+    if (is_within || at_point_is_entry(to))
         return at_stack_move(thread, to);
     if (at_frame_returns_to(top, to->address))
         return land(thread, to, thread->stack.frames.count - 1);

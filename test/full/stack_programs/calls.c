@@ -1,4 +1,4 @@
-/* Tail calls, direct and mutual recursion, callbacks, and a signal handler. */
+/* Tail calls, direct and mutual recursion, jump tables, callbacks, and a signal handler. */
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/syscall.h>
@@ -44,6 +44,17 @@ STEP static void pong(int n)
     sink = n;
 }
 
+/* Its jumps lead to the middle of a function that is on the stack many times. */
+STEP static void interpret(int step)
+{
+    static const void *const actions[] = {&&descend, &&rest};
+    goto *actions[step % 7 == 6];
+descend:
+    interpret(step + 1);
+rest:
+    sink = step;
+}
+
 STEP static int pass_on(int (*function)(int), int n)
 {
     return function(n + 1);
@@ -83,6 +94,8 @@ int main(void)
     for (int i = 0; i < 30; i++)
         numbers[i] = pass_on(i % 3 ? even : fibonacci, i % 7) + i * 17 % 11;
     qsort(numbers, 30, sizeof(*numbers), compare);
+    for (int i = 0; i < 70; i++)
+        interpret(i);
     ping(40);
     interrupt();
     return 0;
