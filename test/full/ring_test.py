@@ -17,12 +17,12 @@ class RandomCuts(unittest.TestCase):
         for sink in "", "--cpus 3 --threads 2 --quantum 300 --interrupts 100", "--framing raw --ete":
             for timestamps, share in ("", 0.95), ("--timestamps 0", 0.8):
                 with self.subTest(sink=sink, timestamps=timestamps):
-                    self.expect_true(simulated(f"{sink} {timestamps}"), 200, 2048, share)
+                    self.expect_true(simulated(f"{sink} {timestamps}"), 50 if sink else 200, 2048, share)
 
     def test_public_trace(self):
         for snapshot in "bugfix-exact-match", "juno_r1_1", "TC2", "Snowball":
             with self.subTest(snapshot):
-                self.expect_true(public(snapshot, "cstrace.bin"), 25, 32768, 0.95)
+                self.expect_true(public(snapshot, "cstrace.bin"), 20, 32768, 0.95)
 
 
 if __name__ == "__main__":

@@ -34,6 +34,7 @@ static struct at_error *check_start(struct at_ring_evidence *evidence, struct at
         return NULL;
     struct at_probe probe;
     AT_TRY(at_probe_run(prober, id, 0, AT_PROBE_OPENING, &probe));
+    evidence->opens_with_sync = true;
     evidence->is_unwrapped |= probe.starts_tracing;
     return NULL;
 }

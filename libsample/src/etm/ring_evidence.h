@@ -18,7 +18,8 @@ struct at_ring_break {
 };
 
 struct at_ring_evidence {
-    bool is_unwrapped; /* the buffer begins where tracing started */
+    bool opens_with_sync;
+    bool is_unwrapped; /* and that sync is where tracing started */
     bool is_dated;
     struct at_arc time_arc; /* if it is dated: where time runs backwards */
     AT_VECTOR(struct at_ring_break) breaks;

@@ -190,11 +190,28 @@ static struct verdict judge_ring(const struct search *search)
     return flush ? ends_at(flush) : ends_within(whole_ring(ring));
 }
 
+static struct verdict judge(const struct search *search)
+{
+    const struct at_ring_evidence *evidence = search->evidence;
+    if (evidence->is_unwrapped)
+        return judge_unwrapped(search);
+    struct verdict verdict = judge_ring(search);
+    /* Not every unit says that tracing starts, but few rings have a sync at their very base. */
+    bool turns_back = evidence->is_dated && evidence->time_arc.end < search->ring->bytes.size;
+    if (!verdict.is_exact && evidence->opens_with_sync && !turns_back && !search->ring->is_framed)
+        return ends_at(search->ring->bytes.size);
+    return verdict;
+}
+
 /* Whether what lies behind the seam is the older part of the same trace. */
 static bool has_wrapped(const struct search *search, size_t seam)
 {
     const struct at_ring *ring = search->ring;
-    if (search->evidence->is_unwrapped || seam == ring->bytes.size)
+    /* The last frame may itself go round the end of the buffer. */
+    if (seam == ring->bytes.size)
+        return ring->origin && ring->flushes.count &&
+               at_vector_last(&ring->flushes)->offset == seam;
+    if (search->evidence->is_unwrapped)
         return false;
     return ring->last_sync >= seam || ring->bytes.size - seam <= 2 * ring->longest_period;
 }
@@ -284,6 +301,5 @@ struct at_error *at_etm_find_seam(struct at_session *session)
     }
     if (!evidence.source_count)
         return NULL;
-    struct verdict verdict = evidence.is_unwrapped ? judge_unwrapped(&search) : judge_ring(&search);
-    return apply(session, &search, verdict, AT_SEAM_FOUND);
+    return apply(session, &search, judge(&search), AT_SEAM_FOUND);
 }
