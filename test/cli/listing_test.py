@@ -235,6 +235,16 @@ class Thumb(unittest.TestCase):
         self.assertEqual(pick(instructions(*self.arguments, "--last", 5), "instruction")[0],
                          "movwne  r1, #0x2")
 
+    def test_a_range_that_runs_from_one_dump_into_the_next(self):
+        trace, _, config = board(t32_start(0x1000) + E, bytes.fromhex("0120 0221"),
+                                 v4_unit("armv7-m"))
+        (config.parent / "more.bin").write_bytes(bytes.fromhex("40f20302 fee7"))
+        config.write_text(config.read_text().replace(
+            "0x1000}", "0x1000}, {file: more.bin, address: 0x1004}"))
+        self.assertEqual(pick(instructions(trace, "--config", config), "ip", "instruction"),
+                         [("0x1000", "movs    r0, #0x1"), ("0x1002", "movs    r1, #0x2"),
+                          ("0x1004", "movw    r2, #0x3"), ("0x1008", "b       0x1008")])
+
     def test_a_page_leads_to_each_range(self):
         page = page_data(armtrace("annotate", *self.arguments, "--addr-range", "0x1000+4",
                                   "--addr-range", "0x1010+2", "--format=html").stdout)

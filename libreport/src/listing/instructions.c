@@ -44,8 +44,9 @@ bool at_instruction_rows_need(const struct at_sample *sample)
 
 /* The row of one instruction of a range. Only the last has the range's branch and cycles. */
 struct cursor {
+    const struct at_session *session;
     const struct at_sample *range;
-    struct at_code_point code;
+    struct at_code_point code; /* only for T32, whose instructions differ in size */
     uint32_t index;
     struct at_sample row;
 };
@@ -67,11 +68,8 @@ static void describe_row(struct cursor *cursor)
 static void start_cursor(struct cursor *cursor, const struct at_session *session,
                          const struct at_sample *range)
 {
-    *cursor = (struct cursor){range, .row = *range};
+    *cursor = (struct cursor){session, range, .row = *range};
     cursor->row.event = AT_EVENT_INSTRUCTIONS;
-    if (range->range.isa == AT_ISA_T32)
-        cursor->code = at_session_code(session, range->place, range->ip);
-    cursor->code.isa = range->range.isa;
     describe_row(cursor);
 }
 
@@ -82,9 +80,15 @@ static bool has_row(const struct cursor *cursor)
 
 static void advance(struct cursor *cursor)
 {
+    enum at_isa isa = cursor->range->range.isa;
+    if (isa == AT_ISA_T32 && !cursor->code.after)
+        cursor->code = at_session_code(cursor->session, cursor->row.place, cursor->row.ip);
+    cursor->code.isa = isa;
     uint32_t size = at_code_size(&cursor->code);
     if (size <= cursor->code.after)
         cursor->code = at_code_move(cursor->code, size);
+    else
+        cursor->code.after = 0;
     cursor->row.ip += size;
     cursor->row.place.offset += size;
     cursor->index++;

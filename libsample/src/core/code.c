@@ -53,7 +53,9 @@ struct at_code_point at_session_code(const struct at_session *session, struct at
         return (struct at_code_point){.address = ip};
     const struct at_binary *binary = &session->binaries.items[place.binary];
     struct at_code_point in_file = at_binary_code(binary, place.offset);
-    if (!binary->yields_to_dumps)
+    /* A range has the place of its last instruction, and can start in the dump before that one. */
+    bool is_in_other_dump = binary->dump.size && !in_file.bytes;
+    if (!binary->yields_to_dumps && !is_in_other_dump)
         return in_file;
     at_vector_for_each (dump, &session->capture->memory) {
         struct at_code_point patched = code_in_dump(dump->bytes, dump->address, ip);
