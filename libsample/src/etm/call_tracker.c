@@ -297,6 +297,9 @@ static struct at_error *take_exception(struct at_call_lane *lane, const struct a
     uint64_t call = back.address - (lane->isa == AT_ISA_T32 ? 2 : 4);
     enum at_exception kind =
         at_exception_taken(lane->state, event->exception.number, lane->isa, call);
+    /* The frame beneath a fault is at the instruction that faulted, and not the last that ran. */
+    if (at_exception_is_fault(kind) && back.address && back.address == event->exception.address)
+        back.call = at_cpu_state_place(lane->state, back.address);
     struct at_point exception = {0};
     AT_TRY(at_functions_of_exception(thread->model->functions, kind, &exception.function));
     AT_TRY(at_stack_push(thread, &exception, back, true));
