@@ -228,18 +228,21 @@ static struct at_error *arrive(struct at_call_lane *lane, struct at_point to)
 }
 
 /* Whether the open branch leaves the stack as it is, as most do. */
-AT_INLINE bool stays_in_frame(const struct at_stack_owner *thread, uint64_t address)
+AT_INLINE bool stays_in_frame(const struct at_stack_owner *thread, const struct at_range *range)
 {
-    const unsigned jumps = 1U << AT_KIND_NONE | 1U << AT_KIND_CONDITIONAL | 1U << AT_KIND_JUMP |
-                           1U << AT_KIND_INDIRECT_JUMP;
+    const unsigned direct = 1U << AT_KIND_NONE | 1U << AT_KIND_CONDITIONAL | 1U << AT_KIND_JUMP;
+    unsigned kind = 1U << thread->branch.kind;
     const struct at_call_frame *top = at_top_frame(thread);
-    return jumps >> thread->branch.kind & 1 && address - top->address < top->size;
+    if (range->start - top->address < top->size)
+        return kind & (direct | 1U << AT_KIND_INDIRECT_JUMP);
+    return kind & direct && top->function->fills_binary &&
+           top->function->start.binary == range->image;
 }
 
 struct at_error *at_call_lane_take_range(struct at_call_lane *lane, const struct at_range *range)
 {
     lane->tracker->model.point++;
-    if (!lane->is_steady || !stays_in_frame(&lane->thread->owner, range->start)) {
+    if (!lane->is_steady || !stays_in_frame(&lane->thread->owner, range)) {
         AT_TRY(arrive(
             lane, (struct at_point){range->start, .place = at_range_place(range, range->start)}));
         lane->is_steady = true;

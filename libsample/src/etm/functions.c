@@ -110,6 +110,8 @@ static struct at_error *describe(struct at_functions *functions, struct at_place
         const struct at_unwind_entry *entry = at_unwind_table_find(table, address);
         site->address = entry ? entry->address : AT_NO_ADDRESS;
         ret->size = entry ? entry->size : 0;
+        struct at_image *image = at_session_image(functions->session, place.binary);
+        ret->fills_binary = !table->entries.count && !(image && at_image_function_count(image));
     }
     if (ret->size)
         ret->start.offset = place.offset - (address - site->address);

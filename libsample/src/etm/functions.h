@@ -19,7 +19,8 @@ enum at_function_role {
 struct at_known_function {
     struct at_function public;
     struct at_place start;
-    uint64_t size; /* 0 for all the code of a binary whose functions have no known bounds */
+    uint64_t size;     /* 0 for all the code of a binary whose functions have no known bounds */
+    bool fills_binary; /* no function of that binary has known bounds */
     enum at_function_role role;
 };
 
