@@ -19,12 +19,12 @@ static struct at_error *decode(struct invocation *invocation, struct at_session 
                                void *context, struct at_pass_account *ret_account)
 {
     const struct at_decode_request *request = context;
+    if (request->last)
+        AT_TRY(at_health_require_end(session));
     if (option_value(invocation->options, OPTION_CALL_TRACE))
         return at_call_trace_write(session, request->fields, request->last, invocation->output,
                                    ret_account);
     check_letters(invocation, session, &request->itrace);
-    if (request->last)
-        AT_TRY(at_health_require_end(session));
     return at_decode_write(session, request, invocation->output, ret_account);
 }
 

@@ -79,7 +79,7 @@ static struct at_error *write_event(struct timeline *timeline, struct lane *lane
         return write_gap(timeline, lane, exception, (struct at_window){lane->exception_time, time});
     if (exception)
         AT_TRY(write_edge(timeline, lane, 'B', exception->label, lane->exception_time));
-    if (event->type == AT_CALL_GAP)
+    if (!event->function)
         return write_gap(timeline, lane, NULL, (struct at_window){lane->clock, time});
     if (event->type == AT_CALL_LEAVE)
         return write_edge(timeline, lane, 'E', event->function->label, time);

@@ -44,5 +44,6 @@ AT_MUST_USE struct at_error *at_call_rows_init(struct at_call_rows *rows,
 void at_call_rows_deinit(struct at_call_rows *rows);
 
 AT_MUST_USE struct at_error *at_call_rows_write(struct at_call_rows *rows,
-                                                const struct at_call_row *row);
+                                                const struct at_call_row *row)
+    __attribute__((nonnull));
 AT_MUST_USE struct at_error *at_call_rows_finish(struct at_call_rows *rows);

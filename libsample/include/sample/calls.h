@@ -70,9 +70,9 @@ enum at_call_event_type {
 struct at_call_event {
     enum at_call_event_type type;
     const struct at_call_thread *thread;
-    const struct at_function *function;
-    size_t depth;         /* the number of frames beneath */
-    bool is_cut;          /* the outermost frame has callers that are unknown */
+    const struct at_function *function; /* NULL for a gap */
+    size_t depth;                       /* the number of frames beneath */
+    bool is_cut;                        /* the outermost frame has callers that are unknown */
     uint64_t *mark;       /* the listener's own: 0 for a new frame, and kept until the call ends */
     uint64_t caller_mark; /* that of the frame beneath, if there is one */
 

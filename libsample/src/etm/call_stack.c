@@ -61,8 +61,6 @@ static struct at_error *tell_leave(struct at_stack_owner *thread, size_t depth, 
 
 static void set_function(struct at_call_frame *frame, const struct at_point *to)
 {
-    if (frame->function != to->function)
-        frame->arrival = to->address;
     frame->function = to->function;
     frame->address = to->address - (to->place.offset - to->function->start.offset);
     frame->size = to->function->size;
@@ -103,7 +101,8 @@ static struct at_error *enter_top(struct at_stack_owner *thread, bool is_call)
 struct at_error *at_stack_push(struct at_stack_owner *thread, const struct at_point *to,
                                struct at_way_back back, bool is_call)
 {
-    AT_TRY_ALLOC(at_vector_push(&thread->stack.frames, (struct at_call_frame){.back = back}));
+    AT_TRY_ALLOC(at_vector_push(&thread->stack.frames,
+                                (struct at_call_frame){.arrival = to->address, .back = back}));
     struct at_call_frame *frame = at_top_frame(thread);
     set_function(frame, to);
     begin_call(thread, frame, is_call);
@@ -135,6 +134,7 @@ struct at_error *at_stack_move(struct at_stack_owner *thread, const struct at_po
     bool is_call = at_point_is_entry(to);
     AT_TRY(tell_leave(thread, thread->stack.frames.count - 1, is_call));
     set_function(top, to);
+    top->arrival = to->address;
     if (is_call)
         begin_call(thread, top, true);
     return enter_top(thread, is_call);

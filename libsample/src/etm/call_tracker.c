@@ -112,22 +112,23 @@ static struct at_error *lose_trace(struct at_call_lane *lane)
     return NULL;
 }
 
-static struct at_error *find_thread(struct at_call_lane *lane, struct at_tracked_thread **ret)
+/* NULL without memory. */
+static struct at_tracked_thread *find_thread(struct at_call_lane *lane)
 {
     struct at_call_tracker *tracker = lane->tracker;
     const struct at_who *who = &lane->state->thread.who;
     /* Every CPU has an idle thread 0, and unknown threads can only be told apart by their CPU. */
     struct thread_key key = {who->tid > 0 ? NULL : lane, who->pid, who->tid};
     struct thread_entry *entry = at_map_get(&tracker->threads, &key);
-    AT_TRY_ALLOC(entry);
-    if (!entry->thread) {
-        AT_TRY_ALLOC(entry->thread = calloc(1, sizeof(*entry->thread)));
-        entry->thread->owner.model = &tracker->model;
-        entry->thread->owner.public.index = at_map_index(&tracker->threads, entry);
-        entry->thread->was_unseen = true;
-    }
-    *ret = entry->thread;
-    return NULL;
+    if (!entry || entry->thread)
+        return entry ? entry->thread : NULL;
+    struct at_tracked_thread *thread = entry->thread = calloc(1, sizeof(*thread));
+    if (!thread)
+        return NULL;
+    thread->owner.model = &tracker->model;
+    thread->owner.public.index = at_map_index(&tracker->threads, entry);
+    thread->was_unseen = true;
+    return thread;
 }
 
 /* The kernel changes the thread's id on its way through code, so the old one has come here too. */
@@ -145,8 +146,8 @@ static struct at_error *hand_over(struct at_call_lane *lane, const struct at_poi
 /* Puts the thread that the lane's state names on the lane. */
 static struct at_error *adopt(struct at_call_lane *lane, const struct at_point *to)
 {
-    struct at_tracked_thread *thread;
-    AT_TRY(find_thread(lane, &thread));
+    struct at_tracked_thread *thread = find_thread(lane);
+    AT_TRY_ALLOC(thread);
     if (thread != lane->thread) {
         AT_TRY(hand_over(lane, to));
         if (thread->lane)

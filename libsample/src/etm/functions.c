@@ -105,7 +105,7 @@ static struct at_error *describe(struct at_functions *functions, struct at_place
         site->address = site->function->address;
         ret->size = AT_MAX(site->function->size, 1);
     } else {
-        const struct at_unwind_table *table;
+        const struct at_unwind_table *table = &(struct at_unwind_table){0};
         AT_TRY(at_functions_unwind_table(functions, place.binary, &table));
         const struct at_unwind_entry *entry = at_unwind_table_find(table, address);
         site->address = entry ? entry->address : AT_NO_ADDRESS;
