@@ -24,7 +24,8 @@ static struct at_error *read_raw_spe(struct at_capture *capture, struct at_span 
 }
 
 /* `address` is where the bytes were in memory, or NULL. */
-static struct at_error *read_bytes(struct at_capture *capture, struct at_span bytes, const uint64_t *address)
+static struct at_error *read_bytes(struct at_capture *capture, struct at_span bytes,
+                                   const uint64_t *address)
 {
     enum at_input_type type = capture->storage->options->type;
     bool described = at_config_topology(capture->storage->options->config)->units.count;
@@ -43,7 +44,8 @@ static struct at_error *read_bytes(struct at_capture *capture, struct at_span by
 }
 
 /* Decoders release the pages that they have read, which only a mapped file survives. */
-static struct at_error *keep_as_file(struct at_capture *capture, const struct at_buffer *bytes, struct at_span *ret)
+static struct at_error *keep_as_file(struct at_capture *capture, const struct at_buffer *bytes,
+                                     struct at_span *ret)
 {
     AT_AUTO(at_closep) int fd = -1;
     AT_TRY(at_spool_open(&fd));
@@ -105,7 +107,8 @@ static struct at_error *read_file(struct at_capture *capture, const char *path,
         AT_TRY(at_file_init(input, path));
     struct at_file file = take_file(input);
     AT_TRY(at_capture_keep(capture, &file));
-    return at_is_text(file.bytes) ? read_text(capture, file.bytes) : read_bytes(capture, file.bytes, NULL);
+    return at_is_text(file.bytes) ? read_text(capture, file.bytes)
+                                  : read_bytes(capture, file.bytes, NULL);
 }
 
 static struct at_error *read_path(struct at_capture *capture, const char *path,

@@ -49,7 +49,7 @@ static bool is_text(struct at_span bytes)
     size_t plain = 0;
     for (size_t i = 0; i < bytes.size; i++)
         plain += isprint(bytes.data[i]) || isspace(bytes.data[i]) || bytes.data[i] == '\033';
-return plain * 10 >= bytes.size * 9 && !memchr(bytes.data, 0, bytes.size);
+    return plain * 10 >= bytes.size * 9 && !memchr(bytes.data, 0, bytes.size);
 }
 
 /* Trace can start with the bytes of a byte-order mark too, but has few zeros. */
@@ -83,7 +83,8 @@ enum at_input_type at_detect_type(struct at_span bytes, bool described)
 
 bool at_bytes_are_capture(struct at_span bytes)
 {
-    return at_detect_type(bytes, false) != AT_INPUT_AUTO || (at_is_text(bytes) && at_is_hex_dump(bytes));
+    return at_detect_type(bytes, false) != AT_INPUT_AUTO ||
+           (at_is_text(bytes) && at_is_hex_dump(bytes));
 }
 
 struct at_error *at_error_no_capture(const char *name, struct at_span bytes)
@@ -103,5 +104,7 @@ struct at_error *at_error_no_capture(const char *name, struct at_span bytes)
     return at_error_with_hint(
         at_error_create("%s: not a capture: it is neither a perf.data nor recognisable trace",
                         name),
-        "if it is a raw buffer, say which kind with --input-type, and describe ETMv3, PTM or STM in a file for --config; otherwise %s", at_recording_hint);
+        "if it is a raw buffer, say which kind with --input-type, and describe ETMv3, PTM or STM "
+        "in a file for --config; otherwise %s",
+        at_recording_hint);
 }

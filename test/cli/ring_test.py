@@ -90,7 +90,8 @@ class Rings(unittest.TestCase):
     def test_older_protocols_need_a_config(self):
         for name in "TC2/cstrace.bin", "tc2-ptm-rstk-t32/PTM_0_2.bin":
             for options in [], ["--input-type", "etm"]:
-                result = armtrace("decode", shared(f"captures/snapshots/{name}"), *options, status=2)
+                path = shared(f"captures/snapshots/{name}")
+                result = armtrace("decode", path, *options, status=2)
                 self.assertRegex(result.stderr, "--config")
                 self.assertRegex(result.stderr, "ETMv3, PTM")
 
@@ -163,7 +164,8 @@ class HexDumps(unittest.TestCase):
         self.expect_refused(lines[:9] + lines[10:], "line 10: .*has a hole.*0x880000090")
         self.expect_refused(lines[:9] + lines[8:], "line 10: .*goes back")
         for number in 1, 10, len(lines):
-            spoiled = [line[:-1] + "?" * (i == number) + line[-1] for i, line in enumerate(lines, 1)]
+            spoiled = lines.copy()
+            spoiled[number - 1] = lines[number - 1][:-1] + "?"
             self.expect_refused(spoiled, f"line {number}: .*cannot be read")
         words = [f"{word:08x}" for word, in struct.iter_unpack("<I", self.data)]
         for bad in "1234567", "1234567g", "123456", "timeout":

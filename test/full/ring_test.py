@@ -6,6 +6,8 @@ from random import Random
 from common import main
 from rings import public, simulated
 
+SINKS = ["", "--cpus 3 --threads 2 --quantum 300 --interrupts 100", "--framing raw --ete"]
+
 
 class RandomCuts(unittest.TestCase):
     def expect_true(self, buffer, count, size, share):
@@ -14,10 +16,11 @@ class RandomCuts(unittest.TestCase):
         self.assertGreaterEqual(outcomes["true"], share * count, outcomes)
 
     def test_simulated_trace(self):
-        for sink in "", "--cpus 3 --threads 2 --quantum 300 --interrupts 100", "--framing raw --ete":
+        for sink in SINKS:
             for timestamps, share in ("", 0.95), ("--timestamps 0", 0.8):
                 with self.subTest(sink=sink, timestamps=timestamps):
-                    self.expect_true(simulated(f"{sink} {timestamps}"), 50 if sink else 200, 2048, share)
+                    buffer = simulated(f"{sink} {timestamps}")
+                    self.expect_true(buffer, 50 if sink else 200, 2048, share)
 
     def test_public_trace(self):
         for snapshot in "bugfix-exact-match", "juno_r1_1", "TC2", "Snowball":

@@ -208,7 +208,8 @@ struct at_error *at_bare_assume(struct at_capture *capture)
         if (capture->units.count == first)
             return at_error_with_hint(
                 at_error_create("%s: no ETMv4 or ETE sync point was found in it", capture->name),
-                "describe its sink and trace units in a file for --config, as ETMv3, PTM and STM always need");
+                "describe its sink and trace units in a file for --config, as ETMv3, PTM and STM "
+                "always need");
         describe_units(&text, capture, first, framing);
     }
     at_warn(&capture->warnings, "assumed-topology", assumed_hint,

@@ -6,7 +6,7 @@
 
 enum {
     SAMPLED_LINES = 2048,
-    ENOUGH_LINES = 16,        /* make a dump, whatever else the text has */
+    ENOUGH_LINES = 16, /* make a dump, whatever else the text has */
     LEAST_BYTES = 16,
     MOST_REPEATED = 1 << 30, /* bytes that a dump may reach by its "*" lines */
 };
@@ -69,10 +69,11 @@ struct dump_reader {
     bool is_like_xxd;
 };
 
-static struct at_error *line_error(const struct dump_reader *reader, size_t number, const char *cause)
+static struct at_error *line_error(const struct dump_reader *reader, size_t number,
+                                   const char *cause)
 {
-    return at_error_with_hint(at_error_create("%s: line %zu: %s", reader->name, number, cause), "%s",
-                              dump_again);
+    return at_error_with_hint(at_error_create("%s: line %zu: %s", reader->name, number, cause),
+                              "%s", dump_again);
 }
 
 static struct at_error *bad_line(const struct dump_reader *reader, size_t number)
@@ -89,7 +90,8 @@ static struct at_error *repeat_up_to(struct dump_reader *reader, uint64_t addres
 {
     struct at_buffer *bytes = &reader->dump->bytes;
     uint64_t missing = address - next_address(reader);
-    if (missing > MOST_REPEATED || bytes->size + missing > MOST_REPEATED || missing % reader->last_size)
+    if (missing > MOST_REPEATED || bytes->size + missing > MOST_REPEATED ||
+        missing % reader->last_size)
         return line_error(reader, reader->number, "the address does not suit the * before it");
     char *out = at_buffer_reserve(bytes, missing);
     AT_TRY_ALLOC(out);
@@ -120,7 +122,8 @@ static struct at_error *append(struct dump_reader *reader, const struct at_hex_l
     /* A value too long for a word is a run of bytes, as `xxd -p` writes. */
     size_t width = line->width > sizeof(uint64_t) ? 1 : line->width;
     bool is_last_of_run = reader->width == 1 && line->size == line->width;
-    if (reader->width && width != reader->width && !is_last_of_run && !(reader->width == 2 && line->size == 1))
+    if (reader->width && width != reader->width && !is_last_of_run &&
+        !(reader->width == 2 && line->size == 1))
         return line_error(reader, reader->number, "its values are not as wide as those before");
     reader->width = reader->width ?: width;
     reader->last_number = reader->number;
@@ -146,7 +149,8 @@ static struct at_error *take_values(struct dump_reader *reader, const struct at_
 /* Addresses show that nothing is missing, so other lines may come anywhere. */
 static struct at_error *take_addressed(struct dump_reader *reader, const struct at_hex_line *line)
 {
-    bool is_lone_address = line->type == AT_HEX_BAD_PLAIN || (line->type == AT_HEX_PLAIN && line->size == line->width);
+    bool is_lone_address =
+        line->type == AT_HEX_BAD_PLAIN || (line->type == AT_HEX_PLAIN && line->size == line->width);
     if (line->type == AT_HEX_ADDRESSED)
         return take_values(reader, line);
     if (is_lone_address && reader->repeats)
@@ -185,15 +189,17 @@ static bool starts_like_xxd(struct at_span text)
 {
     static const char address[] = "00000000: ";
     const size_t group_end = strlen(address) + 4;
-    const uint8_t *line = memmem(text.data, AT_MIN(text.size, AT_HEX_LINE_BYTES), address, strlen(address));
-    return line && at_fits((size_t)(line - text.data), group_end + 1, text.size) && line[group_end] == ' ' &&
-           (line == text.data || line[-1] != 'x');
+    const uint8_t *line =
+        memmem(text.data, AT_MIN(text.size, AT_HEX_LINE_BYTES), address, strlen(address));
+    return line && at_fits((size_t)(line - text.data), group_end + 1, text.size) &&
+           line[group_end] == ' ' && (line == text.data || line[-1] != 'x');
 }
 
 struct at_error *at_hex_dump_init(struct at_hex_dump *dump, const char *name, struct at_span text)
 {
     struct line_counts counts = count_lines(text);
-    *dump = (struct at_hex_dump){.has_address = counts.of_type[AT_HEX_ADDRESSED] >= counts.of_type[AT_HEX_PLAIN]};
+    *dump = (struct at_hex_dump){.has_address = counts.of_type[AT_HEX_ADDRESSED] >=
+                                                counts.of_type[AT_HEX_PLAIN]};
     struct dump_reader reader = {.dump = dump, .name = name, .is_like_xxd = starts_like_xxd(text)};
     struct at_hex_line line;
     for (reader.number = 1; next_line(&text, &line); reader.number++)

@@ -10,9 +10,9 @@ enum {
 enum at_hex_line_type {
     AT_HEX_OTHER, /* a prompt, a heading or a message */
     AT_HEX_BLANK,
-    AT_HEX_REPEAT,    /* "*": the line before, again and again up to the next address */
-    AT_HEX_ADDRESSED, /* an address and values */
-    AT_HEX_PLAIN,     /* values alone */
+    AT_HEX_REPEAT,        /* "*": the line before, again and again up to the next address */
+    AT_HEX_ADDRESSED,     /* an address and values */
+    AT_HEX_PLAIN,         /* values alone */
     AT_HEX_BAD_ADDRESSED, /* it has an address, and what follows cannot be read */
     AT_HEX_BAD_PLAIN,
     AT_HEX_LINE_TYPES,

@@ -147,7 +147,7 @@ bool at_sniff_source(struct at_span bytes, enum at_framing framing, uint8_t id,
         CONTEXT_IDS = 1 << 6,
         VMIDS = 1 << 7,
         VMID_SIZE_SHIFT = 10,
-MINOR_VERSION_SHIFT = 4,
+        MINOR_VERSION_SHIFT = 4,
     };
     bytes.size = AT_MIN(bytes.size, MOST_SEARCHED);
     struct evidence evidence = examine(bytes, framing, id, ENOUGH_SYNCS);

@@ -120,6 +120,18 @@ static bool is_worth_following(const struct at_ring_evidence *evidence, const st
     return !ring->flushes.count && !evidence->is_unwrapped;
 }
 
+/* Probes overlap, so two may meet one jump. */
+static void add_jumps(struct at_ring_evidence *evidence, const struct at_probe *probe,
+                      size_t ring_size)
+{
+    bool is_known = evidence->jumps && probe->last_jump % ring_size == evidence->last_jump;
+    if (!probe->jumps || (is_known && probe->jumps == 1))
+        return;
+    evidence->jumps += probe->jumps;
+    evidence->last_jump = probe->last_jump % ring_size;
+    evidence->jump_exception = probe->jump_exception;
+}
+
 static struct at_error *check_path(struct at_ring_evidence *evidence, struct at_prober *prober,
                                    uint8_t id)
 {
@@ -131,6 +143,7 @@ static struct at_error *check_path(struct at_ring_evidence *evidence, struct at_
             continue;
         struct at_probe probe;
         AT_TRY(at_probe_run(prober, id, i, AT_PROBE_PERIOD, &probe));
+        add_jumps(evidence, &probe, ring->bytes.size);
         evidence->has_path |= probe.has_path;
         evidence->carries_over |= probe.checked_bytes > CHANCE_BYTES;
         if (!probe.is_broken)

@@ -27,6 +27,10 @@ struct at_ring_evidence {
     bool has_stray_breaks; /* more than one seam can explain, so the code or the trace is bad */
     bool carries_over;     /* the path goes on from the end of the buffer well into its start */
     size_t source_count;
+    /* Tracing came back on at a place that nothing explains, as where old trace begins so. */
+    size_t jumps, last_jump;
+    size_t
+        jump_exception; /* where the exception before that ends, if the path is otherwise whole */
 };
 
 /* Looks only at the start, and sets `is_unwrapped`, unless `is_whole`. */

@@ -22,7 +22,7 @@ struct follower {
     uint64_t return_address; /* of the last exception */
     uint64_t ticks;
     bool is_a64;
-    size_t last_jump;     /* where tracing came back on at a place that nothing explains; or 0 */
+
     size_t exception_end; /* 0 unless an exception is the last thing that ran */
     bool is_exception_dated;
     bool ends_step;           /* the byte that is being fed is the last of its frame */
@@ -31,7 +31,8 @@ struct follower {
 
 /*
  * Old trace that begins where tracing comes back on agrees with the code, and only its timestamps
- * give it away. So the last exception may itself be old, once the path has jumped.
+ * give it away. So the last exception may itself be old, once the path has jumped
+ * or if it resumes.
  */
 static void note_break(struct follower *follower, bool is_in_time)
 {
@@ -40,9 +41,18 @@ static void note_break(struct follower *follower, bool is_in_time)
         return;
     probe->is_broken = true;
     probe->end = follower->offset;
-    if (follower->exception_ends_step && follower->exception_end <= follower->offset &&
-        !(is_in_time && follower->last_jump))
+    bool may_be_old =
+        is_in_time && (probe->last_jump || follower->expectation == EXPECT_RESUMPTION);
+    if (follower->exception_ends_step && follower->exception_end <= follower->offset && !may_be_old)
         probe->last_exception = follower->exception_end;
+}
+
+static void note_jump(struct follower *follower)
+{
+    struct at_probe *probe = follower->probe;
+    probe->jumps++;
+    probe->last_jump = follower->offset;
+    probe->jump_exception = follower->exception_ends_step ? follower->exception_end : 0;
 }
 
 static void arrive(struct follower *follower, uint64_t address)
@@ -51,7 +61,7 @@ static void arrive(struct follower *follower, uint64_t address)
     if (follower->expectation == EXPECT_VECTOR && address % VECTOR_ALIGNMENT)
         note_break(follower, false);
     if (follower->expectation == EXPECT_RESUMPTION && address != follower->return_address)
-        follower->last_jump = follower->offset;
+        note_jump(follower);
     follower->exception_end = 0;
 }
 
@@ -65,6 +75,9 @@ static void follow_range(struct follower *follower, const struct at_range *range
 
 static void follow_exception(struct follower *follower, const struct at_etm_event *event)
 {
+    /* Unless a range came first, nothing ran between the last exception and this address. */
+    if (event->exception.has_address)
+        arrive(follower, event->exception.address);
     if (follower->is_a64 && event->exception.number > LAST_A64_EXCEPTION)
         note_break(follower, false);
     bool was_followed = follower->expectation != EXPECT_NOTHING;
@@ -105,7 +118,7 @@ static void follow_gap(struct follower *follower, enum at_gap kind)
         return;
     }
     if (follower->probe->has_path)
-        follower->last_jump = follower->offset;
+        note_jump(follower);
     follower->expectation = EXPECT_NOTHING;
 }
 
@@ -169,7 +182,7 @@ static struct at_error *feed_step(struct follower *follower, const struct at_rin
     const struct at_etm_totals *totals = at_engine_totals(follower->reader->engine);
     if (follower->offset < ring->bytes.size)
         follower->probe->is_refuted = follower->probe->is_malformed || totals->mismatches.count;
-    if (follower->offset >= ring->bytes.size && follower->last_jump < ring->bytes.size &&
+    if (follower->offset >= ring->bytes.size && follower->probe->last_jump < ring->bytes.size &&
         follower->is_a64 && follower->expectation != EXPECT_NOTHING && !follower->probe->is_broken)
         follower->probe->checked_bytes += *ret_count;
     return NULL;
@@ -195,6 +208,8 @@ static struct at_error *feed_period(struct follower *follower, const struct at_r
     }
     if (!probe->is_broken)
         probe->end = follower->offset;
+    if (probe->is_malformed || at_engine_totals(follower->reader->engine)->mismatches.count)
+        probe->jump_exception = 0;
     return NULL;
 }
 

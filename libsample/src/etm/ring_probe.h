@@ -25,6 +25,9 @@ struct at_probe {
     bool is_malformed;  /* that, or branches where an address was due */
     bool is_refuted;    /* either, or a path that the code does not have; before the ring's end */
     size_t last_exception; /* where that ends, if the break comes straight after it; or 0 */
+    size_t jumps;          /* times that tracing came back on at a place that nothing explains */
+    size_t last_jump;
+    size_t jump_exception; /* where the exception before that ends, if all else is in order; or 0 */
     size_t checked_bytes;  /* of the source after the ring's end, that agreed with A64 code */
 };
 

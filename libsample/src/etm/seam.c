@@ -130,6 +130,15 @@ static struct verdict judge_unwrapped(const struct search *search)
     return evidence->has_path && !evidence->is_dated ? ends_within(whole_ring(ring)) : earliest;
 }
 
+/* Time shows a seam, and the only thing wrong with the whole path is one jump after an exception.
+ */
+static size_t telling_jump(const struct at_ring_evidence *evidence)
+{
+    bool is_alone =
+        evidence->jumps == 1 && evidence->source_count == 1 && !evidence->has_stray_breaks;
+    return evidence->is_dated && is_alone ? evidence->jump_exception : 0;
+}
+
 /* The seam is in the arc, and no flush shows where. */
 static struct verdict judge_by_breaks(const struct search *search, struct at_arc arc)
 {
@@ -142,6 +151,9 @@ static struct verdict judge_by_breaks(const struct search *search, struct at_arc
         arc.end = at_arc_unwrap(arc, found->arc.end, ring);
         stop = telling_exception(search, found);
     }
+    bool may_be_in_order = at_arc_holds(arc, ring->bytes.size, ring) && !evidence->carries_over;
+    if (!stop && !may_be_in_order)
+        stop = telling_jump(evidence);
     if (stop && at_arc_holds(arc, stop, ring)) {
         /* If nothing runs from there to the end of the buffer, no rows depend on the choice. */
         struct at_arc idle = {at_arc_unwrap(arc, stop, ring), arc.end};
@@ -149,9 +161,7 @@ static struct verdict judge_by_breaks(const struct search *search, struct at_arc
         return ends_at(reaches_end ? ring->bytes.size : stop);
     }
     /* Most buffers that break where they end are simply in order. */
-    if (at_arc_holds(arc, ring->bytes.size, ring) && !evidence->carries_over)
-        return ends_at(ring->bytes.size);
-    return ends_within(arc);
+    return may_be_in_order ? ends_at(ring->bytes.size) : ends_within(arc);
 }
 
 static struct verdict judge_arc(const struct search *search, struct at_arc arc)
