@@ -19,13 +19,15 @@ const struct option_spec option_table[OPTION_COUNT] = {
     [OPTION_TO] =
         {"to", 0, "KIND", EXPORT, rows,
          "bolt, llvm or autofdo for an optimiser; perfetto for a timeline; folded for a "
-         "flame graph; lcov for coverage; archive for the binaries that the capture needs",
+         "flame graph; pprof; lcov for coverage; archive for the binaries that the capture needs",
          NULL},
-    [OPTION_VIEW] = {"view", 0, "VIEW", STATS | DIFF, rows,
-                     "branch (the default); memory for loads and stores, which can also be by "
-                     "instruction, data or source; sharing for contended cache lines; calls for "
-                     "what each function cost in a CoreSight trace",
-                     NULL},
+    [OPTION_VIEW] =
+        {"view", 0, "VIEW", STATS | DIFF, rows,
+         "branch (the default); operations for hot spots and their latency, which can also be by "
+         "instruction or op; memory for loads and stores, which can also be by "
+         "instruction, data or source; sharing for contended cache lines; calls for "
+         "what each function cost in a CoreSight trace",
+         NULL},
     [OPTION_BY] = {"by", 0, "KEYS", STATS | DIFF, rows,
                    "What a row is: a list of branch, line, function, file, dso, kind, cpu, pid, "
                    "tid, comm, el",

@@ -130,3 +130,41 @@ struct at_error *option_blame(enum option_id id, struct at_error *error)
 {
     return error ? at_error_with_place(error, "--%s", option_table[id].name) : NULL;
 }
+
+/* Quotes the word if a shell would not take it as it is. */
+static void append_word(struct at_buffer *out, const char *word)
+{
+    static const char plain[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789"
+                                "%+,-./:@_";
+    if (*word && !word[strspn(word, plain)]) {
+        at_buffer_printf(out, " %s", word);
+        return;
+    }
+    at_buffer_text(out, " '");
+    for (; *word; word++) {
+        if (*word == '\'')
+            at_buffer_text(out, "'\\''");
+        else
+            at_buffer_char(out, *word);
+    }
+    at_buffer_char(out, '\'');
+}
+
+void options_append_command(const struct options *options, struct at_buffer *out)
+{
+    at_buffer_printf(out, "armtrace %s", commands[options->command].name);
+    at_vector_for_each (path, &options->values[OPTION_INPUT]) {
+        at_buffer_text(out, **path == '-' ? " -i" : "");
+        append_word(out, *path);
+    }
+    /* The options from the filters to the binaries say which samples there are, and their names. */
+    for (enum option_id id = OPTION_CPU; id < OPTION_FORMAT; id++) {
+        if (id == OPTION_INPUT)
+            continue;
+        at_vector_for_each (value, &options->values[id]) {
+            at_buffer_printf(out, " --%s", option_table[id].name);
+            if (option_table[id].argument)
+                append_word(out, *value);
+        }
+    }
+}

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "commands.h"
+#include "support/buffer.h"
 #include "support/choice.h"
 #include "support/vector.h"
 
@@ -110,6 +111,10 @@ AT_MUST_USE struct at_error *option_number(const struct options *options, enum o
 /* Leaves `*ret` alone if the option was not given. */
 AT_MUST_USE struct at_error *option_choice(const struct options *options, enum option_id id,
                                            struct at_choices choices, size_t *ret);
+
+/* Appends a command line that reads the same samples: the captures, the binaries and the filters.
+ */
+void options_append_command(const struct options *options, struct at_buffer *out);
 
 /* Puts the option's name ahead of an error about its value. Passes NULL through. */
 AT_MUST_USE struct at_error *option_blame(enum option_id id, struct at_error *error);

@@ -34,6 +34,10 @@ struct at_error *stats_main(struct invocation *invocation)
 {
     struct at_stats_request request;
     AT_TRY(rows_read_request(invocation, &request));
+    AT_AUTO(at_buffer_deinit) struct at_buffer command = {0};
+    options_append_command(invocation->options, &command);
+    request.command = at_buffer_string(&command);
+    AT_TRY(at_buffer_check(&command));
     request.with_charts = at_output_serves(invocation->output, AT_FOR_PAGES);
     plan_baseline(invocation, &request);
     AT_AUTO(at_stats_destroyp) struct at_stats *stats = NULL;

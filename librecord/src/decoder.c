@@ -207,7 +207,9 @@ static bool step_in_step(struct at_rec_decoder *decoder, struct at_record *recor
     }
     if (parse.status == AT_PARSE_WHOLE &&
         (decoder->state != WRAPPED || at_sync_is_credible(record))) {
-        *count += !decoder->options.branches_only || at_rec_class(record) == AT_CLASS_BRANCH;
+        bool is_branch = at_rec_class(record) == AT_CLASS_BRANCH;
+        *count += is_branch || !decoder->options.branches_only;
+        decoder->totals.other_operations += !is_branch && at_rec_saw(record, AT_EV_RETIRED);
         take_record(decoder, &parse);
     } else if (decoder->state == WRAPPED) {
         decoder->state = LEAD_IN;

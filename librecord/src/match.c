@@ -74,9 +74,10 @@ AT_INLINE size_t recognise(const struct at_layouts *layouts, bool keep_all, stru
                            size_t stride, enum at_rec_matcher matcher)
 {
     const uint8_t *data = bytes->data, *last = data + bytes->size - reach;
-    size_t count = 0, matched = 0, padding = 0;
+    size_t count = 0, matched = 0, padding = 0, retired_bits = 0;
     while (data <= last && count < capacity) {
-        __builtin_prefetch(data + AT_MIN(prefetch_distance, (size_t)(last - data)));
+        /* A prefetch beyond the bytes is harmless, but such a pointer would be undefined. */
+        __builtin_prefetch((const void *)((uintptr_t)data + prefetch_distance));
         const struct at_layout *layout = find(layouts, data, matcher);
         if (!layout)
             break;
@@ -84,6 +85,7 @@ AT_INLINE size_t recognise(const struct at_layouts *layouts, bool keep_all, stru
         hits[count] = (struct hit){data, layout};
         count += keep_all | layout->is_branch;
         matched++;
+        retired_bits += data[layout->field_offsets[AT_REC_EVENTS]] & layout->retired_mask;
         padding += layout->padding;
         data += stride ? stride : layout->length;
     }
@@ -92,6 +94,7 @@ AT_INLINE size_t recognise(const struct at_layouts *layouts, bool keep_all, stru
     totals->decoded_bytes += used - padding;
     totals->padding_bytes += padding;
     totals->records += matched;
+    totals->other_operations += retired_bits / AT_EV_RETIRED;
     totals->matched += matched;
     return count;
 }

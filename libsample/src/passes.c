@@ -84,6 +84,10 @@ static void account_binaries(struct at_pass *pass, const struct at_tally *tally,
             binaries[cell->place.binary].samples +=
                 cell->counts.ranges ?: at_counts_records(&cell->counts);
     }
+    at_vector_for_each (cell, &profile->operations) {
+        if (cell->place.binary != AT_NO_BINARY)
+            binaries[cell->place.binary].samples += cell->measures->of[AT_OPERATIONS];
+    }
 }
 
 static struct at_error *fill_profile(struct at_profile *profile, struct at_pass *pass,
@@ -125,5 +129,7 @@ struct at_error *at_profile_init(struct at_profile *profile, struct at_session *
 void at_profile_deinit(struct at_profile *profile)
 {
     at_vector_deinit(&profile->cells);
+    at_vector_deinit(&profile->operations);
     at_vector_deinit(&profile->groups);
+    at_map_deinit(&profile->measures);
 }

@@ -40,6 +40,15 @@ struct at_cpu_model {
     size_t erratum_count;
 };
 
+/* Whether a latency counter stopped at its limit. `model` may be NULL. */
+AT_INLINE bool at_latency_is_saturated(const struct at_cpu_model *model, uint64_t cycles)
+{
+    if (model && model->counter_bits)
+        return cycles == at_low_bits(model->counter_bits);
+    /* The architecture allows counters of 12 and of 16 bits. */
+    return cycles == at_low_bits(12) || cycles == at_low_bits(16);
+}
+
 /* NULL for a code that the model lacks. `model` may be NULL. */
 const struct at_data_source *at_cpu_model_source(const struct at_cpu_model *model, uint64_t code);
 

@@ -25,10 +25,11 @@ static inline bool at_health_is_exact(const struct at_health *health)
 
 /* What the report rests on. A warning about anything else would be noise. */
 enum at_concern {
-    AT_CONCERN_TRACE,   /* the packets */
-    AT_CONCERN_SAMPLES, /* also their threads, times and binaries */
-    AT_CONCERN_RATES,   /* also that they are a fair sample of branches */
-    AT_CONCERN_MEMORY,  /* or of loads and stores */
+    AT_CONCERN_TRACE,      /* the packets */
+    AT_CONCERN_SAMPLES,    /* also their threads, times and binaries */
+    AT_CONCERN_RATES,      /* also that they are a fair sample of branches */
+    AT_CONCERN_MEMORY,     /* or of loads and stores */
+    AT_CONCERN_OPERATIONS, /* or of all operations */
 };
 
 /* Adds one pass over a session. `named` starts each warning with the capture's name. */

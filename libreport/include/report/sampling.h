@@ -11,6 +11,9 @@
  */
 #define AT_MEAN_JITTER 128
 
+/* Misses are also given for each this many operations. */
+#define AT_THOUSAND 1000
+
 /* Where counts come from. */
 enum at_basis {
     AT_BASIS_SAMPLED,

@@ -11,6 +11,7 @@ struct at_stats_request {
     bool usual_keys;   /* the user named none, so people may be shown several tables */
     uint64_t interval; /* nanoseconds, for the time column */
     struct at_selection selection;
+    const char *command; /* reads the same samples again, for advice to add options to; or NULL */
     enum at_predictor_type predictor;
     bool with_charts;      /* also count what a page draws and links to */
     bool each_instruction; /* has a cell, and not only each branch */
@@ -102,6 +103,9 @@ struct at_sampling at_stats_sampling(const struct at_stats *stats,
 
 /* Tells people if the samples are weighted. */
 void at_stats_write_weighting(const struct at_stats *stats, struct at_writer *writer);
+
+/* The section `recording`: the CPU models and the filters. */
+void at_stats_write_recording(const struct at_stats *stats, struct at_writer *writer);
 
 /* Rows to show, and their columns. A zeroed one is empty. It must not move. */
 struct at_stats_table {

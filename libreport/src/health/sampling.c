@@ -26,6 +26,11 @@ static bool types_bias_accesses(const struct at_spe_event *event)
     return at_spe_event_keeps(event, atomic) != keeps_plain;
 }
 
+static bool filters_types(const struct at_spe_event *event)
+{
+    return event->wanted_types || event->required_types || event->refused_types;
+}
+
 bool at_event_is_biased(const struct at_spe_event *event)
 {
     return event && ((event->event_filter & ~harmless_events) || event->inverted_event_filter ||
@@ -38,8 +43,19 @@ bool at_event_biases(const struct at_spe_event *event, enum at_concern concern)
         return true;
     if (!event || concern < AT_CONCERN_MEMORY)
         return false;
+    if (concern == AT_CONCERN_OPERATIONS && filters_types(event))
+        return true;
     return event->inverted_source_filter || types_bias_accesses(event);
 }
+
+/* What each concern counts, and the type filter that keeps all of those. */
+static const struct {
+    const char *samples, *fair_filter;
+} subjects[] = {
+    [AT_CONCERN_RATES] = {"branches", "branch_filter=1,"},
+    [AT_CONCERN_MEMORY] = {"loads and stores", "load_filter=1,store_filter=1,"},
+    [AT_CONCERN_OPERATIONS] = {"operations", ""},
+};
 
 static void check_bias(struct at_warnings *warnings, const struct at_spe_event *event,
                        enum at_concern concern)
@@ -57,7 +73,9 @@ static void check_bias(struct at_warnings *warnings, const struct at_spe_event *
     if (memory && event->inverted_source_filter)
         at_buffer_printf(&filters, ",inv_data_src_filter=0x%" PRIx64,
                          event->inverted_source_filter);
-    if (memory && types_bias_accesses(event))
+    if (concern == AT_CONCERN_OPERATIONS && filters_types(event))
+        at_buffer_printf(&filters, "%sa type filter", filters.size ? " and " : "");
+    else if (memory && types_bias_accesses(event))
         at_buffer_printf(&filters, "%sa SIMD, floating-point or masked type filter",
                          filters.size ? " and " : "");
     if (event->has_unknown_settings)
@@ -66,10 +84,9 @@ static void check_bias(struct at_warnings *warnings, const struct at_spe_event *
     const char *list = at_buffer_string(&filters);
     at_warn(warnings, "biased-filter", "record again without it",
             "recorded with %s, which %s an unfair share of %s, so there are counts and no "
-            "rate; `perf record -e arm_spe/%s,event_filter=2,jitter=1/ -c 4096` is fair",
+            "rate; `perf record -e arm_spe/%sevent_filter=2,jitter=1/ -c 4096` is fair",
             list + (*list == ','), event->has_unknown_settings ? "may keep" : "keeps",
-            memory ? "loads and stores" : "branches",
-            memory ? "load_filter=1,store_filter=1" : "branch_filter=1");
+            subjects[concern].samples, subjects[concern].fair_filter);
 }
 
 static void check_event(struct at_warnings *warnings, const struct at_spe_event *event,
@@ -85,7 +102,7 @@ static void check_event(struct at_warnings *warnings, const struct at_spe_event 
         at_warn(warnings, "no-jitter", "record with `perf record -e arm_spe/jitter=1/ -c 4096`",
                 "recorded without jitter, so sampling can lock onto a loop and favour some of its "
                 "%s",
-                memory ? "loads and stores" : "branches");
+                subjects[concern].samples);
 }
 
 static void check_errata(struct at_warnings *warnings, const struct at_stream *stream)

@@ -85,6 +85,14 @@ void at_stats_write_weighting(const struct at_stats *stats, struct at_writer *wr
             "The sampling intervals differ, so rates, shares and the order are weighted by them");
 }
 
+void at_stats_write_recording(const struct at_stats *stats, struct at_writer *writer)
+{
+    at_write_row(writer, AT_SHAPE_RECORD, "recording",
+                 AT_COLUMNS(AT_DATUM("cpu_models", at_text(stats->models)),
+                            AT_DATUM("filters", at_text(stats->filters))),
+                 NULL);
+}
+
 static struct at_error *write_baseline(struct at_stats *stats, struct at_writer *writer)
 {
     AT_AUTO(at_stats_table_deinit) struct at_stats_table table = {0};

@@ -10,8 +10,12 @@ struct at_branch_counters at_branches_weigh(struct at_sampling sampling, struct 
     struct at_weights weights =
         at_weights_of((struct at_trials){counts.misses, counts.branches}, weight);
     struct at_weights squares = {weight * weights.events, weight * weights.trials};
-    return (struct at_branch_counters){sampling, counts, weights, squares,
-                                       weight * (double)counts.taken};
+    return (struct at_branch_counters){sampling,
+                                       counts,
+                                       weights,
+                                       squares,
+                                       weight * (double)counts.taken,
+                                       .other_weight = weight * (double)counts.other_operations};
 }
 
 bool at_branches_merge(void *sum, const void *part)
@@ -23,6 +27,8 @@ bool at_branches_merge(void *sum, const void *part)
     at_weights_add(&to->weights, from->weights);
     at_weights_add(&to->squares, from->squares);
     to->taken_weight += from->taken_weight;
+    to->other_weight += from->other_weight;
+    to->lacks_operations |= from->lacks_operations;
     return true;
 }
 

@@ -113,6 +113,21 @@ static struct at_error *add_profile(struct collector *collector, const struct at
     return NULL;
 }
 
+/* Unless `all_records`, the operations that are not branches are in no cell, but in the account. */
+static void add_other_operations(struct at_stats *stats, const struct at_session *session,
+                                 const struct at_pass_account *account, bool all_records)
+{
+    struct at_branch_counters *totals = (void *)stats->totals;
+    totals->lacks_operations |= !at_session_gives(session, AT_GIVES_OPERATIONS);
+    for (size_t i = 0; i < session->capture->streams.count; i++) {
+        const struct at_stream *stream = &session->capture->streams.items[i];
+        if (at_filter_keeps_id(session->options.filter, AT_DIM_CPU, stream->cpu))
+            totals->lacks_operations |= at_event_biases(stream->spe, AT_CONCERN_OPERATIONS);
+        uint64_t others = all_records ? 0 : account->streams.items[i].other_operations;
+        totals->other_weight += at_stream_weight(stream) * (double)others;
+    }
+}
+
 /* The least of 1, 2, 5, 10, 20 and so on that needs no more steps than a chart has. */
 static uint64_t round_interval(struct at_window times)
 {
@@ -166,6 +181,7 @@ static struct at_error *collect(struct at_stats *stats, struct at_session *sessi
     };
     AT_AUTO(at_profile_deinit) struct at_profile profile = {0};
     AT_TRY(at_profile_init(&profile, session, &wanted, ret));
+    add_other_operations(stats, session, ret, wanted.all_records);
     struct collector collector = {stats, session, .copies = AT_COPIES_INIT};
     struct at_error *error = add_profile(&collector, &profile);
     at_map_deinit(&collector.copies);

@@ -10,6 +10,8 @@ struct at_branch_counters {
     struct at_counts counts;
     struct at_weights weights, squares; /* of the misses and the branches */
     double taken_weight;
+    double other_weight;   /* of the retired operations that are not branches */
+    bool lacks_operations; /* a recording filter dropped some, or the source has no samples */
 };
 
 struct at_branch_row {

@@ -41,10 +41,7 @@ bool at_latencies_add(struct at_latencies *latencies, const struct at_record *re
                       const struct at_cpu_model *model)
 {
     uint32_t cycles = (uint32_t)record->values[AT_REC_LATENCY];
-    unsigned counter_bits = model ? model->counter_bits : 0;
-    /* The architecture allows counters of 12 and of 16 bits. */
-    bool saturated = counter_bits ? cycles == at_low_bits(counter_bits)
-                                  : cycles == at_low_bits(12) || cycles == at_low_bits(16);
+    bool saturated = at_latency_is_saturated(model, cycles);
     latencies->count++;
     latencies->saturated += saturated;
     latencies->total += cycles;

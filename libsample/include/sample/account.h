@@ -26,6 +26,7 @@ struct at_account {
     bool first_gap_is_later; /* the offset is only that of its block */
 
     uint64_t records;
+    uint64_t other_operations;            /* of those: retired, and not branches */
     uint64_t attributed[AT_ATTRIBUTIONS]; /* of the samples that the work needed */
     uint64_t unmapped;                    /* of those */
     uint64_t unconverted;                 /* of those: a timestamp, and no clock to convert it */

@@ -22,6 +22,8 @@ enum at_dimension {
     AT_DIM_FILE,
     AT_DIM_LINE,
     AT_DIM_KIND,
+    AT_DIM_OP,
+    AT_DIM_OP_VARIANT,
     AT_DIM_CPU,
     AT_DIM_PID,
     AT_DIM_TID,
@@ -44,12 +46,15 @@ enum {
     AT_BY_BRANCH = AT_BY_INSTRUCTION | AT_DIM(KIND),
 };
 
+#define AT_BY_OP (AT_DIM(OP) | AT_DIM(OP_VARIANT))
+
 #define AT_NO_ADDRESS UINT64_MAX
 
 /* A value for each dimension. It has no padding, so that it can be the key of a map. */
 struct at_key {
     const char *data, *data_kind, *data_dso, *data_source;
     const char *dso, *build_id, *symbol, *file, *comm;
+    const char *op, *op_variant;
     uint64_t address, time;
     uint32_t line;
     enum at_kind kind;
@@ -76,10 +81,11 @@ enum at_dimension_type {
 
 /* What a value is a property of. */
 enum at_scope {
-    AT_OF_CONTEXT, /* where and when the code ran, which a profile has to count apart */
-    AT_OF_CODE,    /* the instruction, which is looked up once for each place */
-    AT_OF_BRANCH,  /* likewise, but only branches have it */
-    AT_OF_ACCESS,  /* one load or store */
+    AT_OF_CONTEXT,   /* where and when the code ran, which a profile has to count apart */
+    AT_OF_CODE,      /* the instruction, which is looked up once for each place */
+    AT_OF_BRANCH,    /* likewise, but only branches have it */
+    AT_OF_ACCESS,    /* one load or store */
+    AT_OF_OPERATION, /* one sampled operation of any type */
 };
 
 /* How much of a site to look up. Each level includes those before it. */

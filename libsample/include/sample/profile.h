@@ -1,6 +1,7 @@
 /* A whole capture reduced to counts for each place, in any order and on all threads. */
 #pragma once
 
+#include "sample/operations.h"
 #include "sample/predictor.h"
 #include "sample/session.h"
 
@@ -8,6 +9,7 @@ struct at_counts {
     uint64_t branches, misses, taken; /* retired; with CoreSight, misses are a model's */
     uint64_t wrong_path_branches;
     uint64_t other_records;
+    uint64_t other_operations;     /* those of them that retired */
     uint64_t ranges, instructions; /* CoreSight */
 };
 
@@ -18,6 +20,7 @@ static inline void at_counts_add(struct at_counts *sum, const struct at_counts *
     sum->taken += part->taken;
     sum->wrong_path_branches += part->wrong_path_branches;
     sum->other_records += part->other_records;
+    sum->other_operations += part->other_operations;
     sum->ranges += part->ranges;
     sum->instructions += part->instructions;
 }
@@ -33,6 +36,7 @@ struct at_profile_request {
     bool all_records;  /* places and threads for every record, where branches alone are quicker */
     bool each_instruction; /* at its own place, and not just in the right function */
     bool placeless;        /* all places count as one */
+    bool operations;       /* fills `operations` in place of `cells`; needs AT_GIVES_OPERATIONS */
     enum at_predictor_type predictor;
 };
 
@@ -53,11 +57,21 @@ struct at_cell {
     struct at_counts counts;
 };
 
+/* The retired operations of one type at one place. */
+struct at_operation_cell {
+    struct at_place place;
+    uint32_t group;
+    enum at_operation_type type;
+    const struct at_operation_measures *measures; /* lives as long as the profile */
+};
+
 /* A zeroed one is empty. Filters on dso and symbol are left to the reader, through the sites. */
 struct at_profile {
-    AT_VECTOR(struct at_cell) cells; /* sorted by place */
+    AT_VECTOR(struct at_cell) cells;                /* sorted by place */
+    AT_VECTOR(struct at_operation_cell) operations; /* likewise */
     AT_VECTOR(struct at_group) groups;
     uint64_t unplaced_records; /* kept by the filters, and in no cell */
+    struct at_map measures;    /* private */
 };
 
 /* This is a pass over the trace; `ret_account` is described in account.h. */

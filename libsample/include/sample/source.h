@@ -9,6 +9,7 @@ enum at_capability {
     AT_GIVES_MISSES = 1 << 2,       /* the core's own mispredictions */
     AT_GIVES_MEMORY = 1 << 3,       /* loads and stores */
     AT_GIVES_TWO_ENGINES = 1 << 4,  /* which at_session_verify checks against each other */
+    AT_GIVES_OPERATIONS = 1 << 5,   /* samples of every type of operation, with latencies */
 };
 
 struct at_trace_source {

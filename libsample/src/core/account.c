@@ -26,6 +26,7 @@ void at_account_add(struct at_account *sum, const struct at_account *part)
     sum->undecoded_bytes += part->undecoded_bytes;
     sum->unwanted_bytes += part->unwanted_bytes;
     sum->gaps += part->gaps;
+    sum->other_operations += part->other_operations;
     sum->records += part->records;
     for (size_t i = 0; i < AT_ATTRIBUTIONS; i++)
         sum->attributed[i] += part->attributed[i];

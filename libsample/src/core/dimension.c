@@ -40,6 +40,11 @@ const struct at_dimension_info at_dimensions[AT_DIMENSIONS] = {
     [AT_DIM_KIND] = {
         "kind", "kind", .rank = 11, AT_DIM_IS_KIND, MEMBER(kind), AT_OF_BRANCH,
         AT_DETAIL_FUNCTION, .word = "kind"},
+    [AT_DIM_OP] = {
+        "op", "op", .rank = 11, AT_DIM_IS_NAME, MEMBER(op), AT_OF_OPERATION,
+        .word = "op", .with = AT_DIM(OP_VARIANT)},
+    [AT_DIM_OP_VARIANT] = {
+        "op_variant", "variant", .rank = 11, AT_DIM_IS_NAME, MEMBER(op_variant), AT_OF_OPERATION},
     [AT_DIM_CPU] = {
         "cpu", "cpu", .rank = 4, AT_DIM_IS_ID, MEMBER(cpu), AT_OF_CONTEXT,
         .filter = "cpu", .word = "cpu"},

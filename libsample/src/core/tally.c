@@ -5,6 +5,7 @@ void at_tally_init(struct at_tally *tally, const struct at_profile_request *requ
     *tally = (struct at_tally){
         .request = request,
         .cells = AT_MAP_INIT(struct at_tally_key, struct at_tally_entry),
+        .operations = AT_MAP_INIT(struct at_tally_key, struct at_tally_operations),
         .ranges = AT_MAP_INIT(struct at_tally_range_key, struct at_tally_range),
         .dead_ends = AT_MAP_INIT(uint64_t, struct at_tally_dead_ends),
         .groups = AT_MAP_INIT(struct at_group, struct at_group),
@@ -14,6 +15,7 @@ void at_tally_init(struct at_tally *tally, const struct at_profile_request *requ
 void at_tally_deinit(struct at_tally *tally)
 {
     at_map_deinit(&tally->cells);
+    at_map_deinit(&tally->operations);
     at_map_deinit(&tally->ranges);
     at_map_deinit(&tally->groups);
     at_map_deinit(&tally->dead_ends);
@@ -76,6 +78,19 @@ static void regroup(struct at_tally_key *key, const uint32_t *groups)
     key->packed = (uint64_t)groups[at_tally_key_group(key)] << 32 | (uint32_t)key->packed;
 }
 
+static struct at_error *merge_operations(struct at_map *sum, const struct at_map *part,
+                                         const uint32_t *groups)
+{
+    at_map_for_each (const struct at_tally_operations, entry, part) {
+        struct at_tally_key key = entry->key;
+        regroup(&key, groups);
+        struct at_tally_operations *total = at_map_get(sum, &key);
+        AT_TRY_ALLOC(total);
+        at_operation_measures_add(&total->measures, &entry->measures);
+    }
+    return NULL;
+}
+
 struct at_error *at_tally_merge(struct at_tally *sum, const struct at_tally *part)
 {
     AT_AUTO_FREE uint32_t *groups = calloc(part->groups.count + 1, sizeof(*groups));
@@ -91,6 +106,7 @@ struct at_error *at_tally_merge(struct at_tally *sum, const struct at_tally *par
         AT_TRY_ALLOC(total);
         at_counts_add(&total->counts, &entry->counts);
     }
+    AT_TRY(merge_operations(&sum->operations, &part->operations, groups));
     at_map_for_each (const struct at_tally_range, range, &part->ranges) {
         struct at_tally_range_key key = range->key;
         regroup(&key.last, groups);
@@ -154,7 +170,29 @@ static const struct ranked *sort_by_place(const struct at_map *cells, struct ran
     return items;
 }
 
-struct at_error *at_tally_export(const struct at_tally *tally, struct at_profile *profile)
+/* The measures are large, so they stay where they were counted. */
+static struct at_error *export_operations(struct at_tally *tally, struct at_profile *profile)
+{
+    const struct at_map *entries = &profile->measures;
+    profile->measures = tally->operations;
+    tally->operations = AT_MAP_INIT(struct at_tally_key, struct at_tally_operations);
+    AT_TRY_ALLOC(at_vector_reserve(&profile->operations, entries->count));
+    AT_AUTO_FREE struct ranked *room = calloc(2 * entries->count + 1, sizeof(*room));
+    AT_TRY_ALLOC(room);
+    const struct ranked *order = sort_by_place(entries, room);
+    for (size_t i = 0; i < entries->count; i++) {
+        const struct at_tally_operations *entry = at_map_at(entries, order[i].entry);
+        profile->operations.items[profile->operations.count++] = (struct at_operation_cell){
+            .place = at_tally_key_place(&entry->key),
+            .group = at_tally_key_group(&entry->key),
+            .type = at_tally_key_operation(&entry->key),
+            .measures = &entry->measures,
+        };
+    }
+    return NULL;
+}
+
+struct at_error *at_tally_export(struct at_tally *tally, struct at_profile *profile)
 {
     at_map_for_each (const struct at_group, group, &tally->groups)
         AT_TRY_ALLOC(at_vector_push(&profile->groups, *group));
@@ -172,5 +210,5 @@ struct at_error *at_tally_export(const struct at_tally *tally, struct at_profile
         };
     }
     profile->unplaced_records = tally->unplaced_records;
-    return NULL;
+    return export_operations(tally, profile);
 }

@@ -13,11 +13,18 @@ struct at_tally_entry {
     struct at_counts counts;
 };
 
+/* Its key has a type of operation in place of a kind. */
+struct at_tally_operations {
+    struct at_tally_key key;
+    struct at_operation_measures measures;
+};
+
 enum {
     AT_TALLY_KIND_BITS = 4
 };
 
 _Static_assert(AT_KIND_COUNT <= 1 << AT_TALLY_KIND_BITS, "a kind fits its bits");
+_Static_assert(AT_OPERATION_TYPES <= 1 << AT_TALLY_KIND_BITS, "so does a type of operation");
 
 static inline struct at_place at_tally_key_place(const struct at_tally_key *key)
 {
@@ -27,6 +34,11 @@ static inline struct at_place at_tally_key_place(const struct at_tally_key *key)
 static inline enum at_kind at_tally_key_kind(const struct at_tally_key *key)
 {
     return (enum at_kind)(key->packed & at_low_bits(AT_TALLY_KIND_BITS));
+}
+
+static inline enum at_operation_type at_tally_key_operation(const struct at_tally_key *key)
+{
+    return (enum at_operation_type)(key->packed & at_low_bits(AT_TALLY_KIND_BITS));
 }
 
 static inline uint32_t at_tally_key_group(const struct at_tally_key *key)
@@ -46,7 +58,7 @@ struct at_tally_range {
 
 struct at_tally {
     _Alignas(AT_CACHE_LINE) const struct at_profile_request *request;
-    struct at_map cells, ranges, groups, dead_ends;
+    struct at_map cells, operations, ranges, groups, dead_ends;
     uint64_t unplaced_records;
 
     /* Successive samples mostly share a group. */
@@ -63,7 +75,7 @@ void at_tally_deinit(struct at_tally *tally);
 bool at_tally_select(struct at_tally *tally, struct at_group group);
 
 AT_INLINE struct at_tally_key at_tally_key(const struct at_tally *tally, struct at_place place,
-                                           enum at_kind kind)
+                                           unsigned kind)
 {
     if (tally->request->placeless)
         place = (struct at_place){0, AT_NO_BINARY};
@@ -104,6 +116,5 @@ AT_MUST_USE struct at_error *at_tally_absorb(struct at_tally *sum, struct at_tal
 /* Adds `part` to `sum`. */
 AT_MUST_USE struct at_error *at_tally_merge(struct at_tally *sum, const struct at_tally *part);
 
-/* Fills an empty profile. */
-AT_MUST_USE struct at_error *at_tally_export(const struct at_tally *tally,
-                                             struct at_profile *profile);
+/* Fills an empty profile, which takes over the tally's operations. */
+AT_MUST_USE struct at_error *at_tally_export(struct at_tally *tally, struct at_profile *profile);

@@ -76,6 +76,7 @@ static void settle(struct at_spe_reader *reader)
                                          .first_gap_offset = totals->first_gap_offset,
                                          .first_gap_reason = totals->first_gap_reason,
                                          .records = totals->records,
+                                         .other_operations = totals->other_operations,
                                      });
     reader->state = AT_SPE_BETWEEN_EXTENTS;
 }

@@ -9,7 +9,7 @@ static const struct at_source_ops ops = {
 };
 
 const struct at_trace_source at_spe_source = {
-    .capabilities = AT_GIVES_MISSES | AT_GIVES_MEMORY,
+    .capabilities = AT_GIVES_MISSES | AT_GIVES_MEMORY | AT_GIVES_OPERATIONS,
     .name = "SPE",
     .title = "SPE",
     .branch_event = "branch",
