@@ -22,12 +22,12 @@ static struct at_error *read_request(const struct options *options, struct at_ex
         [AT_EXPORT_BOLT] = "bolt",       [AT_EXPORT_LLVM] = "llvm",
         [AT_EXPORT_AUTOFDO] = "autofdo", [AT_EXPORT_PERFETTO] = "perfetto",
         [AT_EXPORT_FOLDED] = "folded",   [AT_EXPORT_ARCHIVE] = "archive",
-        [AT_EXPORT_LCOV] = "lcov",
+        [AT_EXPORT_LCOV] = "lcov",       [AT_EXPORT_PPROF] = "pprof",
     };
     if (!option_value(options, OPTION_TO))
         return at_error_with_hint(
             at_error_create("export needs --to"),
-            "choose from bolt, llvm, autofdo, perfetto, folded, lcov, archive");
+            "choose from bolt, llvm, autofdo, perfetto, folded, pprof, lcov, archive");
     size_t kind = 0;
     AT_TRY(option_choice(options, OPTION_TO, AT_CHOICES("kind", kinds), &kind));
     ret->kind = (enum at_export_kind)kind;
@@ -46,6 +46,13 @@ static void move_terms(struct at_filter *from, struct at_filter *to, enum at_dim
     memset(&from->terms[dimension], 0, sizeof(from->terms[dimension]));
 }
 
+static enum at_concern concern_of(enum at_export_kind kind)
+{
+    if (kind == AT_EXPORT_ARCHIVE)
+        return AT_CONCERN_SAMPLES;
+    return kind == AT_EXPORT_PPROF ? AT_CONCERN_OPERATIONS : AT_CONCERN_RATES;
+}
+
 /* The capture's health often explains an export that is empty, so it is reported then too. */
 static struct at_error *export(struct invocation *invocation, struct at_session *session,
                                void *context)
@@ -55,9 +62,8 @@ static struct at_error *export(struct invocation *invocation, struct at_session 
 
     struct at_error *error = at_export_write(session, &job->request, invocation->output,
                                              &job->health.warnings, &account);
-    bool has_rates = job->request.kind != AT_EXPORT_ARCHIVE;
-    struct at_error *unchecked = at_health_add(
-        &job->health, session, &account, has_rates ? AT_CONCERN_RATES : AT_CONCERN_SAMPLES, false);
+    struct at_error *unchecked =
+        at_health_add(&job->health, session, &account, concern_of(job->request.kind), false);
     if (error)
         at_error_destroy(unchecked);
     return error ?: unchecked;
@@ -70,6 +76,9 @@ struct at_error *export_main(struct invocation *invocation)
     if (job.request.kind == AT_EXPORT_ARCHIVE && isatty(invocation->output->fd))
         return at_error_with_hint(at_error_create("an archive is not written to a terminal"),
                                   "give -o FILE, or pipe it to another command");
+    if (job.request.kind == AT_EXPORT_PPROF && isatty(invocation->output->fd))
+        return at_error_with_hint(at_error_create("a pprof profile is not written to a terminal"),
+                                  "give -o FILE, such as -o app.pb.gz");
     move_terms(&invocation->filter, &job.code, AT_DIM_DSO);
     move_terms(&invocation->filter, &job.code, AT_DIM_SYMBOL);
     invocation->writes_while_decoding = true;

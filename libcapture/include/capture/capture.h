@@ -136,9 +136,14 @@ static inline double at_stream_weight(const struct at_stream *stream)
 }
 
 /* The same as a small whole number, which is 1 unless the capture's intervals differ. */
+static inline uint64_t at_spe_event_multiple(const struct at_spe_event *event)
+{
+    return event && event->multiple ? event->multiple : 1;
+}
+
 static inline uint64_t at_stream_multiple(const struct at_stream *stream)
 {
-    return stream->spe && stream->spe->multiple ? stream->spe->multiple : 1;
+    return at_spe_event_multiple(stream->spe);
 }
 
 /* Whether the type filters keep an operation that has just these types. */

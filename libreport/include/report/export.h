@@ -10,6 +10,7 @@ enum at_export_kind {
     AT_EXPORT_AUTOFDO,
     AT_EXPORT_PERFETTO,
     AT_EXPORT_FOLDED,
+    AT_EXPORT_PPROF,
     AT_EXPORT_LCOV,
     AT_EXPORT_ARCHIVE, /* of the binaries that the capture needs */
 };

@@ -19,6 +19,8 @@ struct at_error *at_export_write(struct at_session *session,
         notes,   ret_account, .labels = AT_MAP_INIT(uint64_t[2], struct at_known_label)};
     if (request->kind == AT_EXPORT_FOLDED)
         AT_TRY(at_export_folded(&exporter));
+    else if (request->kind == AT_EXPORT_PPROF)
+        AT_TRY(at_export_pprof(&exporter));
     else if (request->kind == AT_EXPORT_LCOV)
         AT_TRY(at_export_lcov(&exporter));
     else if (request->kind == AT_EXPORT_ARCHIVE)

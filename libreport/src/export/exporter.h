@@ -58,4 +58,5 @@ AT_MUST_USE struct at_error *at_export_timeline(struct at_exporter *exporter);
 AT_MUST_USE struct at_error *at_export_counters(struct at_exporter *exporter);
 AT_MUST_USE struct at_error *at_export_lcov(struct at_exporter *exporter);
 AT_MUST_USE struct at_error *at_export_archive(struct at_exporter *exporter);
+AT_MUST_USE struct at_error *at_export_pprof(struct at_exporter *exporter);
 AT_MUST_USE struct at_error *at_export_folded(struct at_exporter *exporter);

@@ -86,3 +86,17 @@ struct at_error *at_tar_finish(struct at_tar *tar)
 {
     return check(tar, archive_write_close(tar->archive));
 }
+
+/* To libarchive, a gzip file is an archive in the raw format, with one member that has no name. */
+struct at_error *at_write_gzip(const struct at_output *output, struct at_span bytes)
+{
+    AT_AUTO(at_tar_deinit) struct at_tar tar = {output, archive_write_new(), NULL};
+    AT_TRY_ALLOC(tar.archive);
+    AT_TRY(check(&tar, archive_write_set_format_raw(tar.archive)));
+    AT_TRY(check(&tar, archive_write_add_filter_gzip(tar.archive)));
+    AT_TRY(check(&tar, archive_write_set_filter_option(tar.archive, "gzip", "timestamp", NULL)));
+    AT_TRY(check(&tar, archive_write_set_bytes_per_block(tar.archive, 0)));
+    AT_TRY(check(&tar, archive_write_open(tar.archive, &tar, NULL, write_bytes, NULL)));
+    AT_TRY(at_tar_add_file(&tar, "", bytes));
+    return at_tar_finish(&tar);
+}

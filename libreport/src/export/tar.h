@@ -1,4 +1,4 @@
-/* A tar file, written as it grows. Equal members give equal bytes. */
+/* A tar file, written as it grows, and a gzip file. Equal members give equal bytes. */
 #pragma once
 
 #include "report/output.h"
@@ -19,3 +19,6 @@ AT_MUST_USE struct at_error *at_tar_add_link(struct at_tar *tar, const char *nam
 
 /* There must be a member. */
 AT_MUST_USE struct at_error *at_tar_finish(struct at_tar *tar);
+
+/* Writes bytes as a gzip file, which has no time in it. */
+AT_MUST_USE struct at_error *at_write_gzip(const struct at_output *output, struct at_span bytes);
