@@ -25,7 +25,7 @@ const struct option_spec option_table[OPTION_COUNT] = {
         {"view", 0, "VIEW", STATS | DIFF, rows,
          "branch (the default); operations for hot spots and their latency, which can also be by "
          "instruction or op; memory for loads and stores, which can also be by "
-         "instruction, data or source; sharing for contended cache lines; calls for "
+         "instruction, data, field or source; sharing for contended cache lines; calls for "
          "what each function cost in a CoreSight trace",
          NULL},
     [OPTION_BY] = {"by", 0, "KEYS", STATS | DIFF, rows,

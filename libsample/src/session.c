@@ -1,6 +1,7 @@
 #include "sample/session.h"
 
 #include "core/binaries.h"
+#include "core/field.h"
 #include "core/locator.h"
 #include "etm/etm.h"
 #include "sample/archive.h"
@@ -27,6 +28,7 @@ struct at_error *at_session_create(const struct at_capture *capture,
         .source = at_trace_source_of(capture),
         .worker_arenas = calloc(options->threads, sizeof(struct at_arena)),
         .sites = AT_MAP_INIT(struct at_site_key, struct at_site_entry),
+        .fields = AT_MAP_INIT(void *, struct at_image_fields),
     };
     pthread_mutex_init(&session->lock, NULL);
     AT_TRY_ALLOC(session->worker_arenas);
@@ -51,6 +53,7 @@ void at_session_destroy(struct at_session *session)
     free(session->worker_arenas);
     free(session->archive);
     at_map_deinit(&session->sites);
+    at_session_forget_fields(session);
     at_arena_deinit(&session->arena);
     pthread_mutex_destroy(&session->lock);
     free(session);

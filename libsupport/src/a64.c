@@ -70,3 +70,19 @@ uint32_t at_a64_as_early_branch(uint32_t word)
         return word;
     }
 }
+
+/* The architecture's DecodeBitMasks: a run of ones, rotated and repeated. */
+uint64_t at_a64_bit_mask(uint32_t word)
+{
+    uint32_t size_code = at_a64_bits(word, 22, 1) << 6 | (at_a64_bits(word, 10, 6) ^ 0x3f);
+    if (size_code < 2)
+        return 0;
+    unsigned size = 1U << (31 - __builtin_clz(size_code));
+    unsigned ones = (at_a64_bits(word, 10, 6) & (size - 1)) + 1;
+    unsigned rotation = at_a64_bits(word, 16, 6) & (size - 1);
+    uint64_t mask = UINT64_MAX >> (64 - ones);
+    for (; size < 64; size *= 2)
+        mask |= mask << size;
+    mask = mask >> rotation | mask << (-rotation & 63);
+    return at_a64_bits(word, 31, 1) ? mask : (uint32_t)mask;
+}

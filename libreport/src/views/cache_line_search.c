@@ -81,22 +81,9 @@ static bool writes(const struct at_access *access)
                              at_rec_operation(access->record) & AT_OP_ATOMIC);
 }
 
-/* 0 when unknown. */
-static unsigned width_of(const struct at_access *access)
-{
-    const struct at_record *record = access->record;
-    if (at_rec_subclass(record) != AT_SUBCLASS_VECTOR_REGISTER)
-        return at_a64_access_bytes(access->site->a64_word, 0);
-    /* The record does not say which elements a predicate left out. */
-    if (at_rec_saw(record, AT_EV_PARTIAL_PREDICATE | AT_EV_EMPTY_PREDICATE))
-        return 0;
-    unsigned vector_bytes = (unsigned)at_pkt_vector_length(at_rec_operation(record)) / 8;
-    return at_a64_access_bytes(access->site->a64_word, vector_bytes);
-}
-
 static void measure(const struct at_access *access, struct at_line_access_key *key)
 {
-    key->width = width_of(access);
+    key->width = at_access_width(access);
     /* The core chooses the size of the block, which in practice is a line or more. */
     if (at_a64_zeroes_block(access->site->a64_word)) {
         key->offset = 0;
@@ -186,6 +173,8 @@ static struct at_error *add_access(void *context, unsigned number, const struct 
         &key.origin));
     struct at_line_access *entry = at_map_get(&worker->entries, &key);
     AT_TRY_ALLOC(entry);
+    if (!entry->field.site)
+        entry->field = at_access_field_query(access);
     add_traffic(&entry->traffic, access);
     entry->writes |= writes(access);
     bool full = worker->entries.count > MOST_ENTRIES / search->worker_count;
@@ -233,6 +222,25 @@ static struct at_error *search_ranges(struct search *search, struct at_stats *st
     }
 }
 
+/* Reading types is slow, so it waits until the lines to show are known. */
+static struct at_error *name_fields(struct at_stats *stats, struct at_session *session)
+{
+    struct at_sharing *sharing = stats->own;
+    AT_TRY(at_rollup_finish(&sharing->lines));
+    AT_AUTO(at_map_deinit) struct at_map copies = AT_COPIES_INIT;
+    at_vector_for_each (row, &sharing->lines.rows) {
+        const struct at_shared_line *line = *row;
+        if (line->counters.capture_number != stats->captures.count)
+            continue;
+        at_vector_for_each (side, &line->counters.sides) {
+            struct at_key *origin = &side->access.key.origin;
+            AT_TRY(at_session_field(session, &side->access.field, origin));
+            AT_TRY_ALLOC(at_key_intern(origin, &stats->strings, &copies));
+        }
+    }
+    return NULL;
+}
+
 struct at_error *at_sharing_search(struct at_stats *stats, struct at_session *session,
                                    struct at_pass_account *ret)
 {
@@ -254,6 +262,7 @@ struct at_error *at_sharing_search(struct at_stats *stats, struct at_session *se
         unplaced += worker->unplaced;
     }
     AT_TRY(search_ranges(&search, stats, session));
+    AT_TRY(name_fields(stats, session));
 
     sharing->accesses += accesses;
     sharing->unplaced += unplaced;

@@ -157,8 +157,9 @@ static struct at_error *add_sides(struct at_line_counters *line, struct at_colum
 {
     for (const struct at_line_access *access = accesses; access < accesses + count; access++) {
         if (access == accesses || compare_origins(access - 1, access, origin))
-            AT_TRY_ALLOC(
-                at_vector_push(&line->sides, (struct at_line_side){.access.key = access->key}));
+            AT_TRY_ALLOC(at_vector_push(
+                &line->sides,
+                (struct at_line_side){.access = {access->key, .field = access->field}}));
         struct at_line_side *side = at_vector_last(&line->sides);
         at_traffic_add(&side->access.traffic, &access->traffic);
         side->access.writes |= access->writes;

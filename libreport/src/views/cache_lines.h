@@ -42,7 +42,8 @@ struct at_line_access {
         uint64_t virtual_line; /* or AT_NO_ADDRESS */
     } key;
     struct at_traffic traffic;
-    bool writes; /* an atomic load does too */
+    struct at_field_query field; /* it lasts only as long as its capture's session */
+    bool writes;                 /* an atomic load does too */
 };
 
 /* The idle thread has one id, and is another thread on each CPU. */

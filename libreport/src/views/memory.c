@@ -26,6 +26,7 @@ static const struct {
 struct usage {
     struct at_sampling sampling;
     uint64_t loads, stores;
+    uint64_t named;                  /* those of both whose field is known, if rows go by field */
     struct at_trials misses[CACHES]; /* among the accesses */
     struct at_latencies latencies;   /* of the loads */
     double load_weight, store_weight;
@@ -56,6 +57,7 @@ static bool merge(void *to, const void *from)
     at_sampling_add(&sum->sampling, &part->sampling);
     sum->loads += part->loads;
     sum->stores += part->stores;
+    sum->named += part->named;
     sum->load_weight += part->load_weight;
     sum->store_weight += part->store_weight;
     for (enum cache cache = 0; cache < CACHES; cache++) {
@@ -184,6 +186,7 @@ static struct at_error *add_row(struct collector *collector, struct row *row, bo
     struct at_stats *stats = collector->stats;
     struct binary_name name = {row->key.dso, row->key.build_id};
     AT_TRY_ALLOC(at_key_intern(&row->key, &stats->strings, &collector->copies));
+    row->usage.named = row->key.field ? count_accesses(&row->usage) : 0;
     if (is_reference)
         AT_TRY(at_stats_count_reference(stats, &row->key, &row->usage));
     else
@@ -372,6 +375,24 @@ static void write_counts(const struct at_stats *stats, struct at_writer *writer,
     at_write_prose(writer, AT_ROLE_DETAIL, "%s", line);
 }
 
+static void write_named_share(struct at_writer *writer, const struct usage *totals)
+{
+    uint64_t accesses = count_accesses(totals);
+    double share = accesses ? (double)totals->named / (double)accesses : NAN;
+    if (totals->named) {
+        at_write_prose(writer, AT_ROLE_DETAIL, "The field is known for %s of these samples",
+                       at_format_percent(share).text);
+        at_write_figure(writer, "Field known", at_format_percent(share).text, "of the samples");
+    } else if (accesses) {
+        at_write_prose(writer, AT_ROLE_CAVEAT,
+                       "No field is known: that takes code that uses structs, built with -g");
+    }
+    at_write_row(writer, AT_SHAPE_RECORD, "fields",
+                 AT_COLUMNS(AT_DATUM("resolved", at_count(totals->named)),
+                            AT_DATUM("resolved_share", at_real(share))),
+                 NULL);
+}
+
 static struct at_error *summarise(struct at_stats *stats, struct at_writer *writer)
 {
     const struct usage *totals = (const void *)stats->totals;
@@ -389,6 +410,8 @@ static struct at_error *summarise(struct at_stats *stats, struct at_writer *writ
                        format_percentile(totals, 50).text, format_percentile(totals, 90).text,
                        format_percentile(totals, 99).text);
     write_counts(stats, writer, totals);
+    if (stats->cell_keys & AT_DIM(FIELD))
+        write_named_share(writer, totals);
     at_stats_write_weighting(stats, writer);
     if (totals->sampling.biased)
         at_write_prose(

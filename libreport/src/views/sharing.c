@@ -157,7 +157,7 @@ static struct at_value flatten_offsets(const struct at_cell_ref *cell)
     return at_text(at_buffer_string(out));
 }
 
-/* "write +8 by 1201 on 0,2 in count_up at 0x1a2c; ..." */
+/* "write +8 by 1201 on 0,2 in count_up at 0x1a2c (hits of struct stats); ..." */
 static struct at_value flatten_sides(const struct at_cell_ref *cell)
 {
     struct at_buffer *out = cell->scratch;
@@ -172,6 +172,8 @@ static struct at_value flatten_sides(const struct at_cell_ref *cell)
         if (origin->symbol ?: origin->dso)
             at_buffer_printf(out, " in %s", origin->symbol ?: origin->dso);
         at_buffer_printf(out, " at 0x%" PRIx64, origin->address);
+        if (origin->field)
+            at_buffer_printf(out, " (%s of %s)", origin->field, origin->type);
     }
     return at_text(at_buffer_string(out));
 }
@@ -220,6 +222,8 @@ static const struct at_column side_head[] = {
     {"samples", "samples", AT_LOOK_COUNT, get_samples,
      .offset = offsetof(struct at_line_access, traffic), .only = AT_FOR_TEXT},
     {"data", "data", AT_LOOK_NAME, ACCESS(TEXT, key.origin.data), .rank = 3},
+    {"type", "type", AT_LOOK_NAME, ACCESS(TEXT, key.origin.type), .rank = 4, .optional = true},
+    {"field", "field", AT_LOOK_NAME, ACCESS(TEXT, key.origin.field), .rank = 2, .optional = true},
     {"cpus", "cpus", AT_LOOK_NAME, get_cpus, .only = AT_FOR_PEOPLE, .long_title = "CPUs",
      .rank = 3},
     {0},

@@ -14,6 +14,8 @@ enum at_dimension {
     AT_DIM_DATA,
     AT_DIM_DATA_KIND,
     AT_DIM_DATA_DSO,
+    AT_DIM_TYPE,
+    AT_DIM_FIELD,
     AT_DIM_DATA_SOURCE,
     AT_DIM_DSO,
     AT_DIM_BUILD_ID,
@@ -52,7 +54,7 @@ enum {
 
 /* A value for each dimension. It has no padding, so that it can be the key of a map. */
 struct at_key {
-    const char *data, *data_kind, *data_dso, *data_source;
+    const char *data, *data_kind, *data_dso, *type, *field, *data_source;
     const char *dso, *build_id, *symbol, *file, *comm;
     const char *op, *op_variant;
     uint64_t address, time;

@@ -22,6 +22,25 @@ struct at_access {
 AT_MUST_USE struct at_error *at_access_key(const struct at_access *access, unsigned dimensions,
                                            struct at_key *ret);
 
+/* How many bytes it touches, from its address on. 0 when unknown. */
+unsigned at_access_width(const struct at_access *access);
+
+/* All that it takes to name an access's field later, as that can be slow. */
+struct at_field_query {
+    const struct at_site *site;
+    const struct at_symbol *variable; /* that holds the data address, or NULL */
+    struct at_image *data_image;      /* that has the variable */
+    uint64_t data_address;            /* in that image's file */
+    unsigned width;
+};
+
+struct at_field_query at_access_field_query(const struct at_access *access);
+
+/* Sets the key's type and field, whose strings live as long as the session. */
+AT_MUST_USE struct at_error *at_session_field(struct at_session *session,
+                                              const struct at_field_query *query,
+                                              struct at_key *key);
+
 typedef struct at_error *at_access_fn(void *context, unsigned worker,
                                       const struct at_access *access);
 

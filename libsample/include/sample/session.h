@@ -107,6 +107,7 @@ struct at_session {
     pthread_mutex_t lock; /* guards what workers add to the session, or to a pass */
     char *archive;        /* the capture's folder in a build-id cache, or NULL */
     struct at_map sites;
+    struct at_map fields; /* the types that were read, for each image */
     struct at_arena arena;
     struct at_arena *worker_arenas; /* one for each thread, so that they need no lock */
 };

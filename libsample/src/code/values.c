@@ -1,5 +1,7 @@
 #include "code/values.h"
 
+#include "support/a64.h"
+
 enum {
     ARGUMENT_REGISTERS = 8,
     LAST_CALLER_SAVED = 18,
@@ -18,17 +20,6 @@ enum {
     ADDITION,
     MASKING,
 };
-
-static uint32_t bits(uint32_t word, unsigned low, unsigned count)
-{
-    return word >> low & ((1U << count) - 1);
-}
-
-static uint64_t signed_bits(uint32_t word, unsigned low, unsigned count)
-{
-    uint64_t sign = UINT64_C(1) << (count - 1);
-    return (bits(word, low, count) ^ sign) - sign;
-}
 
 uint32_t at_mix(uint64_t first, uint64_t second)
 {
@@ -79,7 +70,7 @@ static void write_register(struct at_values *values, uint32_t number,
 static struct at_effect write_result(struct at_values *values, uint32_t word,
                                      struct at_register_value value)
 {
-    write_register(values, bits(word, 0, 5), value);
+    write_register(values, at_a64_bits(word, 0, 5), value);
     bool is_move = value.type == AT_VALUE_CONSTANT || value.type == AT_VALUE_ADDRESS;
     return (struct at_effect){.operation = is_move ? 0 : value.operation};
 }
@@ -102,8 +93,8 @@ void at_values_call(struct at_values *values, uint32_t callee)
 /* ADR and ADRP. */
 static struct at_effect form_address(struct at_values *values, uint64_t address, uint32_t word)
 {
-    uint64_t distance = signed_bits(word, 5, 19) << 2 | bits(word, 29, 2);
-    bool is_page = bits(word, 31, 1);
+    uint64_t distance = (uint64_t)at_a64_signed_bits(word, 5, 19) << 2 | at_a64_bits(word, 29, 2);
+    bool is_page = at_a64_bits(word, 31, 1);
     uint64_t target = is_page ? ((address >> 12) + distance) << 12 : address + distance;
     return write_result(values, word, pointer(target, GLOBAL));
 }
@@ -115,12 +106,12 @@ static struct at_effect move_wide(struct at_values *values, uint32_t word)
         MOVN = 0,
         MOVK = 3
     };
-    unsigned shift = 16 * bits(word, 21, 2);
-    uint64_t number = (uint64_t)bits(word, 5, 16) << shift;
-    if (bits(word, 29, 2) == MOVN)
+    unsigned shift = 16 * at_a64_bits(word, 21, 2);
+    uint64_t number = (uint64_t)at_a64_bits(word, 5, 16) << shift;
+    if (at_a64_bits(word, 29, 2) == MOVN)
         number = ~number;
-    if (bits(word, 29, 2) == MOVK)
-        number |= values->registers[bits(word, 0, 5)].number & ~(UINT64_C(0xffff) << shift);
+    if (at_a64_bits(word, 29, 2) == MOVK)
+        number |= values->registers[at_a64_bits(word, 0, 5)].number & ~(UINT64_C(0xffff) << shift);
     return write_result(values, word, constant(number));
 }
 
@@ -128,35 +119,19 @@ static struct at_effect move_wide(struct at_values *values, uint32_t word)
 static struct at_effect add_immediate(struct at_values *values, struct at_image *image,
                                       uint32_t word)
 {
-    struct at_register_value source = values->registers[bits(word, 5, 5)];
-    uint64_t amount = (uint64_t)bits(word, 10, 12) << (12 * bits(word, 22, 1));
-    uint64_t addend = bits(word, 30, 1) ? -amount : amount;
-    if (bits(word, 29, 1)) {
+    struct at_register_value source = values->registers[at_a64_bits(word, 5, 5)];
+    uint64_t amount = (uint64_t)at_a64_bits(word, 10, 12) << (12 * at_a64_bits(word, 22, 1));
+    uint64_t addend = at_a64_bits(word, 30, 1) ? -amount : amount;
+    if (at_a64_bits(word, 29, 1)) {
         values->flags = (struct at_flags_value){AT_FLAGS_CONSTANT, source.history, -addend};
-    } else if (bits(word, 5, 5) == SP_OR_ZERO) {
-        write_register(values, bits(word, 0, 5), opaque(STACK, 0));
+    } else if (at_a64_bits(word, 5, 5) == SP_OR_ZERO) {
+        write_register(values, at_a64_bits(word, 0, 5), opaque(STACK, 0));
         return (struct at_effect){0};
     } else if (source.type == AT_VALUE_ADDRESS) {
         uint64_t target = source.number + addend;
         return write_result(values, word, pointer(target, name_of_address(image, target)));
     }
     return write_result(values, word, opaque(at_mix(ADDITION, addend), source.operation));
-}
-
-/* The architecture's DecodeBitMasks: a run of ones, rotated and repeated. */
-static uint64_t decode_bit_mask(uint32_t word)
-{
-    uint32_t size_code = bits(word, 22, 1) << 6 | (bits(word, 10, 6) ^ 0x3f);
-    if (size_code < 2)
-        return 0;
-    unsigned size = 1U << (31 - __builtin_clz(size_code));
-    unsigned ones = (bits(word, 10, 6) & (size - 1)) + 1;
-    unsigned rotation = bits(word, 16, 6) & (size - 1);
-    uint64_t mask = UINT64_MAX >> (64 - ones);
-    for (; size < 64; size *= 2)
-        mask |= mask << size;
-    mask = mask >> rotation | mask << (-rotation & 63);
-    return bits(word, 31, 1) ? mask : (uint32_t)mask;
 }
 
 /* The operations of the logical instructions. */
@@ -170,7 +145,7 @@ enum {
 static struct at_effect apply_mask(struct at_values *values, uint32_t word,
                                    struct at_register_value source, uint64_t mask)
 {
-    if (bits(word, 29, 2) == ANDS)
+    if (at_a64_bits(word, 29, 2) == ANDS)
         values->flags = (struct at_flags_value){AT_FLAGS_MASK, source.history, mask};
     struct at_register_value result = {AT_VALUE_MASKED, at_mix(MASKING, mask), source.history,
                                        mask};
@@ -179,12 +154,12 @@ static struct at_effect apply_mask(struct at_values *values, uint32_t word,
 
 static struct at_effect logical_immediate(struct at_values *values, uint32_t word)
 {
-    struct at_register_value source = values->registers[bits(word, 5, 5)];
-    uint64_t mask = decode_bit_mask(word);
-    uint32_t operation = bits(word, 29, 2);
+    struct at_register_value source = values->registers[at_a64_bits(word, 5, 5)];
+    uint64_t mask = at_a64_bit_mask(word);
+    uint32_t operation = at_a64_bits(word, 29, 2);
     if (operation == AND || operation == ANDS)
         return apply_mask(values, word, source, mask);
-    if (bits(word, 5, 5) == SP_OR_ZERO)
+    if (at_a64_bits(word, 5, 5) == SP_OR_ZERO)
         return write_result(values, word, constant(mask));
     return write_result(values, word, opaque(at_mix(mask, operation), source.operation));
 }
@@ -192,25 +167,26 @@ static struct at_effect logical_immediate(struct at_values *values, uint32_t wor
 /* Any other instruction that computes a register from two others, in either order. */
 static struct at_effect combine_registers(struct at_values *values, uint32_t word)
 {
-    bool has_third_register = bits(word, 24, 5) == 0x1b;
-    bool is_select = bits(word, 21, 8) == 0xd4;
+    bool has_third_register = at_a64_bits(word, 24, 5) == 0x1b;
+    bool is_select = at_a64_bits(word, 21, 8) == 0xd4;
     uint32_t opcode = word & (has_third_register ? 0x7fe08000
                               : is_select        ? 0x7fe00c00
                                                  : 0x7fe0fc00);
-    uint32_t inputs = values->registers[bits(word, 5, 5)].operation +
-                      values->registers[bits(word, 16, 5)].operation;
+    uint32_t inputs = values->registers[at_a64_bits(word, 5, 5)].operation +
+                      values->registers[at_a64_bits(word, 16, 5)].operation;
     return write_result(values, word, opaque(at_mix(opcode, 0), inputs));
 }
 
 static struct at_effect logical_registers(struct at_values *values, uint32_t word)
 {
-    struct at_register_value first = values->registers[bits(word, 5, 5)];
-    struct at_register_value second = values->registers[bits(word, 16, 5)];
-    uint32_t operation = bits(word, 29, 2);
-    bool is_plain = !bits(word, 10, 6) && !bits(word, 21, 1); /* neither shifted nor inverted */
-    if (is_plain && operation == ORR && bits(word, 5, 5) == SP_OR_ZERO) {
-        write_register(values, bits(word, 0, 5),
-                       bits(word, 16, 5) == SP_OR_ZERO ? constant(0) : second);
+    struct at_register_value first = values->registers[at_a64_bits(word, 5, 5)];
+    struct at_register_value second = values->registers[at_a64_bits(word, 16, 5)];
+    uint32_t operation = at_a64_bits(word, 29, 2);
+    bool is_plain =
+        !at_a64_bits(word, 10, 6) && !at_a64_bits(word, 21, 1); /* neither shifted nor inverted */
+    if (is_plain && operation == ORR && at_a64_bits(word, 5, 5) == SP_OR_ZERO) {
+        write_register(values, at_a64_bits(word, 0, 5),
+                       at_a64_bits(word, 16, 5) == SP_OR_ZERO ? constant(0) : second);
         return (struct at_effect){0};
     }
     if (is_plain && (operation == AND || operation == ANDS) && second.type == AT_VALUE_CONSTANT)
@@ -229,8 +205,8 @@ static bool is_large_constant(const struct at_register_value *value)
 
 static void compare_registers(struct at_values *values, uint32_t word)
 {
-    const struct at_register_value *first = &values->registers[bits(word, 5, 5)];
-    const struct at_register_value *second = &values->registers[bits(word, 16, 5)];
+    const struct at_register_value *first = &values->registers[at_a64_bits(word, 5, 5)];
+    const struct at_register_value *second = &values->registers[at_a64_bits(word, 16, 5)];
     if (is_large_constant(second))
         values->flags = (struct at_flags_value){AT_FLAGS_CONSTANT, first->history, second->number};
     else if (is_large_constant(first))
@@ -244,11 +220,11 @@ static void compare_registers(struct at_values *values, uint32_t word)
 /* CCMP and CCMN. */
 static struct at_effect compare_conditionally(struct at_values *values, uint32_t word)
 {
-    if (bits(word, 11, 1)) {
-        uint64_t amount = bits(word, 16, 5);
-        values->flags =
-            (struct at_flags_value){AT_FLAGS_CONSTANT, values->registers[bits(word, 5, 5)].history,
-                                    bits(word, 30, 1) ? amount : -amount};
+    if (at_a64_bits(word, 11, 1)) {
+        uint64_t amount = at_a64_bits(word, 16, 5);
+        values->flags = (struct at_flags_value){AT_FLAGS_CONSTANT,
+                                                values->registers[at_a64_bits(word, 5, 5)].history,
+                                                at_a64_bits(word, 30, 1) ? amount : -amount};
     } else {
         compare_registers(values, word);
     }
@@ -266,12 +242,13 @@ static struct access decode_pair(uint32_t word)
     enum {
         POST_INDEX = 1
     };
-    bool is_vector = bits(word, 26, 1);
-    struct access access = {
-        .loads = bits(word, 22, 1), .is_pair = true, .writes_back = bits(word, 23, 1)};
-    access.scale = 2 + (is_vector ? bits(word, 30, 2) : bits(word, 31, 1));
-    if (bits(word, 23, 2) != POST_INDEX)
-        access.offset = signed_bits(word, 15, 7) << access.scale;
+    bool is_vector = at_a64_bits(word, 26, 1);
+    struct access access = {.loads = at_a64_bits(word, 22, 1),
+                            .is_pair = true,
+                            .writes_back = at_a64_bits(word, 23, 1)};
+    access.scale = 2 + (is_vector ? at_a64_bits(word, 30, 2) : at_a64_bits(word, 31, 1));
+    if (at_a64_bits(word, 23, 2) != POST_INDEX)
+        access.offset = (uint64_t)at_a64_signed_bits(word, 15, 7) << access.scale;
     return access;
 }
 
@@ -280,31 +257,33 @@ static struct access decode_single(uint32_t word)
     enum {
         POST_INDEX = 1
     };
-    bool is_vector = bits(word, 26, 1);
-    struct access access = {.loads = bits(word, 22, is_vector ? 1 : 2), .scale = bits(word, 30, 2)};
-    if (is_vector && bits(word, 23, 1))
+    bool is_vector = at_a64_bits(word, 26, 1);
+    struct access access = {.loads = at_a64_bits(word, 22, is_vector ? 1 : 2),
+                            .scale = at_a64_bits(word, 30, 2)};
+    if (is_vector && at_a64_bits(word, 23, 1))
         access.scale = 4;
-    if (bits(word, 24, 1)) {
-        access.offset = (uint64_t)bits(word, 10, 12) << access.scale;
-    } else if (bits(word, 21, 1)) {
-        bool is_atomic = bits(word, 10, 2) == 0;
+    if (at_a64_bits(word, 24, 1)) {
+        access.offset = (uint64_t)at_a64_bits(word, 10, 12) << access.scale;
+    } else if (at_a64_bits(word, 21, 1)) {
+        bool is_atomic = at_a64_bits(word, 10, 2) == 0;
         access.loads |= is_atomic;
         access.is_indexed = !is_atomic;
     } else {
-        access.writes_back = bits(word, 10, 1);
-        access.offset = bits(word, 10, 2) == POST_INDEX ? 0 : signed_bits(word, 12, 9);
+        access.writes_back = at_a64_bits(word, 10, 1);
+        access.offset =
+            at_a64_bits(word, 10, 2) == POST_INDEX ? 0 : (uint64_t)at_a64_signed_bits(word, 12, 9);
     }
     return access;
 }
 
 static struct access decode_access(uint32_t word)
 {
-    if (bits(word, 28, 2) == 2)
+    if (at_a64_bits(word, 28, 2) == 2)
         return decode_pair(word);
-    if (bits(word, 28, 2) == 3)
+    if (at_a64_bits(word, 28, 2) == 3)
         return decode_single(word);
     /* Exclusive and ordered accesses, and structures of vectors. */
-    return (struct access){.loads = bits(word, 22, 1), .scale = bits(word, 30, 2)};
+    return (struct access){.loads = at_a64_bits(word, 22, 1), .scale = at_a64_bits(word, 30, 2)};
 }
 
 static uint32_t action_of_access(const struct at_values *values, struct at_image *image,
@@ -327,42 +306,43 @@ static struct at_effect access_memory(struct at_values *values, struct at_image 
                                       uint32_t word)
 {
     struct access access = decode_access(word);
-    struct at_register_value *base = &values->registers[bits(word, 5, 5)];
+    struct at_register_value *base = &values->registers[at_a64_bits(word, 5, 5)];
     struct at_effect effect = {.opcode = access.loads ? AT_OPCODE_LOAD : AT_OPCODE_STORE};
-    effect.action = action_of_access(values, image, bits(word, 5, 5), &access);
+    effect.action = action_of_access(values, image, at_a64_bits(word, 5, 5), &access);
     /* The action names a variable already, however the compiler formed its address. */
     bool is_global = base->type == AT_VALUE_ADDRESS;
     uint32_t inputs = is_global ? GLOBAL : base->operation;
-    uint32_t index = access.is_indexed ? values->registers[bits(word, 16, 5)].history : 0;
+    uint32_t index = access.is_indexed ? values->registers[at_a64_bits(word, 16, 5)].history : 0;
     effect.operands = at_mix(is_global ? effect.action : base->history, index);
     effect.operation = effect.action;
     if (access.writes_back)
         base->type = AT_VALUE_OPAQUE;
-    if (bits(word, 26, 1))
+    if (at_a64_bits(word, 26, 1))
         return effect;
     if (!access.loads) {
-        effect.operation = at_mix(effect.action, values->registers[bits(word, 0, 5)].operation);
+        effect.operation =
+            at_mix(effect.action, values->registers[at_a64_bits(word, 0, 5)].operation);
         return effect;
     }
-    write_register(values, bits(word, 0, 5), opaque(effect.action, inputs));
+    write_register(values, at_a64_bits(word, 0, 5), opaque(effect.action, inputs));
     if (access.is_pair) {
-        write_register(values, bits(word, 10, 5), opaque(at_mix(effect.action, 1), inputs));
+        write_register(values, at_a64_bits(word, 10, 5), opaque(at_mix(effect.action, 1), inputs));
     }
     return effect;
 }
 
 static struct at_effect load_literal(struct at_values *values, uint32_t word)
 {
-    uint32_t action = at_mix(GLOBAL, bits(word, 30, 2)) << 1;
-    if (!bits(word, 26, 1))
-        write_register(values, bits(word, 0, 5), opaque(action, 0));
+    uint32_t action = at_mix(GLOBAL, at_a64_bits(word, 30, 2)) << 1;
+    if (!at_a64_bits(word, 26, 1))
+        write_register(values, at_a64_bits(word, 0, 5), opaque(action, 0));
     return (struct at_effect){AT_OPCODE_LOAD, action, action, 0};
 }
 
 static struct at_effect access_scalable(uint32_t word)
 {
     uint32_t action = at_mix(word & 0xffe0e000, 0) << 1;
-    bool stores = bits(word, 29, 2) == 3;
+    bool stores = at_a64_bits(word, 29, 2) == 3;
     return (struct at_effect){stores ? AT_OPCODE_STORE : AT_OPCODE_LOAD, action, action, 0};
 }
 
@@ -372,21 +352,21 @@ static struct at_effect step_other(struct at_values *values, uint32_t word)
     uint32_t operation = at_mix(word & 0xffe0fc00, 0);
     bool is_float_compare = (word & 0xff20fc00) == 0x1e202000;
     bool is_conversion = (word & 0x7f20fc00) == 0x1e200000;
-    bool is_to_float = bits(word, 17, 2) == 1 || bits(word, 16, 3) == 7;
+    bool is_to_float = at_a64_bits(word, 17, 2) == 1 || at_a64_bits(word, 16, 3) == 7;
     bool is_lane_move = (word & 0xbfe0ec00) == 0x0e002c00;
     bool is_system_read = (word & 0xfff00000) == 0xd5300000;
     bool is_hint = (word & 0xfffff01f) == 0xd503201f;
     if (is_float_compare)
         values->flags = (struct at_flags_value){AT_FLAGS_FLOAT, 0, 0};
     if ((is_conversion && !is_to_float) || is_lane_move || is_system_read)
-        write_register(values, bits(word, 0, 5), opaque(operation, 0));
+        write_register(values, at_a64_bits(word, 0, 5), opaque(operation, 0));
     return (struct at_effect){.operation = is_hint ? 0 : operation};
 }
 
 static struct at_effect step_immediate(struct at_values *values, struct at_image *image,
                                        uint64_t address, uint32_t word)
 {
-    switch (bits(word, 23, 3)) {
+    switch (at_a64_bits(word, 23, 3)) {
     case 0:
     case 1:
         return form_address(values, address, word);
@@ -399,17 +379,17 @@ static struct at_effect step_immediate(struct at_values *values, struct at_image
     default: /* shifts, extensions and bit fields */
         return write_result(
             values, word,
-            opaque(at_mix(word >> 10, 0), values->registers[bits(word, 5, 5)].operation));
+            opaque(at_mix(word >> 10, 0), values->registers[at_a64_bits(word, 5, 5)].operation));
     }
 }
 
 static struct at_effect step_registers(struct at_values *values, uint32_t word)
 {
-    if (bits(word, 24, 5) == 0x0a)
+    if (at_a64_bits(word, 24, 5) == 0x0a)
         return logical_registers(values, word);
-    if (bits(word, 21, 8) == 0xd2)
+    if (at_a64_bits(word, 21, 8) == 0xd2)
         return compare_conditionally(values, word);
-    bool sets_flags = bits(word, 24, 5) == 0x0b && bits(word, 29, 1);
+    bool sets_flags = at_a64_bits(word, 24, 5) == 0x0b && at_a64_bits(word, 29, 1);
     if (sets_flags)
         compare_registers(values, word);
     return combine_registers(values, word);
@@ -419,9 +399,9 @@ static struct at_effect step_registers(struct at_values *values, uint32_t word)
 struct at_effect at_values_step(struct at_values *values, struct at_image *image, uint64_t address,
                                 uint32_t word)
 {
-    if (bits(word, 26, 3) == 4)
+    if (at_a64_bits(word, 26, 3) == 4)
         return step_immediate(values, image, address, word);
-    if (bits(word, 25, 3) == 5)
+    if (at_a64_bits(word, 25, 3) == 5)
         return step_registers(values, word);
     if ((word & 0x3b000000) == 0x18000000)
         return load_literal(values, word);

@@ -7,6 +7,7 @@
 #include <inttypes.h>
 
 #include "core/mapping.h"
+#include "support/a64_access.h"
 
 enum {
     PAGE = 4096,
@@ -127,6 +128,20 @@ static const struct at_neighbourhood *find_neighbourhood(struct at_data_finder *
     return found;
 }
 
+/* NULL if none is there. */
+AT_INLINE const struct at_symbol *find_variable(const struct at_neighbourhood *near,
+                                                uint64_t address, const struct at_load **ret_load)
+{
+    for (const struct at_load *load = near->loads; load < near->loads + 2; load++) {
+        const struct at_symbol *variable =
+            load->binary ? at_image_variable(load->binary->image, address - load->bias) : NULL;
+        *ret_load = load;
+        if (variable)
+            return variable;
+    }
+    return NULL;
+}
+
 /* The variable that was accessed, else its mapping, else its page. */
 static struct at_data find_data(const struct at_access *access)
 {
@@ -135,12 +150,10 @@ static struct at_data find_data(const struct at_access *access)
     uint64_t address = at_rec_address(access->record, AT_REC_DATA_ADDRESS);
     const struct at_neighbourhood *near =
         find_neighbourhood(access->finder, access->who.pid, address, access->time);
-    for (const struct at_load *load = near->loads; load < near->loads + 2; load++) {
-        const struct at_symbol *variable =
-            load->binary ? at_image_variable(load->binary->image, address - load->bias) : NULL;
-        if (variable)
-            return (struct at_data){variable->name, load->binary->path, 0, AT_DATA_VARIABLE};
-    }
+    const struct at_load *load;
+    const struct at_symbol *variable = find_variable(near, address, &load);
+    if (variable)
+        return (struct at_data){variable->name, load->binary->path, 0, AT_DATA_VARIABLE};
     const struct at_session *session = access->finder->session;
     uint32_t module = near->mapping.module;
     if (module == AT_NO_MODULE)
@@ -190,11 +203,13 @@ void at_data_finder_init(struct at_data_finder *finder, struct at_session *sessi
     finder->session = session;
     finder->names = AT_MAP_INIT(struct numbered_key, struct numbered);
     finder->arena = &session->worker_arenas[worker];
+    at_field_finder_init(&finder->fields, session);
 }
 
 void at_data_finder_deinit(struct at_data_finder *finder)
 {
     at_map_deinit(&finder->names);
+    at_field_finder_deinit(&finder->fields);
 }
 
 /* As format_numbered, but it makes each text only once. */
@@ -218,6 +233,41 @@ struct at_error *at_access_read_data(const struct at_access *access, struct at_k
     if (!is_named_by_address(&data))
         return NULL;
     return find_numbered(access->finder, data.name, data.start, &key->data);
+}
+
+unsigned at_access_width(const struct at_access *access)
+{
+    const struct at_record *record = access->record;
+    if (at_rec_subclass(record) != AT_SUBCLASS_VECTOR_REGISTER)
+        return at_a64_access_bytes(access->site->a64_word, 0);
+    /* The record does not say which elements a predicate left out. */
+    if (at_rec_saw(record, AT_EV_PARTIAL_PREDICATE | AT_EV_EMPTY_PREDICATE))
+        return 0;
+    unsigned vector_bytes = (unsigned)at_pkt_vector_length(at_rec_operation(record)) / 8;
+    return at_a64_access_bytes(access->site->a64_word, vector_bytes);
+}
+
+struct at_field_query at_access_field_query(const struct at_access *access)
+{
+    struct at_field_query query = {access->site, .width = at_access_width(access)};
+    if (!at_rec_has(access->record, AT_REC_DATA_ADDRESS))
+        return query;
+    uint64_t address = at_rec_address(access->record, AT_REC_DATA_ADDRESS);
+    const struct at_neighbourhood *near =
+        find_neighbourhood(access->finder, access->who.pid, address, access->time);
+    const struct at_load *load;
+    query.variable = find_variable(near, address, &load);
+    if (query.variable) {
+        query.data_image = load->binary->image;
+        query.data_address = address - load->bias;
+    }
+    return query;
+}
+
+struct at_error *at_access_read_field(const struct at_access *access, struct at_key *key)
+{
+    struct at_field_query query = at_access_field_query(access);
+    return at_field_finder_fill_key(&access->finder->fields, &query, key);
 }
 
 struct at_error *at_access_read_data_source(const struct at_access *access, struct at_key *key)

@@ -1,6 +1,7 @@
 /* One worker's way from a data address to a name. */
 #pragma once
 
+#include "core/field.h"
 #include "sample/memory.h"
 
 /* A binary as one process loaded it. */
@@ -27,6 +28,7 @@ struct at_data_finder {
     struct at_arena *arena; /* holds those names, and belongs to the session */
     struct at_neighbourhood known[AT_FINDER_SETS][AT_FINDER_WAYS]; /* by process */
     unsigned replaced;
+    struct at_field_finder fields;
 };
 
 /* `finder` must be zeroed. */
@@ -37,5 +39,7 @@ void at_data_finder_deinit(struct at_data_finder *finder);
 /* The `read` hooks of the dimensions of an access. */
 AT_MUST_USE struct at_error *at_access_read_data(const struct at_access *access,
                                                  struct at_key *key);
+AT_MUST_USE struct at_error *at_access_read_field(const struct at_access *access,
+                                                  struct at_key *key);
 AT_MUST_USE struct at_error *at_access_read_data_source(const struct at_access *access,
                                                         struct at_key *key);

@@ -15,6 +15,11 @@ const struct at_dimension_info at_dimensions[AT_DIMENSIONS] = {
         "data_kind", .type = AT_DIM_IS_NAME, MEMBER(data_kind), AT_OF_ACCESS},
     [AT_DIM_DATA_DSO] = {
         "data_dso", .type = AT_DIM_IS_NAME, MEMBER(data_dso), AT_OF_ACCESS},
+    [AT_DIM_TYPE] = {
+        "type", "type", .rank = 1, AT_DIM_IS_NAME, MEMBER(type), AT_OF_ACCESS},
+    [AT_DIM_FIELD] = {
+        "field", "field", .rank = 1, AT_DIM_IS_NAME, MEMBER(field), AT_OF_ACCESS,
+        .word = "field", .with = AT_DIM(TYPE), .read = at_access_read_field},
     [AT_DIM_DATA_SOURCE] = {
         "source", "served from", .rank = 2, AT_DIM_IS_NAME, MEMBER(data_source), AT_OF_ACCESS,
         .word = "source", .read = at_access_read_data_source},

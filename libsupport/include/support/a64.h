@@ -24,6 +24,21 @@ struct at_a64_instruction {
     int32_t displacement; /* of a direct branch's target, in bytes from the instruction */
 };
 
+/* A field of an instruction. */
+static inline uint32_t at_a64_bits(uint32_t word, unsigned low, unsigned count)
+{
+    return word >> low & ((1U << count) - 1);
+}
+
+static inline int64_t at_a64_signed_bits(uint32_t word, unsigned low, unsigned count)
+{
+    int64_t sign = INT64_C(1) << (count - 1);
+    return (at_a64_bits(word, low, count) ^ sign) - sign;
+}
+
+/* The operand of a logical instruction with an immediate. */
+uint64_t at_a64_bit_mask(uint32_t word);
+
 /* Bits 28:26 are 101 for the whole group of branch, exception and system instructions. */
 static inline bool at_a64_may_branch(uint32_t word)
 {

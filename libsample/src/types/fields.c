@@ -1,0 +1,108 @@
+#include "types/fields.h"
+
+#include "image/internal.h"
+#include "types/flow.h"
+
+struct at_fields {
+    struct at_image *image;
+    struct at_debug debug;  /* zeroed until it is first needed */
+    struct at_map followed; /* the functions whose loads and stores are in `spots` */
+    struct at_map spots;
+};
+
+struct at_fields *at_fields_create(struct at_image *image)
+{
+    struct at_fields *fields = malloc(sizeof(*fields));
+    if (fields)
+        *fields = (struct at_fields){image, .followed = AT_MAP_INIT(const void *, const void *),
+                                     .spots = AT_MAP_INIT(uint64_t, struct at_known_spot)};
+    return fields;
+}
+
+void at_fields_destroy(struct at_fields *fields)
+{
+    if (!fields)
+        return;
+    at_debug_deinit(&fields->debug);
+    at_map_deinit(&fields->followed);
+    at_map_deinit(&fields->spots);
+    free(fields);
+}
+
+/* Takes the lock, unless the image has no debug information. */
+static bool enter(struct at_fields *fields)
+{
+    /* Loading takes the lock too, so both the symbols and the DWARF are loaded first. */
+    Dwarf *dwarf = at_image_function_count(fields->image) ? at_image_dwarf(fields->image) : NULL;
+    if (!dwarf || !at_image_is_64_bit(fields->image))
+        return false;
+    pthread_mutex_lock(&fields->image->lock);
+    if (!fields->debug.dwarf)
+        at_debug_init(&fields->debug, fields->image, dwarf);
+    return true;
+}
+
+static struct at_error *leave(struct at_fields *fields)
+{
+    bool starved = fields->debug.starved;
+    pthread_mutex_unlock(&fields->image->lock);
+    return starved ? at_error_no_memory() : NULL;
+}
+
+static struct at_field name_spot(struct at_debug *debug, struct at_spot spot, unsigned width)
+{
+    AT_AUTO(at_buffer_deinit) struct at_buffer text = {0};
+    if (!at_spot_append_fields(spot, width, &text))
+        return (struct at_field){0};
+    const char *name = at_strings_intern(&debug->strings, text.data, text.size);
+    debug->starved |= text.failed || !name;
+    return (struct at_field){spot.type->name, name};
+}
+
+static const struct at_known_spot *find_spot(struct at_fields *fields, uint64_t address)
+{
+    Dwarf_Die function;
+    if (!at_debug_function(&fields->debug, address, &function))
+        return NULL;
+    if (!at_map_find(&fields->followed, &function.addr)) {
+        fields->debug.starved |= !at_map_add(&fields->followed, &function.addr);
+        at_flow_find_spots(&fields->debug, &function, &fields->spots);
+    }
+    return at_map_find(&fields->spots, &address);
+}
+
+struct at_error *at_fields_of_code(struct at_fields *fields, uint64_t address, unsigned width,
+                                   struct at_field *ret)
+{
+    *ret = (struct at_field){0};
+    if (!enter(fields))
+        return NULL;
+    const struct at_known_spot *known = find_spot(fields, address);
+    if (known)
+        *ret = name_spot(&fields->debug, at_spot_simplify(known->spot, width), width);
+    return leave(fields);
+}
+
+struct at_error *at_fields_find_global(struct at_fields *fields, uint64_t address,
+                                       struct at_typed_global *ret)
+{
+    *ret = (struct at_typed_global){0};
+    if (!enter(fields))
+        return NULL;
+    struct at_global global;
+    if (at_debug_global(&fields->debug, address, &global)) {
+        ret->type = at_type_of(&fields->debug, &global.variable);
+        ret->origin = global.address - global.offset;
+    }
+    return leave(fields);
+}
+
+struct at_error *at_fields_of_spot(struct at_fields *fields, struct at_spot spot, unsigned width,
+                                   struct at_field *ret)
+{
+    *ret = (struct at_field){0};
+    if (!enter(fields))
+        return NULL;
+    *ret = name_spot(&fields->debug, spot, width);
+    return leave(fields);
+}
