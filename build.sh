@@ -5,7 +5,7 @@ set -euo pipefail
 # Debian packages. Each command installs the lists that it needs.
 readonly build_packages=(gcc libc6-dev cmake ninja-build pkg-config python3)
 readonly library_packages=(libopencsd-dev libelf-dev libdw-dev libyaml-dev libinih-dev libzstd-dev
-    libarchive-dev libiberty-dev libjansson-dev libdebuginfod-dev check)
+    libarchive-dev libdeflate-dev libiberty-dev libjansson-dev libdebuginfod-dev check)
 readonly llvm_library=libllvm19 llvm_headers=llvm-19-dev
 if [[ $(uname -m) == aarch64 ]]; then
     readonly arm_packages=(qemu-user)

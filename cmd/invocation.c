@@ -117,6 +117,7 @@ static struct at_error *read_binaries(struct invocation *invocation)
         .file_count = invocation->files.count,
         .source_dirs = options->values[OPTION_SOURCE_DIR].items,
         .source_dir_count = options->values[OPTION_SOURCE_DIR].count,
+        .threads = invocation->threads,
         .no_source = option_value(options, OPTION_NO_SOURCE),
         .on_source = note_source,
         .context = invocation,

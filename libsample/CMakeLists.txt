@@ -1,12 +1,13 @@
-pkg_check_modules(ELFUTILS REQUIRED IMPORTED_TARGET libdw libelf)
+pkg_check_modules(ELFUTILS REQUIRED IMPORTED_TARGET GLOBAL libdw libelf)
 pkg_check_modules(LIBARCHIVE REQUIRED IMPORTED_TARGET libarchive)
+pkg_check_modules(LIBDEFLATE REQUIRED IMPORTED_TARGET libdeflate)
 # Only its header is needed, as the library is loaded on demand.
 find_path(DEBUGINFOD_INCLUDE_DIR elfutils/debuginfod.h REQUIRED)
 find_library(IBERTY_LIBRARY iberty REQUIRED)
 
 armtrace_library(sample USES support record etm capture
-                 EXTERNAL PkgConfig::ELFUTILS PkgConfig::LIBARCHIVE ${IBERTY_LIBRARY}
-                          Threads::Threads ${CMAKE_DL_LIBS})
+                 EXTERNAL PkgConfig::ELFUTILS PkgConfig::LIBARCHIVE PkgConfig::LIBDEFLATE
+                          PkgConfig::ZSTD ${IBERTY_LIBRARY} Threads::Threads ${CMAKE_DL_LIBS})
 target_include_directories(sample SYSTEM PRIVATE ${DEBUGINFOD_INCLUDE_DIR})
 
 # LLVM is loaded when it is needed, so only its header is used here. That is the same for every

@@ -43,7 +43,7 @@ endif()
 set(archives ${ARMTRACE_LIBRARIES})
 list(REVERSE archives)
 list(TRANSFORM archives PREPEND armtrace-)
-set(modules "libarchive libdw libelf yaml-0.1 inih libzstd")
+set(modules "libarchive libdeflate libdw libelf yaml-0.1 inih libzstd")
 set(others opencsd_c_api opencsd iberty m ${CMAKE_DL_LIBS})
 string(JOIN " -l" link_flags "" ${archives} ${others})
 
@@ -80,7 +80,7 @@ if(LLVM_C_INCLUDE_DIR)
          ", libllvm19 | libllvm18 | libllvm17 | libllvm16 | libllvm15 | libllvm14")
 endif()
 string(JOIN ", " CPACK_DEBIAN_PACKAGE_SUGGESTS linux-perf pkg-config libdw-dev libelf-dev
-       libarchive-dev libiberty-dev libinih-dev libopencsd-dev libyaml-dev libzstd-dev)
+       libarchive-dev libdeflate-dev libiberty-dev libinih-dev libopencsd-dev libyaml-dev libzstd-dev)
 
 set(CPACK_SOURCE_GENERATOR TGZ)
 set(CPACK_SOURCE_PACKAGE_FILE_NAME armtrace-${PROJECT_VERSION})

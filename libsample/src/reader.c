@@ -270,8 +270,10 @@ struct at_error *at_reader_read(struct at_reader *reader, const char *path,
     for (size_t i = 0, count = at_config_elf_files(reader->config, &listed); i < count; i++)
         AT_TRY_ALLOC(at_vector_push(
             &files, (struct at_image_file){listed[i].path, listed[i].placed, listed[i].bias}));
-    struct at_image_search search = {
-        .symfs = reader->symfs, .files = files.items, .file_count = files.count};
+    struct at_image_search search = {.symfs = reader->symfs,
+                                     .threads = reader->threads,
+                                     .files = files.items,
+                                     .file_count = files.count};
 
     AT_AUTO(at_capture_destroyp) struct at_capture *capture = NULL;
     AT_TRY(

@@ -3,6 +3,8 @@
 import struct
 
 import specimens
+from common import CROSS, cross_compile, execute, scratch
+from comparisons import SOURCE
 from etm_runs import run
 
 
@@ -22,6 +24,19 @@ def engine_inputs():
             for number, framing in enumerate(specimens.FRAMINGS) for ete in (0, 1)]
 
 
+def debug_sections(version):
+    """In the layout that dwarf_fuzzer.c reads."""
+    source, packed = scratch(".c"), b"\0"
+    source.write_text(SOURCE)
+    program = cross_compile(f"-gdwarf-{version}", "-ffunction-sections", source)
+    for name in "info str rnglists ranges abbrev addr str_offsets line line_str".split():
+        path = scratch()
+        execute([CROSS + "objcopy", f"--dump-section=.debug_{name}={path}", program, scratch()])
+        data = path.read_bytes() if path.exists() else b""
+        packed += struct.pack("<H", len(data)) + data
+    return packed
+
+
 def by_target():
     files = [path for path in specimens.perf_captures().values() if path.is_file()]
     files += [specimens.spe_buffer(), specimens.etm_buffer("memory")]
@@ -31,4 +46,5 @@ def by_target():
         "snapshot": [pack_snapshot(path) for path in specimens.snapshots().values()],
         "yaml": [path.read_bytes() for path in (*specimens.configs(), specimens.saved_report())],
         "etm": engine_inputs(),
+        "dwarf": [debug_sections(version) for version in (4, 5)],
     }

@@ -27,7 +27,8 @@ struct at_image_search {
     size_t file_count;
     const char *const *source_dirs; /* hold source that has moved since it was compiled */
     size_t source_dir_count;
-    bool no_source; /* withholds the text of every source file */
+    unsigned threads; /* for reading debug information; 0 means 1 */
+    bool no_source;   /* withholds the text of every source file */
     /* Is told the path of each source file that is read, on the thread that asked for it. */
     void (*on_source)(void *context, const char *path);
     void *context;

@@ -1,7 +1,7 @@
 #include "etm/ring_evidence.h"
 
 #include "etm/ring_probe.h"
-#include "image/ranges.h"
+#include "support/ranges.h"
 
 enum {
 

@@ -5,7 +5,7 @@
  */
 #include "etm/etm.h"
 #include "etm/ring_evidence.h"
-#include "image/ranges.h"
+#include "support/ranges.h"
 
 struct search {
     const struct at_ring *ring;

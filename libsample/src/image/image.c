@@ -12,8 +12,6 @@ struct at_image *at_image_create(struct at_image_set *set, const struct at_image
         return NULL;
     image->set = set;
     image->request = *request;
-    image->source.lock = &image->lock;
-    image->source.starved = &set->starved;
     pthread_mutex_init(&image->lock, NULL);
     return image;
 }
@@ -26,6 +24,7 @@ void at_image_destroy(struct at_image *image)
         at_file_deinit(&text->file);
     at_vector_deinit(&image->texts);
     at_source_deinit(&image->source);
+    dwarf_end(image->dwarf);
     dwarf_end(image->supplement_dwarf);
     at_vector_deinit(&image->marks);
     at_symbols_deinit(&image->symbols);
@@ -116,36 +115,37 @@ static void load_marks(struct at_image *image)
     }
 }
 
-/* Left to itself, libdw would open whatever the link names, and not check its build id. */
-static bool attach_supplement(struct at_image *image, Dwarf *dwarf, const char *owner)
-{
-    const char *link;
-    const void *bytes;
-    ssize_t size = dwelf_dwarf_gnu_debugaltlink(dwarf, &link, &bytes);
-    if (size <= 0)
-        return size == 0;
-    struct at_build_id id = at_build_id_from(bytes, (size_t)size);
-    at_image_find_supplement(image, owner, link, &id);
-    if (image->supplement.handle)
-        image->supplement_dwarf = dwarf_begin_elf(image->supplement.handle, DWARF_C_READ, NULL);
-    if (image->supplement_dwarf)
-        dwarf_setalt(dwarf, image->supplement_dwarf);
-    return image->supplement_dwarf;
-}
-
 static void load_source(struct at_image *image)
 {
     if (!image->elf.handle)
         return;
     struct at_elf *elf = file_with(image, at_elf_has_dwarf);
-    if (elf->header.e_type == ET_REL && !at_module_relocate_dwarf(elf))
+    if (!at_elf_has_dwarf(elf) || (elf->header.e_type == ET_REL && !at_module_relocate_dwarf(elf)))
         return;
-    Dwarf *dwarf = dwarf_begin_elf(elf->handle, DWARF_C_READ, NULL);
-    const char *path = elf == &image->debug ? image->debug_path : image->status.found_path;
-    if (dwarf && attach_supplement(image, dwarf, path))
-        at_source_load(&image->source, elf, dwarf);
-    else
-        dwarf_end(dwarf);
+    const char *link;
+    struct at_build_id id;
+    bool is_split = at_source_supplement_link(elf, &link, &id);
+    if (is_split) {
+        const char *path = elf == &image->debug ? image->debug_path : image->status.found_path;
+        at_image_find_supplement(image, path, link, &id);
+    }
+    at_source_load(&image->source, elf, is_split ? &image->supplement : NULL,
+                   AT_MAX(image->set->search.threads, 1), &image->set->starved);
+}
+
+static void open_libdw(struct at_image *image)
+{
+    if (!image->source.is_loaded || image->source.lacks_supplement)
+        return;
+    /* Left to itself, libdw would open whatever the link names, and not check its build id. */
+    if (image->supplement.handle) {
+        image->supplement_dwarf = dwarf_begin_elf(image->supplement.handle, DWARF_C_READ, NULL);
+        if (!image->supplement_dwarf)
+            return;
+    }
+    image->dwarf = dwarf_begin_elf(file_with(image, at_elf_has_dwarf)->handle, DWARF_C_READ, NULL);
+    if (image->dwarf && image->supplement_dwarf)
+        dwarf_setalt(image->dwarf, image->supplement_dwarf);
 }
 
 /* Every stage begins with finding the files. `load` is NULL for that alone. */
@@ -369,7 +369,8 @@ size_t at_image_aliases(struct at_image *image, const struct at_alias **ret)
 Dwarf *at_image_dwarf(struct at_image *image)
 {
     need(image, &image->has_source, load_source);
-    return image->source.dwarf;
+    need(image, &image->has_libdw, open_libdw);
+    return image->dwarf;
 }
 
 size_t at_image_inlined_in_unit(struct at_image *image, uint64_t address, const char *const **ret)

@@ -1,6 +1,8 @@
 /* The state behind sample/image.h. */
 #pragma once
 
+#include <elfutils/libdw.h>
+
 #include "image/debuginfod.h"
 #include "image/marks.h"
 #include "image/module.h"
@@ -39,7 +41,7 @@ struct at_image {
     struct at_image_set *set;
     struct at_image_request request;
     pthread_mutex_t lock; /* held while loading, and for any use of libelf or libdw */
-    atomic_bool located, has_symbols, has_marks, has_source;
+    atomic_bool located, has_symbols, has_marks, has_source, has_libdw;
     struct at_arena arena;
 
     struct at_image_status status;
@@ -56,7 +58,7 @@ struct at_image {
     struct at_elf debug, supplement;
     struct at_elf minimal; /* the symbols that a stripped file carries compressed */
     const char *debug_path, *supplement_path;
-    Dwarf *supplement_dwarf;
+    Dwarf *dwarf, *supplement_dwarf;
     struct at_symbols symbols;
     at_marks marks;
     struct at_source source;

@@ -3,7 +3,7 @@
 #include <limits.h>
 
 #include "image/module.h"
-#include "image/ranges.h"
+#include "support/ranges.h"
 
 enum {
     THUMB_BIT = 1

@@ -1,34 +1,42 @@
 /*
- * Source lines and inline stacks from DWARF. A compilation unit is turned into sorted arrays when
- * it is first asked about; only that takes the lock, which libdw needs.
+ * Source lines and inline stacks, from the DWARF of one ELF file. Only what an answer needs is
+ * read, and any number of threads may ask at once.
  */
 #pragma once
 
-#include <elfutils/libdw.h>
-#include <pthread.h>
-#include <stdatomic.h>
-
+#include "dwarf/lines.h"
+#include "dwarf/scopes.h"
 #include "image/elf_file.h"
-#include "image/ranges.h"
 #include "sample/image.h"
-#include "support/strings.h"
 
-struct at_source_unit;
+struct at_dwarf_file {
+    struct at_dwarf_sections sections;
+    struct at_dwarf_units units;
+};
 
-/* With `lock` and `starved` set and the rest zeroed, it knows nothing. */
+/* A zeroed one knows nothing. It must not move once it is loaded. */
 struct at_source {
-    pthread_mutex_t *lock;
-    atomic_bool *starved; /* set when memory runs out */
-    Dwarf *dwarf;
-    uint64_t text_start; /* the linker moves discarded code to addresses below this */
-    AT_VECTOR(struct at_source_unit) units;
-    struct at_address_ranges ranges; /* of the units */
-    struct at_strings strings;
+    struct at_dwarf_file own, supplement;
+    bool is_loaded;
+    bool lacks_supplement; /* so its entries may have no names */
+    struct at_dwarf_lines lines;
+    struct at_dwarf_scopes scopes;
+
+    pthread_mutex_t lock; /* guards the rest */
+    struct at_map origins, demangled;
     struct at_arena names;
 };
 
-/* Takes over `dwarf`, which is that of `elf`, and lists its units. The caller holds the lock. */
-void at_source_load(struct at_source *source, const struct at_elf *elf, Dwarf *dwarf);
+/* The file that dwz made of what `elf` shares with others. False if it names none. */
+bool at_source_supplement_link(const struct at_elf *elf, const char **ret_path,
+                               struct at_build_id *ret_id);
+
+/*
+ * Finds the sections, and reads none yet. `supplement` is NULL if none is needed, and closed if it
+ * was not found. `starved` is set whenever memory runs out. The caller holds libelf's lock.
+ */
+void at_source_load(struct at_source *source, const struct at_elf *elf,
+                    const struct at_elf *supplement, unsigned threads, atomic_bool *starved);
 void at_source_deinit(struct at_source *source);
 
 bool at_source_line(struct at_source *source, uint64_t address, struct at_frame *ret);

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "image/elf_file.h"
-#include "image/ranges.h"
 #include "sample/image.h"
+#include "support/ranges.h"
 #include "support/strings.h"
 
 enum at_symbol_binding {

@@ -2,8 +2,8 @@
 
 #include <dwarf.h>
 
+#include "dwarf/encodings.h"
 #include "image/internal.h"
-#include "support/cursor.h"
 
 enum {
     FORMAT_BITS = 0x0f, /* of a pointer's encoding */
@@ -17,21 +17,6 @@ struct pointer_reader {
     bool is_64_bit;
 };
 
-static uint64_t read_leb128(struct at_cursor *cursor, bool is_signed)
-{
-    uint64_t value = 0;
-    for (unsigned shift = 0; shift < 64; shift += 7) {
-        uint8_t byte = at_cursor_u8(cursor);
-        value |= (uint64_t)(byte & 0x7f) << shift;
-        if (byte & 0x80)
-            continue;
-        bool is_negative = is_signed && byte & 0x40 && shift + 7 < 64;
-        return is_negative ? value | UINT64_MAX << (shift + 7) : value;
-    }
-    cursor->overrun = true;
-    return 0;
-}
-
 static uint64_t read_number(struct pointer_reader *reader, uint8_t encoding)
 {
     struct at_cursor *cursor = &reader->cursor;
@@ -40,7 +25,7 @@ static uint64_t read_number(struct pointer_reader *reader, uint8_t encoding)
         return reader->is_64_bit ? at_cursor_u64(cursor) : at_cursor_u32(cursor);
     case DW_EH_PE_uleb128:
     case DW_EH_PE_sleb128:
-        return read_leb128(cursor, encoding & DW_EH_PE_signed);
+        return at_cursor_leb128(cursor, encoding & DW_EH_PE_signed);
     case DW_EH_PE_udata2:
         return at_cursor_u16(cursor);
     case DW_EH_PE_sdata2:
@@ -97,7 +82,7 @@ static struct at_unwind_entry read_entry(struct pointer_reader *reader, struct e
     struct at_unwind_entry entry = {0};
     entry.address = read_pointer(reader, encodings.address);
     entry.size = read_number(reader, encodings.address);
-    if (encodings.handlers != DW_EH_PE_omit && read_leb128(&reader->cursor, false))
+    if (encodings.handlers != DW_EH_PE_omit && at_cursor_leb128(&reader->cursor, false))
         entry.handlers = read_pointer(reader, encodings.handlers);
     return reader->cursor.overrun ? (struct at_unwind_entry){0} : entry;
 }
@@ -200,14 +185,14 @@ uint64_t at_unwind_table_landing_pad(const struct at_unwind_table *table, uint64
     uint64_t base = read_pointer(&reader, at_cursor_u8(cursor)) ?: entry->address;
     bool has_types = at_cursor_u8(cursor) != DW_EH_PE_omit;
     if (has_types)
-        read_leb128(cursor, false);
+        at_cursor_leb128(cursor, false);
     uint8_t encoding = at_cursor_u8(cursor);
-    reader.cursor = at_cursor_slice(cursor, read_leb128(cursor, false));
+    reader.cursor = at_cursor_slice(cursor, at_cursor_leb128(cursor, false));
     while (at_cursor_left(cursor) && !cursor->overrun) {
         uint64_t start = entry->address + read_number(&reader, encoding);
         uint64_t size = read_number(&reader, encoding);
         uint64_t pad = read_number(&reader, encoding);
-        read_leb128(cursor, false); /* the action */
+        at_cursor_leb128(cursor, false); /* the action */
         if (call - start < size)
             return pad ? base + pad : 0;
     }

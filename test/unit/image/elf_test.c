@@ -1,9 +1,9 @@
 #include <pthread.h>
 
 #include "common.h"
-#include "image/ranges.h"
 #include "support/a64.h"
 #include "support/file.h"
+#include "support/ranges.h"
 #include "support/text.h"
 
 static const char *const a64_programs[] = {

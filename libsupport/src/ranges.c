@@ -1,4 +1,4 @@
-#include "image/ranges.h"
+#include "support/ranges.h"
 
 bool at_address_ranges_add(struct at_address_ranges *ranges, uint64_t start, uint64_t end,
                            size_t value)

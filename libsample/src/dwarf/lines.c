@@ -1,0 +1,192 @@
+#include "dwarf/lines.h"
+
+#include "support/buffer.h"
+#include "support/parallel.h"
+#include "support/text.h"
+
+enum {
+    BYTES_FOR_THREADS = 1 << 20 /* a smaller section is skimmed before a thread has started */
+};
+
+struct at_line_sequence {
+    uint64_t start, end;
+    struct at_line_table *table;
+    size_t position; /* among the opcodes */
+    struct at_once running;
+    at_line_rows rows;
+};
+
+void at_dwarf_lines_deinit(struct at_dwarf_lines *lines)
+{
+    at_vector_for_each (table, &lines->tables) {
+        at_vector_for_each (sequence, &table->sequences)
+            at_vector_deinit(&sequence->rows);
+        at_vector_deinit(&table->sequences);
+        at_vector_deinit(&table->paths);
+    }
+    at_vector_deinit(&lines->tables);
+    at_vector_deinit(&lines->sequences);
+    at_address_ranges_deinit(&lines->ranges);
+    at_strings_deinit(&lines->paths);
+}
+
+static struct at_error *skim_table(void *context, unsigned worker, size_t index)
+{
+    (void)worker;
+    struct at_dwarf_lines *lines = context;
+    struct at_line_table *table = &lines->tables.items[index];
+    struct at_cursor opcodes = table->program.opcodes;
+    struct at_line_sequence sequence = {.table = table, .position = opcodes.position};
+    while (at_line_program_skim(&table->program, &opcodes, &sequence.start, &sequence.end)) {
+        if (sequence.start >= lines->text_start && sequence.start < sequence.end)
+            AT_TRY_ALLOC(at_vector_push(&table->sequences, sequence));
+        sequence.position = opcodes.position;
+    }
+    return NULL;
+}
+
+/*
+ * Every unit that had a copy of an inline function may describe the one copy that the linker kept,
+ * which is the first unit's. Among ranges with one start the last wins, so they go in backwards.
+ */
+static struct at_error *list_sequences(struct at_dwarf_lines *lines)
+{
+    for (size_t i = lines->tables.count; i-- > 0;) {
+        at_vector_for_each (sequence, &lines->tables.items[i].sequences) {
+            AT_TRY_ALLOC(at_address_ranges_add(&lines->ranges, sequence->start, sequence->end,
+                                               lines->sequences.count));
+            AT_TRY_ALLOC(at_vector_push(&lines->sequences, sequence));
+        }
+    }
+    at_address_ranges_sort(&lines->ranges);
+    return NULL;
+}
+
+static struct at_error *make_index(struct at_dwarf_lines *lines)
+{
+    struct at_dwarf_sections *sections = lines->units->sections;
+    struct at_cursor rest = at_dwarf_cursor(sections, AT_DEBUG_LINE, 0);
+    unsigned threads = at_cursor_left(&rest) < BYTES_FOR_THREADS ? 1 : sections->threads;
+    while (at_cursor_left(&rest)) {
+        struct at_line_table table = {.offset = rest.position};
+        if (at_line_program_take(&rest, &table.program))
+            AT_TRY_ALLOC(at_vector_push(&lines->tables, table));
+    }
+    AT_TRY(at_parallel_for(threads, lines->tables.count, skim_table, lines));
+    return list_sequences(lines);
+}
+
+static void need_index(struct at_dwarf_lines *lines)
+{
+    if (!at_once_begin(&lines->indexing))
+        return;
+    struct at_error *error = make_index(lines);
+    if (error) {
+        at_address_ranges_deinit(&lines->ranges);
+        *lines->units->sections->starved = true;
+    }
+    at_error_destroy(error);
+    at_once_end(&lines->indexing);
+}
+
+static const at_line_rows *rows_of(const struct at_dwarf_lines *lines,
+                                   struct at_line_sequence *sequence)
+{
+    if (at_once_begin(&sequence->running)) {
+        const struct at_line_program *program = &sequence->table->program;
+        struct at_cursor opcodes = program->opcodes;
+        at_cursor_seek(&opcodes, sequence->position);
+        if (!at_line_program_run(program, opcodes, &sequence->rows))
+            *lines->units->sections->starved = true;
+        at_once_end(&sequence->running);
+    }
+    return &sequence->rows;
+}
+
+struct at_line_table *at_dwarf_lines_find(struct at_dwarf_lines *lines, uint64_t address,
+                                          struct at_line_position *ret)
+{
+    need_index(lines);
+    *ret = (struct at_line_position){0};
+    const struct at_address_range *range = at_address_ranges_find(&lines->ranges, address);
+    if (!range)
+        return NULL;
+    struct at_line_sequence *sequence = lines->sequences.items[range->value];
+    const at_line_rows *rows = rows_of(lines, sequence);
+    size_t count = at_count_up_to(rows->items, rows->count, sizeof(*rows->items), address);
+    if (count)
+        *ret = rows->items[count - 1].position;
+    return sequence->table;
+}
+
+static const char *unit_folder(struct at_dwarf_lines *lines, const struct at_line_table *table,
+                               const struct at_line_files *files)
+{
+    if (table->program.encoding.version >= 5)
+        return files->folders.count ? files->folders.items[0] : NULL;
+    const struct at_program_owner *owner;
+    if (!at_dwarf_units_of_program(lines->units, table->offset, &owner))
+        return NULL;
+    const struct at_dwarf_unit *unit = &lines->units->list.items[owner->unit];
+    return at_unit_text(unit, unit->comp_dir);
+}
+
+static void append_folder(struct at_buffer *path, const char *folder)
+{
+    if (!folder || !*folder)
+        return;
+    at_buffer_text(path, folder);
+    if (!at_ends_with(folder, "/"))
+        at_buffer_text(path, "/");
+}
+
+/* With a relative root, as -fdebug-prefix-map makes, a folder may already start from above it. */
+static bool lies_under(const char *path, const char *root)
+{
+    return at_starts_with(path, root) && (path[strlen(root)] == '/' || !path[strlen(root)]);
+}
+
+static void join_path(struct at_buffer *path, const char *root, struct at_line_file file)
+{
+    const char *outermost = file.name[0] == '/' || !file.folder ? file.name : file.folder;
+    if (outermost[0] != '/' && root && !lies_under(outermost, root))
+        append_folder(path, root);
+    if (outermost != file.name)
+        append_folder(path, file.folder);
+    at_buffer_text(path, file.name);
+}
+
+static bool name_files(struct at_dwarf_lines *lines, struct at_line_table *table)
+{
+    AT_AUTO(at_line_files_deinit) struct at_line_files files = {0};
+    if (!at_line_files_read(&files, &table->program, lines->units->sections))
+        return false;
+    const char *root = unit_folder(lines, table, &files);
+    AT_AUTO(at_buffer_deinit) struct at_buffer path = {0};
+    at_vector_for_each (file, &files.list) {
+        const char *interned = NULL;
+        if (file->name && *file->name) {
+            path.size = 0;
+            join_path(&path, root, *file);
+            pthread_mutex_lock(&lines->lock);
+            interned = path.failed ? NULL : at_strings_intern(&lines->paths, path.data, path.size);
+            pthread_mutex_unlock(&lines->lock);
+            if (!interned)
+                return false;
+        }
+        if (!at_vector_push(&table->paths, interned))
+            return false;
+    }
+    return true;
+}
+
+const char *at_dwarf_lines_path(struct at_dwarf_lines *lines, struct at_line_table *table,
+                                uint32_t file)
+{
+    if (at_once_begin(&table->naming)) {
+        if (!name_files(lines, table))
+            *lines->units->sections->starved = true;
+        at_once_end(&table->naming);
+    }
+    return file < table->paths.count ? table->paths.items[file] : NULL;
+}

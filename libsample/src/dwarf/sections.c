@@ -1,0 +1,120 @@
+#include "dwarf/sections.h"
+
+#include <libdeflate.h>
+#include <sys/mman.h>
+#include <zstd.h>
+
+#include "support/parallel.h"
+
+/* The most that each format can make of one byte. A header that claims more is damaged. */
+enum {
+    ZLIB_GREATEST_RATIO = 1032,
+    ZSTD_GREATEST_RATIO = 1 << 15,
+};
+
+void at_dwarf_sections_deinit(struct at_dwarf_sections *sections)
+{
+    for (size_t i = 0; i < AT_DEBUG_SECTIONS; i++) {
+        const struct at_dwarf_section *section = &sections->list[i];
+        if (section->compression && section->bytes.size)
+            munmap((void *)section->bytes.data, section->bytes.size);
+    }
+}
+
+struct at_dwarf_section *at_dwarf_section_named(struct at_dwarf_sections *sections,
+                                                const char *suffix)
+{
+    static const char *const names[AT_DEBUG_SECTIONS] = {
+        [AT_DEBUG_INFO] = "info",
+        [AT_DEBUG_STR] = "str",
+        [AT_DEBUG_RNGLISTS] = "rnglists",
+        [AT_DEBUG_RANGES] = "ranges",
+        [AT_DEBUG_ABBREV] = "abbrev",
+        [AT_DEBUG_ADDR] = "addr",
+        [AT_DEBUG_STR_OFFSETS] = "str_offsets",
+        [AT_DEBUG_LINE] = "line",
+        [AT_DEBUG_LINE_STR] = "line_str",
+    };
+    for (size_t i = 0; i < AT_DEBUG_SECTIONS; i++) {
+        if (strcmp(suffix, names[i]) == 0)
+            return &sections->list[i];
+    }
+    return NULL;
+}
+
+static bool decompress(const struct at_dwarf_sections *sections,
+                       const struct at_dwarf_section *section, void *out)
+{
+    struct at_span in = section->stored;
+    if (section->compression == AT_COMPRESSION_ZSTD)
+        return ZSTD_decompress(out, section->size, in.data, in.size) == section->size;
+    struct libdeflate_decompressor *decompressor = libdeflate_alloc_decompressor();
+    if (!decompressor) {
+        *sections->starved = true;
+        return false;
+    }
+    enum libdeflate_result result =
+        libdeflate_zlib_decompress(decompressor, in.data, in.size, out, section->size, NULL);
+    libdeflate_free_decompressor(decompressor);
+    return result == LIBDEFLATE_SUCCESS;
+}
+
+static struct at_span inflate_section(const struct at_dwarf_sections *sections,
+                                      const struct at_dwarf_section *section)
+{
+    uint64_t ratio =
+        section->compression == AT_COMPRESSION_ZSTD ? ZSTD_GREATEST_RATIO : ZLIB_GREATEST_RATIO;
+    if (!section->size || section->size / ratio > section->stored.size)
+        return (struct at_span){0};
+    void *out =
+        mmap(NULL, section->size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (out == MAP_FAILED) {
+        *sections->starved = true;
+        return (struct at_span){0};
+    }
+    /* With small pages, the faults take a good part of the time. */
+    madvise(out, section->size, MADV_HUGEPAGE);
+    if (decompress(sections, section, out))
+        return (struct at_span){out, section->size};
+    munmap(out, section->size);
+    return (struct at_span){0};
+}
+
+static struct at_span bytes_of(struct at_dwarf_sections *sections, size_t index)
+{
+    struct at_dwarf_section *section = &sections->list[index];
+    if (at_once_begin(&section->inflation)) {
+        section->bytes =
+            section->compression ? inflate_section(sections, section) : section->stored;
+        at_once_end(&section->inflation);
+    }
+    return section->bytes;
+}
+
+static struct at_error *inflate_task(void *sections, unsigned worker, size_t index)
+{
+    (void)worker;
+    bytes_of(sections, index);
+    return NULL;
+}
+
+void at_dwarf_sections_inflate(struct at_dwarf_sections *sections)
+{
+    unsigned threads = sections->list[AT_DEBUG_INFO].compression ? sections->threads : 1;
+    at_error_destroy(at_parallel_for(threads, AT_DEBUG_SECTIONS, inflate_task, sections));
+}
+
+struct at_cursor at_dwarf_cursor(struct at_dwarf_sections *sections, enum at_dwarf_section_id id,
+                                 uint64_t offset)
+{
+    struct at_cursor cursor = {bytes_of(sections, id), .swapped = sections->big_endian};
+    at_cursor_seek(&cursor, offset);
+    return cursor;
+}
+
+const char *at_dwarf_string(struct at_dwarf_sections *sections, enum at_dwarf_section_id id,
+                            uint64_t offset)
+{
+    struct at_cursor cursor = at_dwarf_cursor(sections, id, offset);
+    return at_cursor_string(&cursor);
+}
