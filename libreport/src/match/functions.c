@@ -15,7 +15,7 @@ static const double least_lead = 0.1;    /* over the next most similar function 
 
 struct pairer {
     struct at_model *model;
-    struct at_functions *functions;
+    struct at_model_functions *functions;
     struct at_sequence code; /* an element for each function */
 };
 
@@ -25,20 +25,22 @@ static void pairer_deinit(struct pairer *pairer)
 }
 
 /* Returns 0 for a function that the key does not apply to. */
-typedef uint64_t key_function(const struct pairer *pairer, const struct at_function *function);
+typedef uint64_t key_function(const struct pairer *pairer,
+                              const struct at_model_function *function);
 
-static uint64_t by_name(const struct pairer *pairer, const struct at_function *function)
+static uint64_t by_name(const struct pairer *pairer, const struct at_model_function *function)
 {
     (void)pairer;
     return function->name;
 }
 
-static uint64_t by_unique_name(const struct pairer *pairer, const struct at_function *function)
+static uint64_t by_unique_name(const struct pairer *pairer,
+                               const struct at_model_function *function)
 {
     return function->has_namesakes ? 0 : by_name(pairer, function);
 }
 
-static uint64_t by_file(const struct pairer *pairer, const struct at_function *function)
+static uint64_t by_file(const struct pairer *pairer, const struct at_model_function *function)
 {
     (void)pairer;
     return function->file ? at_join_keys(function->name, function->file) : 0;
@@ -46,37 +48,40 @@ static uint64_t by_file(const struct pairer *pairer, const struct at_function *f
 
 /* Overloads share a name and a file. */
 static uint64_t by_file_and_instance(const struct pairer *pairer,
-                                     const struct at_function *function)
+                                     const struct at_model_function *function)
 {
     return function->instance ? at_join_keys(by_file(pairer, function), function->instance) : 0;
 }
 
-static uint64_t signature_of(const struct pairer *pairer, const struct at_function *function)
+static uint64_t signature_of(const struct pairer *pairer, const struct at_model_function *function)
 {
     return pairer->code.elements.items[function - pairer->functions->list.items].signature;
 }
 
 /* So do lambdas, whose linkage names say only in which order they were written. */
-static uint64_t by_file_and_code(const struct pairer *pairer, const struct at_function *function)
+static uint64_t by_file_and_code(const struct pairer *pairer,
+                                 const struct at_model_function *function)
 {
     return function->file ? at_join_keys(by_file(pairer, function), signature_of(pairer, function))
                           : 0;
 }
 
-static uint64_t by_file_and_line(const struct pairer *pairer, const struct at_function *function)
+static uint64_t by_file_and_line(const struct pairer *pairer,
+                                 const struct at_model_function *function)
 {
     return function->file ? at_join_keys(by_file(pairer, function), function->line) : 0;
 }
 
 /* For a function that moved to another file. */
-static uint64_t by_unique_instance(const struct pairer *pairer, const struct at_function *function)
+static uint64_t by_unique_instance(const struct pairer *pairer,
+                                   const struct at_model_function *function)
 {
     (void)pairer;
     return function->has_namesakes || !function->file ? 0 : function->instance;
 }
 
 /* For one whose folder and parameters both changed. */
-static uint64_t by_file_name(const struct pairer *pairer, const struct at_function *function)
+static uint64_t by_file_name(const struct pairer *pairer, const struct at_model_function *function)
 {
     (void)pairer;
     if (function->is_in_other_build || !function->instance || !function->path)
@@ -85,20 +90,22 @@ static uint64_t by_file_name(const struct pairer *pairer, const struct at_functi
     return at_join_keys(function->name, at_hash_bytes(name, strlen(name)));
 }
 
-static uint64_t by_name_and_code(const struct pairer *pairer, const struct at_function *function)
+static uint64_t by_name_and_code(const struct pairer *pairer,
+                                 const struct at_model_function *function)
 {
     return at_join_keys(function->name, signature_of(pairer, function));
 }
 
-static uint64_t by_source(const struct pairer *pairer, const struct at_function *function)
+static uint64_t by_source(const struct pairer *pairer, const struct at_model_function *function)
 {
-    const struct at_functions *sources = &pairer->model->sources;
+    const struct at_model_functions *sources = &pairer->model->sources;
     if (function->source == AT_NO_INDEX || !sources->list.items[function->source].is_paired)
         return 0;
     return at_sets_find(&sources->same, function->source) + 1;
 }
 
-static uint64_t by_source_and_name(const struct pairer *pairer, const struct at_function *function)
+static uint64_t by_source_and_name(const struct pairer *pairer,
+                                   const struct at_model_function *function)
 {
     uint64_t source = by_source(pairer, function);
     return source ? at_join_keys(source, function->name) : 0;
@@ -106,13 +113,13 @@ static uint64_t by_source_and_name(const struct pairer *pairer, const struct at_
 
 /* An instance of a template that both builds have is no partner for another instance. */
 static uint64_t by_source_if_renamed(const struct pairer *pairer,
-                                     const struct at_function *function)
+                                     const struct at_model_function *function)
 {
     return function->is_in_other_build && function->instance ? 0 : by_source(pairer, function);
 }
 
 /* A stripped binary may have a function without naming it. */
-static uint64_t if_renamed(const struct pairer *pairer, const struct at_function *function)
+static uint64_t if_renamed(const struct pairer *pairer, const struct at_model_function *function)
 {
     const struct at_model_build *other = pairer->model->builds[at_other_side(function->side)];
     return !function->is_in_other_build && other->naming == AT_NAMES_ALL;
@@ -122,7 +129,7 @@ static struct at_error *list_unpaired(const struct pairer *pairer, key_function 
                                       at_keyed_list *ret)
 {
     for (uint32_t i = 0; i < pairer->functions->list.count; i++) {
-        const struct at_function *function = &pairer->functions->list.items[i];
+        const struct at_model_function *function = &pairer->functions->list.items[i];
         uint64_t key = function->is_paired ? 0 : key_of(pairer, function);
         AT_TRY_ALLOC(!key || at_vector_push(ret, (struct at_keyed){key, function->side, i}));
     }
@@ -130,7 +137,7 @@ static struct at_error *list_unpaired(const struct pairer *pairer, key_function 
     return NULL;
 }
 
-static void pair(struct at_functions *functions, uint32_t old, uint32_t new)
+static void pair(struct at_model_functions *functions, uint32_t old, uint32_t new)
 {
     at_sets_unite(&functions->same, old, new);
     functions->list.items[old].is_paired = true;
@@ -342,7 +349,7 @@ static struct at_error *pair_aliases(struct at_model *model)
         }
     }
     at_keyed_sort(names.items, names.count);
-    const struct at_function *functions = model->compiled.list.items;
+    const struct at_model_function *functions = model->compiled.list.items;
     at_for_each_bucket (name, names.items, names.count) {
         uint32_t old = name.entries[0].index, new = name.entries[name.count - 1].index;
         if (at_bucket_is_one_to_one(&name) &&

@@ -34,7 +34,7 @@ static struct at_error *add_content(const struct at_model *model, content_list *
     if (content.line == AT_NO_INDEX)
         return NULL;
     struct at_model_line_key key = at_model_line(model, content.line)->key;
-    const struct at_function *source = &model->sources.list.items[key.source];
+    const struct at_model_function *source = &model->sources.list.items[key.source];
     content.function = at_sets_find(&model->sources.same, key.source);
     content.side = source->side;
     content.number = key.number;

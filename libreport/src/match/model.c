@@ -115,8 +115,8 @@ static struct at_error *list_symbols(struct loader *loader, enum at_side side)
 }
 
 /* Adds the function unless it is there. `detail` tells apart those of one name and file. */
-static struct at_error *find_function(struct at_functions *functions, struct at_map *keys,
-                                      const struct at_function *function, uint64_t detail,
+static struct at_error *find_function(struct at_model_functions *functions, struct at_map *keys,
+                                      const struct at_model_function *function, uint64_t detail,
                                       uint32_t *ret)
 {
     struct function_key key = {function->side, function->name, function->file, detail};
@@ -132,7 +132,7 @@ static struct at_error *find_source(struct loader *loader, struct at_model_scope
 {
     struct at_model *model = loader->model;
     const struct at_origin *origin = scope->origin;
-    struct at_function function = {
+    struct at_model_function function = {
         .side = scope->side,
         .text = origin->function,
         .path = file_of(loader, scope),
@@ -143,7 +143,7 @@ static struct at_error *find_source(struct loader *loader, struct at_model_scope
     };
     AT_TRY(
         find_function(&model->sources, &loader->sources, &function, origin->line, &scope->source));
-    struct at_function *source = &model->sources.list.items[scope->source];
+    struct at_model_function *source = &model->sources.list.items[scope->source];
     source->instance = AT_MIN(source->instance, origin->instance);
     if (origin->instance && !source->is_in_other_build)
         source->is_in_other_build =
@@ -205,11 +205,11 @@ static struct at_error *find_compiled(struct loader *loader, struct at_model_sym
     struct at_model *model = loader->model;
     const struct at_outline *outline = symbol->outline;
     enum at_side other = at_other_side(symbol->side);
-    struct at_function function = {.side = symbol->side,
-                                   .text = outline->function,
-                                   .name = outline->name,
-                                   .source = AT_NO_INDEX,
-                                   .has_namesakes = outline->has_namesakes};
+    struct at_model_function function = {.side = symbol->side,
+                                         .text = outline->function,
+                                         .name = outline->name,
+                                         .source = AT_NO_INDEX,
+                                         .has_namesakes = outline->has_namesakes};
     function.is_in_other_build = at_model_has_function(model, other, outline->name);
     at_vector_for_each (alias, &outline->aliases)
         function.is_in_other_build |= at_model_has_function(model, other, *alias);

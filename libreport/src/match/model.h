@@ -14,7 +14,7 @@
 #define AT_NO_INDEX UINT32_MAX
 
 /* A source function or a compiled one. */
-struct at_function {
+struct at_model_function {
     enum at_side side;
     const char *text;  /* its name, for people */
     const char *path;  /* or NULL */
@@ -31,8 +31,8 @@ struct at_function {
     bool is_ambiguous; /* it cannot be told from others of its name */
 };
 
-struct at_functions {
-    AT_VECTOR(struct at_function) list; /* the old ones first */
+struct at_model_functions {
+    AT_VECTOR(struct at_model_function) list; /* the old ones first */
     struct at_sets same;
 };
 
@@ -85,7 +85,7 @@ struct at_model {
     AT_VECTOR(struct at_model_symbol) symbols; /* by side, and then by address */
     AT_VECTOR(struct at_model_scope) scopes;
     AT_VECTOR(struct at_model_node) nodes;
-    struct at_functions sources, compiled;
+    struct at_model_functions sources, compiled;
     struct at_map lines; /* of struct at_model_line */
     struct at_sets same_lines, same_nodes;
 };
@@ -108,8 +108,8 @@ static inline struct at_model_line *at_model_line(const struct at_model *model, 
     return at_map_at(&model->lines, index);
 }
 
-static inline struct at_function *at_compiled_function_of(const struct at_model *model,
-                                                          const struct at_model_node *node)
+static inline struct at_model_function *at_compiled_function_of(const struct at_model *model,
+                                                                const struct at_model_node *node)
 {
     return &model->compiled.list.items[model->symbols.items[node->symbol].compiled];
 }

@@ -48,7 +48,7 @@ static struct at_error *survey_functions(struct at_rebuild *rebuild)
 {
     const struct at_model *model = &rebuild->model;
     for (size_t i = 0; i < model->compiled.list.count; i++) {
-        const struct at_function *function = &model->compiled.list.items[i];
+        const struct at_model_function *function = &model->compiled.list.items[i];
         struct function_set *set = &rebuild->functions[at_sets_find(&model->compiled.same, i)];
         uint64_t key[] = {function->side, function->name};
         AT_TRY_ALLOC(at_map_get(&rebuild->sampled, &key));
@@ -223,7 +223,7 @@ static bool may_be_unsampled(const struct at_rebuild *rebuild, const struct at_m
 }
 
 static enum at_absence absence_of_function(const struct at_model *model,
-                                           const struct at_function *function)
+                                           const struct at_model_function *function)
 {
     /* A stripped binary may have a function without naming it. */
     bool names_all = model->builds[at_other_side(function->side)]->naming == AT_NAMES_ALL;
@@ -234,7 +234,7 @@ static enum at_absence absence_of_function(const struct at_model *model,
 static enum at_absence absence_of(const struct at_rebuild *rebuild,
                                   const struct at_model_node *node)
 {
-    const struct at_function *function = at_compiled_function_of(&rebuild->model, node);
+    const struct at_model_function *function = at_compiled_function_of(&rebuild->model, node);
     if (!function->is_paired && !function_of(rebuild, node)->moved_to.text)
         return absence_of_function(&rebuild->model, function);
     return may_be_unsampled(rebuild, node) ? AT_ABSENT_NOTHING : AT_ABSENT_BRANCH;
@@ -250,7 +250,7 @@ static void find_new_line(const struct at_rebuild *rebuild, const struct at_mode
     if (node->side == AT_OLD && line->is_paired)
         line =
             at_model_line(model, rebuild->new_lines[at_sets_find(&model->same_lines, node->line)]);
-    const struct at_function *source = &model->sources.list.items[line->key.source];
+    const struct at_model_function *source = &model->sources.list.items[line->key.source];
     if (source->side == AT_NEW)
         placement->new_line = line->key.number;
     else if (source->is_paired)
@@ -311,7 +311,7 @@ static int compare_address(const void *address, const void *instruction)
 
 /* A function that the other build, being stripped or missing, cannot name has no name here either.
  */
-static bool can_be_named(const struct at_model *model, const struct at_function *function)
+static bool can_be_named(const struct at_model *model, const struct at_model_function *function)
 {
     enum at_side other = at_other_side(function->side);
     return model->builds[other]->naming >= model->builds[function->side]->naming ||
@@ -323,7 +323,7 @@ struct at_code_placement at_rebuild_place(const struct at_rebuild *rebuild, enum
 {
     const struct at_model *model = &rebuild->model;
     const struct at_model_symbol *symbol = find_symbol(model, side, address);
-    const struct at_function *function =
+    const struct at_model_function *function =
         symbol ? &model->compiled.list.items[symbol->compiled] : NULL;
     if (!function || !can_be_named(model, function))
         return (struct at_code_placement){.pairing = AT_PAIRED_AS_BINARY, .several = true};

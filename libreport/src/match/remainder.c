@@ -62,9 +62,9 @@ static void remainder_deinit(struct remainder *remainder)
 
 static struct at_error *index_callees(struct remainder *remainder)
 {
-    const struct at_functions *functions = &remainder->model->compiled;
+    const struct at_model_functions *functions = &remainder->model->compiled;
     for (size_t i = 0; i < functions->list.count; i++) {
-        const struct at_function *function = &functions->list.items[i];
+        const struct at_model_function *function = &functions->list.items[i];
         uint64_t key = at_join_keys(function->side, at_action_of_call(function->name));
         bool is_taken = at_map_find(&remainder->callees, &key);
         struct callee *callee = at_map_get(&remainder->callees, &key);
@@ -233,7 +233,7 @@ static bool line_decides(const struct at_model *model, const struct at_model_nod
 {
     if (node->line == AT_NO_INDEX)
         return false;
-    const struct at_function *source =
+    const struct at_model_function *source =
         &model->sources.list.items[model->scopes.items[node->scope].source];
     return !source->is_ambiguous;
 }
