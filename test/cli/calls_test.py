@@ -3,6 +3,7 @@ switches, missing code and hardware's own traces. full/stacks_test.py has the pr
 
 import functools
 import re
+import struct
 import unittest
 
 from common import (CROSS, PROGRAMS, START, armtrace, compile_script, cross_compile, decode,
@@ -37,6 +38,7 @@ def interrupt(where, then):
 
 def traced(payload, start="_start", first=b""):
     script = f'mmap pid=7 start=0x400000 size=0x1000 path="{tasks()[0]}"\n'
+    script += "comm pid=7 tid=8 name=app\n"
     script += block(SYNC + trace_on(at(start), el=1) + first + payload)
     return capture(script, units=((0, CONTEXT_IDS | TIMESTAMPS),))
 
@@ -78,6 +80,18 @@ class Exceptions(unittest.TestCase):
         found = folded(path)
         self.assertEqual((found["_start;task_a;wait"], found["task_b;wait"]), (5, 4))
         self.assertFalse([stack for stack in found if "[cut]" in stack])
+
+    def test_the_kernel_switches_threads_and_each_keeps_its_stack(self):
+        def switch(tid):
+            """Linux changes the context id first, and then the stack pointer."""
+            context = struct.pack("<BBI", 0x81, 0xB1, tid)
+            return to("__switch_to") + E + context + E + to("switch_back")
+
+        path = traced(2 * E + to("a_back") + switch(8) + to("a_back") + switch(7)
+                      + to("a_far_back") + E)
+        self.assertEqual(calls(path, "--tid", 7)[3:],
+                         [(2, "__switch_to", "call", 4), (3, "cpu_switch_to", "call", 1)])
+        self.assertEqual(folded(path)["[cut];task_a;__switch_to;cpu_switch_to"], 1)
 
 
 class Gaps(unittest.TestCase):

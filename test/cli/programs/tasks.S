@@ -43,3 +43,14 @@ vector_back:
         nop
         ret
         .size serve, . - serve
+
+        function __switch_to
+        isb
+        bl cpu_switch_to
+switch_back:
+        ret
+        .size __switch_to, . - __switch_to
+
+        function cpu_switch_to
+        ret
+        .size cpu_switch_to, . - cpu_switch_to

@@ -2,10 +2,16 @@
 #include "common.h"
 
 struct Guard {
-    ~Guard() { spin(2); }
+    ~Guard()
+    {
+        spin(2);
+    }
 };
 
-STEP static void fail() { throw 1; }
+STEP static void fail()
+{
+    throw 1;
+}
 
 // The frame that catches is not the innermost, and it throws several times before it returns.
 STEP static void descend(int level)

@@ -111,7 +111,7 @@ function columnsOf({ columns, rows }) {
  * @param {Column} column
  * @param {Row} row
  */
-function sortKey({ name, look, partner, key }, row) {
+function sortKey({ name, look, partner }, row) {
   const value = row[name], other = row[partner ?? ""];
   if (look === "part") return other ? value / other : undefined;
   if (look === "hex") return value?.padStart(18);
