@@ -8,7 +8,7 @@ struct code_field {
         const struct at_site *site;
         uint64_t width;
     } key;
-    struct at_field field;
+    struct at_field_name field;
 };
 
 struct global {
@@ -18,11 +18,11 @@ struct global {
 
 struct global_field {
     struct spot_key {
-        const struct at_type *type;
+        const struct at_data_type *type;
         int64_t offset;
         uint32_t width, in_array;
     } key;
-    struct at_field field;
+    struct at_field_name field;
 };
 
 void at_field_finder_init(struct at_field_finder *finder, struct at_session *session)
@@ -43,12 +43,12 @@ void at_field_finder_deinit(struct at_field_finder *finder)
 }
 
 static struct at_error *get_fields(struct at_session *session, struct at_image *image,
-                                   struct at_fields **ret)
+                                   struct at_field_reader **ret)
 {
     pthread_mutex_lock(&session->lock);
     struct at_image_fields *entry = at_map_get_sized(&session->fields, &image, sizeof(void *));
     if (entry && !entry->fields)
-        entry->fields = at_fields_create(image);
+        entry->fields = at_field_reader_create(image);
     *ret = entry ? entry->fields : NULL;
     pthread_mutex_unlock(&session->lock);
     return *ret ? NULL : at_error_no_memory();
@@ -57,20 +57,20 @@ static struct at_error *get_fields(struct at_session *session, struct at_image *
 void at_session_forget_fields(struct at_session *session)
 {
     at_map_for_each (struct at_image_fields, entry, &session->fields)
-        at_fields_destroy(entry->fields);
+        at_field_reader_destroy(entry->fields);
     at_map_deinit(&session->fields);
 }
 
 static struct at_error *find_by_code(struct at_field_finder *finder,
-                                     const struct at_field_query *query, struct at_field *ret)
+                                     const struct at_field_query *query, struct at_field_name *ret)
 {
     struct code_key key = {query->site, query->width};
     struct code_field *known = at_map_find(&finder->of_code, &key);
     if (!known) {
-        struct at_fields *fields;
+        struct at_field_reader *fields;
         AT_TRY(get_fields(finder->session, query->site->image, &fields));
         AT_TRY_ALLOC(known = at_map_add(&finder->of_code, &key));
-        AT_TRY(at_fields_of_code(fields, query->site->address, query->width, &known->field));
+        AT_TRY(at_field_reader_of_code(fields, query->site->address, query->width, &known->field));
     }
     *ret = known->field;
     return NULL;
@@ -81,17 +81,18 @@ static struct at_error *find_global(struct at_field_finder *finder,
 {
     struct global *known = at_map_find(&finder->globals, &query->variable);
     if (!known) {
-        struct at_fields *fields;
+        struct at_field_reader *fields;
         AT_TRY(get_fields(finder->session, query->data_image, &fields));
         AT_TRY_ALLOC(known = at_map_add(&finder->globals, &query->variable));
-        AT_TRY(at_fields_find_global(fields, query->variable->address, &known->typed));
+        AT_TRY(at_field_reader_find_global(fields, query->variable->address, &known->typed));
     }
     *ret = known->typed;
     return NULL;
 }
 
 static struct at_error *find_by_address(struct at_field_finder *finder,
-                                        const struct at_field_query *query, struct at_field *ret)
+                                        const struct at_field_query *query,
+                                        struct at_field_name *ret)
 {
     struct at_typed_global global;
     AT_TRY(find_global(finder, query, &global));
@@ -104,10 +105,10 @@ static struct at_error *find_by_address(struct at_field_finder *finder,
     struct spot_key key = {spot.type, spot.offset, query->width, spot.in_array};
     struct global_field *known = at_map_find(&finder->of_globals, &key);
     if (!known) {
-        struct at_fields *fields;
+        struct at_field_reader *fields;
         AT_TRY(get_fields(finder->session, query->data_image, &fields));
         AT_TRY_ALLOC(known = at_map_add(&finder->of_globals, &key));
-        AT_TRY(at_fields_of_spot(fields, spot, query->width, &known->field));
+        AT_TRY(at_field_reader_of_spot(fields, spot, query->width, &known->field));
     }
     *ret = known->field;
     return NULL;
@@ -118,14 +119,14 @@ struct at_error *at_field_finder_fill_key(struct at_field_finder *finder,
 {
     if (!query->width)
         return NULL;
-    struct at_field by_address = {0}, by_code = {0};
+    struct at_field_name by_address = {0}, by_code = {0};
     if (query->variable)
         AT_TRY(find_by_address(finder, query, &by_address));
     /* A global array may be an allocator's pool, and then only the code knows what it holds. */
     bool is_decided = by_address.name && !at_ends_with(by_address.name, "[]");
     if (!is_decided && query->site->image)
         AT_TRY(find_by_code(finder, query, &by_code));
-    struct at_field field = by_code.name ? by_code : by_address;
+    struct at_field_name field = by_code.name ? by_code : by_address;
     key->type = field.type;
     key->field = field.name;
     return NULL;

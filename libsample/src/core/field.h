@@ -23,5 +23,5 @@ void at_session_forget_fields(struct at_session *session);
 /* An entry of the session's table of those. */
 struct at_image_fields {
     struct at_image *image;
-    struct at_fields *fields;
+    struct at_field_reader *fields;
 };

@@ -58,7 +58,7 @@ static struct at_term narrowed(struct at_term term)
 }
 
 /* ADR and ADRP. */
-static struct at_term form_address(const struct at_instruction *instruction)
+static struct at_term form_address(const struct at_code_word *instruction)
 {
     uint32_t word = instruction->word;
     uint64_t unit = at_a64_bits(word, 31, 1) ? PAGE_BYTES : 1;
@@ -217,7 +217,7 @@ static bool writes_general_register(uint32_t word)
     return (is_conversion && !is_to_float) || is_lane_move || is_system_read || is_scalable;
 }
 
-void at_state_compute(struct at_state *state, const struct at_instruction *instruction)
+void at_state_compute(struct at_state *state, const struct at_code_word *instruction)
 {
     uint32_t word = instruction->word;
     bool calls = (word & 0xfc000000) == 0x94000000 || (word & 0xfee00000) == 0xd6200000;

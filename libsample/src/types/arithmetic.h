@@ -3,4 +3,4 @@
 
 #include "types/state.h"
 
-void at_state_compute(struct at_state *state, const struct at_instruction *instruction);
+void at_state_compute(struct at_state *state, const struct at_code_word *instruction);

@@ -18,7 +18,7 @@ static bool read_range(struct at_blocks *blocks, struct at_debug *debug, uint64_
     if (end - start > code.size || blocks->instructions.count + count > MOST_INSTRUCTIONS)
         return false;
     for (size_t at = 0; at < count * WORD_BYTES; at += WORD_BYTES) {
-        struct at_instruction instruction = {start + at, at_load32(code.data + at), AT_NO_BLOCK};
+        struct at_code_word instruction = {start + at, at_load32(code.data + at), AT_NO_BLOCK};
         debug->starved |= !at_vector_push(&blocks->instructions, instruction);
     }
     return !debug->starved;
@@ -26,7 +26,7 @@ static bool read_range(struct at_blocks *blocks, struct at_debug *debug, uint64_
 
 static int compare_addresses(const void *left, const void *right)
 {
-    const struct at_instruction *a = left, *b = right;
+    const struct at_code_word *a = left, *b = right;
     return AT_COMPARE(a->address, b->address);
 }
 
@@ -35,11 +35,11 @@ size_t at_blocks_count_below(const struct at_blocks *blocks, uint64_t address)
     if (!address)
         return 0;
     return at_count_up_to(blocks->instructions.items, blocks->instructions.count,
-                          sizeof(struct at_instruction), address - 1);
+                          sizeof(struct at_code_word), address - 1);
 }
 
 /* NULL outside the function. */
-static struct at_instruction *instruction_at(const struct at_blocks *blocks, uint64_t address)
+static struct at_code_word *instruction_at(const struct at_blocks *blocks, uint64_t address)
 {
     size_t index = at_blocks_count_below(blocks, address);
     if (index == blocks->instructions.count || blocks->instructions.items[index].address != address)
@@ -47,8 +47,8 @@ static struct at_instruction *instruction_at(const struct at_blocks *blocks, uin
     return &blocks->instructions.items[index];
 }
 
-static struct at_instruction *target_of(const struct at_blocks *blocks,
-                                        const struct at_instruction *instruction)
+static struct at_code_word *target_of(const struct at_blocks *blocks,
+                                      const struct at_code_word *instruction)
 {
     struct at_a64_instruction branch = at_a64_classify(instruction->word);
     if (branch.type != AT_A64_CONDITIONAL && branch.type != AT_A64_JUMP)
@@ -67,12 +67,12 @@ static bool falls_through(enum at_a64_class type)
 }
 
 /* Until the blocks are numbered, an instruction that starts one has any number but AT_NO_BLOCK. */
-static void mark_starts(struct at_blocks *blocks, struct at_instruction *entry)
+static void mark_starts(struct at_blocks *blocks, struct at_code_word *entry)
 {
     entry->block = 0;
-    const struct at_instruction *previous = NULL;
+    const struct at_code_word *previous = NULL;
     at_vector_for_each (instruction, &blocks->instructions) {
-        struct at_instruction *target = target_of(blocks, instruction);
+        struct at_code_word *target = target_of(blocks, instruction);
         if (target)
             target->block = 0;
         if (!previous || previous->address + WORD_BYTES != instruction->address ||
@@ -85,8 +85,8 @@ static void mark_starts(struct at_blocks *blocks, struct at_instruction *entry)
 static bool cut(struct at_blocks *blocks)
 {
     for (uint32_t i = 0; i < blocks->instructions.count; i++) {
-        struct at_instruction *instruction = &blocks->instructions.items[i];
-        struct at_block block = {i, i, {AT_NO_BLOCK, AT_NO_BLOCK}, .rank = AT_NO_BLOCK};
+        struct at_code_word *instruction = &blocks->instructions.items[i];
+        struct at_basic_block block = {i, i, {AT_NO_BLOCK, AT_NO_BLOCK}, .rank = AT_NO_BLOCK};
         if (instruction->block != AT_NO_BLOCK && !at_vector_push(&blocks->list, block))
             return false;
         instruction->block = (uint32_t)blocks->list.count - 1;
@@ -95,12 +95,12 @@ static bool cut(struct at_blocks *blocks)
     return true;
 }
 
-static void link_block(struct at_blocks *blocks, struct at_block *block)
+static void link_block(struct at_blocks *blocks, struct at_basic_block *block)
 {
-    const struct at_instruction *last = &blocks->instructions.items[block->end - 1];
+    const struct at_code_word *last = &blocks->instructions.items[block->end - 1];
     enum at_a64_class type = at_a64_classify(last->word).type;
-    const struct at_instruction *target = target_of(blocks, last);
-    const struct at_instruction *next = instruction_at(blocks, last->address + WORD_BYTES);
+    const struct at_code_word *target = target_of(blocks, last);
+    const struct at_code_word *next = instruction_at(blocks, last->address + WORD_BYTES);
     if (target)
         block->successors[0] = target->block;
     if (next && falls_through(type)) {
@@ -110,7 +110,7 @@ static void link_block(struct at_blocks *blocks, struct at_block *block)
     block->jumps_indirectly = type == AT_A64_INDIRECT_JUMP;
 }
 
-static bool is_padding(const struct at_blocks *blocks, const struct at_block *block)
+static bool is_padding(const struct at_blocks *blocks, const struct at_basic_block *block)
 {
     for (uint32_t i = block->start; i < block->end; i++) {
         uint32_t word = blocks->instructions.items[i].word;
@@ -123,7 +123,7 @@ static bool is_padding(const struct at_blocks *blocks, const struct at_block *bl
 /* Adds the blocks that a root leads to, each ahead of its successors. `stack` has room for all. */
 static void add_to_order(struct at_blocks *blocks, uint32_t root, uint32_t *stack)
 {
-    struct at_block *list = blocks->list.items;
+    struct at_basic_block *list = blocks->list.items;
     uint32_t *order = blocks->order.items;
     size_t first = blocks->order.count, depth = 0;
     stack[depth++] = root;
@@ -173,14 +173,14 @@ static bool put_in_order(struct at_blocks *blocks)
         return false;
     add_to_order(blocks, blocks->entry, stack);
     for (uint32_t i = 0; i < blocks->list.count; i++) {
-        struct at_block *block = &blocks->list.items[i];
+        struct at_basic_block *block = &blocks->list.items[i];
         block->is_orphan &= block->rank == AT_NO_BLOCK;
         if (block->is_orphan)
             add_to_order(blocks, i, stack);
     }
     /* What is left is a loop that is entered only through a register. */
     for (uint32_t i = 0; i < blocks->list.count; i++) {
-        struct at_block *block = &blocks->list.items[i];
+        struct at_basic_block *block = &blocks->list.items[i];
         if (block->rank == AT_NO_BLOCK && !is_padding(blocks, block)) {
             block->is_orphan = true;
             add_to_order(blocks, i, stack);
@@ -191,7 +191,7 @@ static bool put_in_order(struct at_blocks *blocks)
     return true;
 }
 
-static bool find_blocks(struct at_blocks *blocks, struct at_instruction *entry)
+static bool find_blocks(struct at_blocks *blocks, struct at_code_word *entry)
 {
     mark_starts(blocks, entry);
     if (!cut(blocks))

@@ -3,23 +3,24 @@
 #include "image/internal.h"
 #include "types/flow.h"
 
-struct at_fields {
+struct at_field_reader {
     struct at_image *image;
     struct at_debug debug;  /* zeroed until it is first needed */
     struct at_map followed; /* the functions whose loads and stores are in `spots` */
     struct at_map spots;
 };
 
-struct at_fields *at_fields_create(struct at_image *image)
+struct at_field_reader *at_field_reader_create(struct at_image *image)
 {
-    struct at_fields *fields = malloc(sizeof(*fields));
+    struct at_field_reader *fields = malloc(sizeof(*fields));
     if (fields)
-        *fields = (struct at_fields){image, .followed = AT_MAP_INIT(const void *, const void *),
+        *fields =
+            (struct at_field_reader){image, .followed = AT_MAP_INIT(const void *, const void *),
                                      .spots = AT_MAP_INIT(uint64_t, struct at_known_spot)};
     return fields;
 }
 
-void at_fields_destroy(struct at_fields *fields)
+void at_field_reader_destroy(struct at_field_reader *fields)
 {
     if (!fields)
         return;
@@ -30,7 +31,7 @@ void at_fields_destroy(struct at_fields *fields)
 }
 
 /* Takes the lock, unless the image has no debug information. */
-static bool enter(struct at_fields *fields)
+static bool enter(struct at_field_reader *fields)
 {
     /* Loading takes the lock too, so both the symbols and the DWARF are loaded first. */
     Dwarf *dwarf = at_image_function_count(fields->image) ? at_image_dwarf(fields->image) : NULL;
@@ -42,24 +43,24 @@ static bool enter(struct at_fields *fields)
     return true;
 }
 
-static struct at_error *leave(struct at_fields *fields)
+static struct at_error *leave(struct at_field_reader *fields)
 {
     bool starved = fields->debug.starved;
     pthread_mutex_unlock(&fields->image->lock);
     return starved ? at_error_no_memory() : NULL;
 }
 
-static struct at_field name_spot(struct at_debug *debug, struct at_spot spot, unsigned width)
+static struct at_field_name name_spot(struct at_debug *debug, struct at_spot spot, unsigned width)
 {
     AT_AUTO(at_buffer_deinit) struct at_buffer text = {0};
     if (!at_spot_append_fields(spot, width, &text))
-        return (struct at_field){0};
+        return (struct at_field_name){0};
     const char *name = at_strings_intern(&debug->strings, text.data, text.size);
     debug->starved |= text.failed || !name;
-    return (struct at_field){spot.type->name, name};
+    return (struct at_field_name){spot.type->name, name};
 }
 
-static const struct at_known_spot *find_spot(struct at_fields *fields, uint64_t address)
+static const struct at_known_spot *find_spot(struct at_field_reader *fields, uint64_t address)
 {
     Dwarf_Die function;
     if (!at_debug_function(&fields->debug, address, &function))
@@ -71,10 +72,10 @@ static const struct at_known_spot *find_spot(struct at_fields *fields, uint64_t 
     return at_map_find(&fields->spots, &address);
 }
 
-struct at_error *at_fields_of_code(struct at_fields *fields, uint64_t address, unsigned width,
-                                   struct at_field *ret)
+struct at_error *at_field_reader_of_code(struct at_field_reader *fields, uint64_t address,
+                                         unsigned width, struct at_field_name *ret)
 {
-    *ret = (struct at_field){0};
+    *ret = (struct at_field_name){0};
     if (!enter(fields))
         return NULL;
     const struct at_known_spot *known = find_spot(fields, address);
@@ -83,8 +84,8 @@ struct at_error *at_fields_of_code(struct at_fields *fields, uint64_t address, u
     return leave(fields);
 }
 
-struct at_error *at_fields_find_global(struct at_fields *fields, uint64_t address,
-                                       struct at_typed_global *ret)
+struct at_error *at_field_reader_find_global(struct at_field_reader *fields, uint64_t address,
+                                             struct at_typed_global *ret)
 {
     *ret = (struct at_typed_global){0};
     if (!enter(fields))
@@ -97,10 +98,10 @@ struct at_error *at_fields_find_global(struct at_fields *fields, uint64_t addres
     return leave(fields);
 }
 
-struct at_error *at_fields_of_spot(struct at_fields *fields, struct at_spot spot, unsigned width,
-                                   struct at_field *ret)
+struct at_error *at_field_reader_of_spot(struct at_field_reader *fields, struct at_spot spot,
+                                         unsigned width, struct at_field_name *ret)
 {
-    *ret = (struct at_field){0};
+    *ret = (struct at_field_name){0};
     if (!enter(fields))
         return NULL;
     *ret = name_spot(&fields->debug, spot, width);

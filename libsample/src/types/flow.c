@@ -53,7 +53,7 @@ static struct at_term load(const struct flow *flow, const struct at_state *state
     if (address.origin == AT_FROM_FRAME && !address.stride)
         saved = at_state_reload(state, address.offset);
     struct at_spot spot = at_objects_find(&flow->objects, state, pc, address);
-    const struct at_type *target =
+    const struct at_data_type *target =
         spot.type ? at_type_target_at(flow->objects.debug, spot.type, spot.offset) : NULL;
     return target ? at_term_refine(saved, at_term_pointer(target)) : saved;
 }
@@ -112,11 +112,11 @@ static void run_access(struct flow *flow, struct at_state *state, uint64_t pc,
 
 static struct at_state run_block(struct flow *flow, uint32_t number)
 {
-    const struct at_block *block = &flow->blocks.list.items[number];
+    const struct at_basic_block *block = &flow->blocks.list.items[number];
     struct at_state state = flow->entries[number].state;
     at_state_start_block(&state);
     for (uint32_t i = block->start; i < block->end; i++) {
-        const struct at_instruction *instruction = &flow->blocks.instructions.items[i];
+        const struct at_code_word *instruction = &flow->blocks.instructions.items[i];
         at_variables_refine(&flow->variables, i, state.registers);
         struct at_operands operands;
         if (at_operands_decode(instruction->word, &operands))
@@ -137,13 +137,14 @@ static void reach(struct entry *entry, const struct at_state *state, bool closes
         *entry = (struct entry){*state, .is_reached = true, .has_changed = true};
 }
 
-static void pass_on(struct flow *flow, const struct at_block *block, const struct at_state *state)
+static void pass_on(struct flow *flow, const struct at_basic_block *block,
+                    const struct at_state *state)
 {
     for (size_t i = 0; i < AT_COUNT(block->successors); i++) {
         uint32_t number = block->successors[i];
         if (number == AT_NO_BLOCK)
             continue;
-        const struct at_block *next = &flow->blocks.list.items[number];
+        const struct at_basic_block *next = &flow->blocks.list.items[number];
         reach(&flow->entries[number], state,
               next->root == block->root && next->rank <= block->rank);
     }
@@ -155,7 +156,7 @@ static void pass_on(struct flow *flow, const struct at_block *block, const struc
 static void pass_on_indirectly(struct flow *flow)
 {
     for (size_t i = 0; i < flow->blocks.list.count; i++) {
-        const struct at_block *block = &flow->blocks.list.items[i];
+        const struct at_basic_block *block = &flow->blocks.list.items[i];
         if (block->is_orphan || block->follows_call)
             reach(&flow->entries[i], &flow->indirect.state, false);
     }

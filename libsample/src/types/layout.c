@@ -10,7 +10,7 @@ static bool member_holds(const struct at_member *member, int64_t offset)
     return offset >= member->offset && offset - member->offset < member->size;
 }
 
-bool at_type_holds(const struct at_type *type, int64_t offset)
+bool at_type_holds(const struct at_data_type *type, int64_t offset)
 {
     if (offset >= 0 && offset < type->size)
         return true;
@@ -21,7 +21,7 @@ bool at_type_holds(const struct at_type *type, int64_t offset)
 }
 
 /* Whether the byte at an offset is more than padding. */
-static bool has_data_at(const struct at_type *type, int64_t offset)
+static bool has_data_at(const struct at_data_type *type, int64_t offset)
 {
     if (type->element)
         return has_data_at(type->element, offset % type->element->size);
@@ -38,7 +38,7 @@ static bool member_has_data_at(const struct at_member *member, int64_t offset)
 }
 
 /* NULL for padding, and where members overlap, as those of a union do. */
-static const struct at_member *sole_member_at(const struct at_type *type, int64_t offset)
+static const struct at_member *sole_member_at(const struct at_data_type *type, int64_t offset)
 {
     const struct at_member *found = NULL;
     at_type_for_each_member (member, type) {
@@ -52,7 +52,7 @@ static const struct at_member *sole_member_at(const struct at_type *type, int64_
 }
 
 /* C's way to derive one struct from another is to repeat its members. */
-static bool starts_with_members(const struct at_type *type, const struct at_type *header)
+static bool starts_with_members(const struct at_data_type *type, const struct at_data_type *header)
 {
     if (!at_type_has_members(header) || header->member_count >= type->member_count)
         return false;
@@ -64,7 +64,8 @@ static bool starts_with_members(const struct at_type *type, const struct at_type
     return true;
 }
 
-bool at_type_contains(const struct at_type *outer, int64_t offset, const struct at_type *inner)
+bool at_type_contains(const struct at_data_type *outer, int64_t offset,
+                      const struct at_data_type *inner)
 {
     if (offset == 0 && (at_type_equals(outer, inner) || starts_with_members(outer, inner)))
         return true;
@@ -78,16 +79,16 @@ bool at_type_contains(const struct at_type *outer, int64_t offset, const struct 
     return false;
 }
 
-static bool is_near_start(const struct at_type *array, int64_t offset)
+static bool is_near_start(const struct at_data_type *array, int64_t offset)
 {
     int64_t index = offset / array->element->size;
     int64_t length = array->size / array->element->size;
     return index < NEAR_ELEMENTS && (length <= 1 || 2 * index < length);
 }
 
-bool at_type_is_indexed(const struct at_type *type, int64_t offset, int64_t stride)
+bool at_type_is_indexed(const struct at_data_type *type, int64_t offset, int64_t stride)
 {
-    const struct at_type *element = type->element;
+    const struct at_data_type *element = type->element;
     if (element) {
         if (!is_near_start(type, offset))
             return false;
@@ -98,23 +99,23 @@ bool at_type_is_indexed(const struct at_type *type, int64_t offset, int64_t stri
     return member && at_type_is_indexed(member->type, offset - member->offset, stride);
 }
 
-const struct at_type *at_type_target_at(struct at_debug *debug, const struct at_type *type,
-                                        int64_t offset)
+const struct at_data_type *at_type_target_at(struct at_debug *debug,
+                                             const struct at_data_type *type, int64_t offset)
 {
     if (type->kind == AT_POINTER_TYPE && offset == 0) {
         Dwarf_Die pointer = type->die;
-        const struct at_type *target = at_type_of(debug, &pointer);
-        const struct at_type *object = target->element ?: target;
+        const struct at_data_type *target = at_type_of(debug, &pointer);
+        const struct at_data_type *object = target->element ?: target;
         bool can_lead_to_field = at_type_has_members(object) || object->kind == AT_POINTER_TYPE;
         return can_lead_to_field ? object : NULL;
     }
     if (type->element)
         return at_type_target_at(debug, type->element, offset % type->element->size);
-    const struct at_type *agreed = NULL;
+    const struct at_data_type *agreed = NULL;
     at_type_for_each_member (member, type) {
         if (!member_has_data_at(member, offset))
             continue;
-        const struct at_type *target =
+        const struct at_data_type *target =
             at_type_target_at(debug, member->type, offset - member->offset);
         if (!target || (agreed && !at_type_equals(agreed, target)))
             return NULL;
@@ -125,7 +126,7 @@ const struct at_type *at_type_target_at(struct at_debug *debug, const struct at_
 
 struct at_spot at_spot_simplify(struct at_spot spot, int64_t width)
 {
-    const struct at_type *type = spot.type;
+    const struct at_data_type *type = spot.type;
     int64_t offset = spot.offset;
     while (type) {
         if (type->element) {
@@ -175,11 +176,11 @@ static void list_path(struct listing *listing, const struct path *path)
 }
 
 static void list_members(struct listing *listing, const struct path *path,
-                         const struct at_type *type, int64_t start, int64_t end);
+                         const struct at_data_type *type, int64_t start, int64_t end);
 
 /* The bytes may run on into the next element. */
 static void list_elements(struct listing *listing, const struct path *path,
-                          const struct at_type *element, int64_t start, int64_t width)
+                          const struct at_data_type *element, int64_t start, int64_t width)
 {
     if (width >= element->size) {
         list_members(listing, path, element, 0, element->size);
@@ -195,7 +196,7 @@ static void list_elements(struct listing *listing, const struct path *path,
 static void list_member(struct listing *listing, const struct path *outer,
                         const struct at_member *member, int64_t start, int64_t end)
 {
-    const struct at_type *type = member->type, *element = type->element;
+    const struct at_data_type *type = member->type, *element = type->element;
     struct path path = {outer, member->name}, indexed = {&path, NULL};
     bool is_whole = start == 0 && end == member->size;
     /* Nothing tells which member of a union the code meant. */
@@ -213,7 +214,7 @@ static void list_member(struct listing *listing, const struct path *outer,
 }
 
 static void list_members(struct listing *listing, const struct path *path,
-                         const struct at_type *type, int64_t start, int64_t end)
+                         const struct at_data_type *type, int64_t start, int64_t end)
 {
     size_t size_before = listing->out->size;
     at_type_for_each_member (member, type) {

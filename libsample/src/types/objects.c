@@ -2,7 +2,7 @@
 
 #include "image/internal.h"
 
-static bool is_array_element(const struct at_objects *objects, const struct at_type *type)
+static bool is_array_element(const struct at_objects *objects, const struct at_data_type *type)
 {
     at_vector_for_each (element, &objects->arrays) {
         if (at_type_equals(*element, type))
@@ -40,7 +40,7 @@ void at_objects_note_state(struct at_objects *objects, const struct at_state *st
     }
 }
 
-static struct at_spot find_inside(const struct at_type *type, int64_t offset, int64_t stride)
+static struct at_spot find_inside(const struct at_data_type *type, int64_t offset, int64_t stride)
 {
     if (!at_type_holds(type, offset) || (stride && !at_type_is_indexed(type, offset, stride)))
         return (struct at_spot){0};
@@ -49,7 +49,7 @@ static struct at_spot find_inside(const struct at_type *type, int64_t offset, in
 
 static struct at_spot find_by_pointer(const struct at_objects *objects, struct at_term address)
 {
-    const struct at_type *type = address.type;
+    const struct at_data_type *type = address.type;
     struct at_spot spot = find_inside(type, address.offset, address.stride);
     if (spot.type || !steps_over_objects(address))
         return spot;
@@ -92,7 +92,7 @@ static bool offset_in_local(const struct at_objects *objects, const struct at_st
 static struct at_spot find_local(const struct at_objects *objects, const struct at_state *state,
                                  uint64_t pc, struct at_term address)
 {
-    const struct at_type *type = NULL;
+    const struct at_data_type *type = NULL;
     int64_t offset = 0, other;
     bool is_in_scope = false;
     at_vector_for_each (local, &objects->variables->locals) {

@@ -9,7 +9,7 @@ struct at_objects {
     const struct at_variables *variables;
     int64_t lowest_sp;      /* as an offset from SP on entry */
     int64_t lowest_exposed; /* of the stack's addresses that other registers were given */
-    AT_VECTOR(const struct at_type *) arrays; /* the types of which it steps through arrays */
+    AT_VECTOR(const struct at_data_type *) arrays; /* the types of which it steps through arrays */
 };
 
 /* Learns from an address that a load or store uses. */

@@ -25,7 +25,7 @@ struct at_term at_term_constant(int64_t number)
     return bounded((struct at_term){.offset = number});
 }
 
-struct at_term at_term_pointer(const struct at_type *type)
+struct at_term at_term_pointer(const struct at_data_type *type)
 {
     return type ? (struct at_term){AT_FROM_OBJECT, .type = type} : AT_ANY_TERM;
 }

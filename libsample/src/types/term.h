@@ -3,7 +3,7 @@
 
 #include "types/layout.h"
 
-enum at_origin {
+enum at_term_origin {
     AT_FROM_ZERO,   /* a plain number, or anything at all if the stride is 1 */
     AT_FROM_OBJECT, /* the start of some object of `type` */
     AT_FROM_IMAGE,  /* where the image was loaded, so the offset is an address in its file */
@@ -11,9 +11,9 @@ enum at_origin {
 };
 
 struct at_term {
-    enum at_origin origin;
+    enum at_term_origin origin;
     uint32_t unknown; /* terms of one block that share this, unless it is 0, have the same n */
-    const struct at_type *type;
+    const struct at_data_type *type;
     int64_t offset, stride; /* both smaller than AT_UNBOUNDED, and either may be negative */
 };
 
@@ -22,7 +22,7 @@ struct at_term {
 struct at_term at_term_constant(int64_t number);
 
 /* A pointer to the start of an object. A NULL type gives AT_ANY_TERM. */
-struct at_term at_term_pointer(const struct at_type *type);
+struct at_term at_term_pointer(const struct at_data_type *type);
 
 static inline bool at_term_is_constant(struct at_term term)
 {

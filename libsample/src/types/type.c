@@ -6,10 +6,10 @@
 #include "support/buffer.h"
 #include "support/text.h"
 
-static const struct at_type unknown_type = {.kind = AT_SCALAR_TYPE};
+static const struct at_data_type unknown_type = {.kind = AT_SCALAR_TYPE};
 
-static const struct at_type *read_referenced(struct at_debug *debug, Dwarf_Die *die,
-                                             unsigned depth);
+static const struct at_data_type *read_referenced(struct at_debug *debug, Dwarf_Die *die,
+                                                  unsigned depth);
 
 /* False unless the attribute is a constant that could be a size or an offset. */
 static bool read_number(Dwarf_Die *die, unsigned name, int64_t *ret)
@@ -28,9 +28,9 @@ static bool follow(Dwarf_Die *die, unsigned name, Dwarf_Die *ret)
     return dwarf_formref_die(dwarf_attr_integrate(die, name, &attribute), ret);
 }
 
-static const struct at_type *keep(struct at_debug *debug, struct at_type type)
+static const struct at_data_type *keep(struct at_debug *debug, struct at_data_type type)
 {
-    struct at_type *kept = at_arena_alloc(&debug->arena, sizeof(*kept));
+    struct at_data_type *kept = at_arena_alloc(&debug->arena, sizeof(*kept));
     if (!kept) {
         debug->starved = true;
         return &unknown_type;
@@ -125,7 +125,7 @@ static bool read_member(struct at_debug *debug, Dwarf_Die *die, unsigned depth,
     bool is_static = dwarf_hasattr(die, DW_AT_declaration);
     if ((tag != DW_TAG_member && tag != DW_TAG_inheritance) || is_static)
         return false;
-    const struct at_type *type = read_referenced(debug, die, depth);
+    const struct at_data_type *type = read_referenced(debug, die, depth);
     *ret = (struct at_member){dwarf_diename(die), type, .size = type->size};
     /* GCC and clang each add the class's name to this one in their own way. */
     if (ret->name && at_starts_with(ret->name, "_vptr") && dwarf_hasattr(die, DW_AT_artificial))
@@ -135,12 +135,12 @@ static bool read_member(struct at_debug *debug, Dwarf_Die *die, unsigned depth,
     return !is_empty_class && can_be_named && place_member(die, ret);
 }
 
-static void fill_in_sizes(const struct at_type *type, struct at_member *members, size_t count)
+static void fill_in_sizes(const struct at_data_type *type, struct at_member *members, size_t count)
 {
     for (size_t i = 0; i < count; i++) {
         struct at_member *member = &members[i];
         bool is_last = i + 1 == count;
-        const struct at_type *element = member->type->element;
+        const struct at_data_type *element = member->type->element;
         /* Older code declares a flexible array with one element. */
         if (element && is_last && type->kind == AT_STRUCT_TYPE && member->size <= element->size)
             member->size = AT_UNBOUNDED;
@@ -152,10 +152,10 @@ static void fill_in_sizes(const struct at_type *type, struct at_member *members,
     }
 }
 
-static const struct at_type *read_class(struct at_debug *debug, Dwarf_Die *die, unsigned depth)
+static const struct at_data_type *read_class(struct at_debug *debug, Dwarf_Die *die, unsigned depth)
 {
     bool is_union = dwarf_tag(die) == DW_TAG_union_type;
-    struct at_type type = {.kind = is_union ? AT_UNION_TYPE : AT_STRUCT_TYPE};
+    struct at_data_type type = {.kind = is_union ? AT_UNION_TYPE : AT_STRUCT_TYPE};
     if (!read_number(die, DW_AT_byte_size, &type.size) || !type.size)
         return &unknown_type;
     type.name = read_name(debug, die);
@@ -190,9 +190,9 @@ static int64_t read_length(Dwarf_Die *subrange)
 }
 
 /* An array of several dimensions is read as one long one. */
-static const struct at_type *read_array(struct at_debug *debug, Dwarf_Die *die, unsigned depth)
+static const struct at_data_type *read_array(struct at_debug *debug, Dwarf_Die *die, unsigned depth)
 {
-    const struct at_type *element = read_referenced(debug, die, depth);
+    const struct at_data_type *element = read_referenced(debug, die, depth);
     if (!element->size)
         return &unknown_type;
     int64_t size = element->size;
@@ -201,24 +201,25 @@ static const struct at_type *read_array(struct at_debug *debug, Dwarf_Die *die, 
             return &unknown_type;
     }
     return keep(debug,
-                (struct at_type){AT_ARRAY_TYPE, size, .element = element->element ?: element});
+                (struct at_data_type){AT_ARRAY_TYPE, size, .element = element->element ?: element});
 }
 
 /* A struct without a tag goes by the name of its typedef. */
-static const struct at_type *read_typedef(struct at_debug *debug, Dwarf_Die *die, unsigned depth)
+static const struct at_data_type *read_typedef(struct at_debug *debug, Dwarf_Die *die,
+                                               unsigned depth)
 {
-    const struct at_type *target = read_referenced(debug, die, depth);
+    const struct at_data_type *target = read_referenced(debug, die, depth);
     if (!target->is_anonymous)
         return target;
-    struct at_type named = *target;
+    struct at_data_type named = *target;
     named.name = read_name(debug, die);
     named.is_anonymous = false;
     return keep(debug, named);
 }
 
-static const struct at_type *read_type(struct at_debug *debug, Dwarf_Die *die, unsigned depth)
+static const struct at_data_type *read_type(struct at_debug *debug, Dwarf_Die *die, unsigned depth)
 {
-    struct at_type scalar = {.kind = AT_SCALAR_TYPE};
+    struct at_data_type scalar = {.kind = AT_SCALAR_TYPE};
     switch (dwarf_tag(die)) {
     case DW_TAG_structure_type:
     case DW_TAG_class_type:
@@ -236,14 +237,15 @@ static const struct at_type *read_type(struct at_debug *debug, Dwarf_Die *die, u
     case DW_TAG_pointer_type:
     case DW_TAG_reference_type:
     case DW_TAG_rvalue_reference_type:
-        return keep(debug, (struct at_type){AT_POINTER_TYPE, AT_POINTER_BYTES, .die = *die});
+        return keep(debug, (struct at_data_type){AT_POINTER_TYPE, AT_POINTER_BYTES, .die = *die});
     default:
         read_number(die, DW_AT_byte_size, &scalar.size);
         return keep(debug, scalar);
     }
 }
 
-static const struct at_type *read_referenced(struct at_debug *debug, Dwarf_Die *die, unsigned depth)
+static const struct at_data_type *read_referenced(struct at_debug *debug, Dwarf_Die *die,
+                                                  unsigned depth)
 {
     Dwarf_Die target, definition;
     if (depth > AT_DEEPEST_NESTING || !follow(die, DW_AT_type, &target))
@@ -257,18 +259,18 @@ static const struct at_type *read_referenced(struct at_debug *debug, Dwarf_Die *
     /* A damaged type that contains itself finds this. */
     known->type = &unknown_type;
     size_t index = at_map_index(&debug->types, known);
-    const struct at_type *type = read_type(debug, &target, depth + 1);
+    const struct at_data_type *type = read_type(debug, &target, depth + 1);
     known = at_map_at(&debug->types, index);
     known->type = type;
     return type;
 }
 
-const struct at_type *at_type_of(struct at_debug *debug, Dwarf_Die *die)
+const struct at_data_type *at_type_of(struct at_debug *debug, Dwarf_Die *die)
 {
     return read_referenced(debug, die, 0);
 }
 
-bool at_type_equals(const struct at_type *a, const struct at_type *b)
+bool at_type_equals(const struct at_data_type *a, const struct at_data_type *b)
 {
     if (a->kind != b->kind || a->size != b->size)
         return false;

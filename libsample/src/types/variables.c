@@ -61,7 +61,7 @@ static void add_pointer(const struct reader *reader, struct at_local found, stru
 }
 
 /* The register is `distance` bytes short of an object of this type. */
-static struct at_term pointer_before(const struct at_type *type, int64_t distance)
+static struct at_term pointer_before(const struct at_data_type *type, int64_t distance)
 {
     return at_term_add(at_term_pointer(type), at_term_constant(-distance));
 }
@@ -85,7 +85,7 @@ static void add_piece(const struct reader *reader, struct at_local found)
             add_pointer(reader, found, pointer_before(found.type, piece->displacement));
     } else if (piece->place == AT_PIECE_COMPUTED && piece->base < AT_STACK_POINTER &&
                piece->size == AT_POINTER_BYTES) {
-        const struct at_type *target =
+        const struct at_data_type *target =
             at_type_target_at(reader->debug, found.type, (int64_t)piece->offset);
         add_pointer(reader, found, pointer_before(target, piece->displacement));
     }

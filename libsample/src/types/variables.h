@@ -14,7 +14,7 @@ enum {
 /* A variable on the stack, or a piece of one, while some instructions run. */
 struct at_local {
     uint64_t start, end; /* their addresses */
-    const struct at_type *type;
+    const struct at_data_type *type;
     struct at_piece piece; /* whose base is AT_FRAME_BASE only if that is SP on entry */
 };
 
