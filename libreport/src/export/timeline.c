@@ -16,7 +16,7 @@ struct lane {
     uint64_t clock; /* of its last event */
 
     /* An exception that has just been entered. It is a gap unless its handler comes next. */
-    const struct at_function *exception;
+    const struct at_callee *exception;
     uint64_t exception_time;
 };
 
@@ -55,7 +55,7 @@ static struct at_error *write_edge(struct timeline *timeline, struct lane *lane,
 
 /* `exception` is what the gap began with, or NULL. */
 static struct at_error *write_gap(struct timeline *timeline, struct lane *lane,
-                                  const struct at_function *exception, struct at_window times)
+                                  const struct at_callee *exception, struct at_window times)
 {
     struct at_events *events = &timeline->events;
     char text[AT_EXCEPTION_TEXT];
@@ -74,7 +74,7 @@ static struct at_error *write_gap(struct timeline *timeline, struct lane *lane,
 static struct at_error *write_event(struct timeline *timeline, struct lane *lane,
                                     const struct at_call_event *event, uint64_t time)
 {
-    const struct at_function *exception = AT_TAKE(lane->exception);
+    const struct at_callee *exception = AT_TAKE(lane->exception);
     if (exception && event->type == AT_CALL_LEAVE)
         return write_gap(timeline, lane, exception, (struct at_window){lane->exception_time, time});
     if (exception)

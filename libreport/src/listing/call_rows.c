@@ -99,7 +99,7 @@ static struct at_value get_dso(const struct at_cell_ref *cell)
 
 static struct at_value get_exception(const struct at_cell_ref *cell)
 {
-    const struct at_function *function = row_of(cell)->function;
+    const struct at_callee *function = row_of(cell)->function;
     char *text = at_buffer_reserve(cell->scratch, AT_EXCEPTION_TEXT);
     if (!function->is_exception || !text)
         return AT_UNKNOWN;

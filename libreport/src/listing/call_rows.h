@@ -22,7 +22,7 @@ struct at_call_outcome {
 struct at_call_row {
     uint64_t number; /* from 1 */
     struct at_call_thread thread;
-    const struct at_function *function; /* NULL for a gap */
+    const struct at_callee *function; /* NULL for a gap */
     size_t depth;
     uint64_t address;
     enum at_entry entry;

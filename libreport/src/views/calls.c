@@ -195,7 +195,7 @@ static void collector_deinit(struct collector *collector)
 static struct at_error *find_row(struct collector *collector, const struct at_call_node *node,
                                  size_t *ret)
 {
-    const struct at_function *function = node->key.function;
+    const struct at_callee *function = node->key.function;
     if (!at_filter_keeps_function(collector->filter, function))
         return NULL;
     const struct at_who *who = &at_call_tree_root(&collector->tree, node)->who;

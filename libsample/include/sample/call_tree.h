@@ -25,7 +25,7 @@ static inline bool at_call_is_longer(const struct at_longest_call *a,
 /* A stack is a function on top of a shorter stack. Its id is its index plus one. */
 struct at_call_node {
     struct at_call_node_key {
-        const struct at_function *function;
+        const struct at_callee *function;
         uint32_t caller; /* an id, which is less than its own; 0 for an outermost frame */
         uint32_t root;   /* an index into the tree's */
     } key;

@@ -27,7 +27,7 @@ static inline void at_cost_add(struct at_cost *sum, struct at_cost part)
 bool at_session_times_in_ticks(const struct at_session *session);
 
 /* What a frame runs: a function, code without a name, or an exception. */
-struct at_function {
+struct at_callee {
     const char *label;   /* its name, or one in brackets such as "[libc.so.6]" or "[irq]" */
     struct at_site site; /* of its start; an exception has none */
     bool is_exception;
@@ -35,7 +35,7 @@ struct at_function {
 };
 
 /* Applies the filters on dso and symbol. An exception goes by its label. */
-bool at_filter_keeps_function(const struct at_filter *filter, const struct at_function *function);
+bool at_filter_keeps_function(const struct at_filter *filter, const struct at_callee *function);
 
 /* Which figures are known. */
 enum at_measure {
@@ -70,9 +70,9 @@ enum at_call_event_type {
 struct at_call_event {
     enum at_call_event_type type;
     const struct at_call_thread *thread;
-    const struct at_function *function; /* NULL for a gap */
-    size_t depth;                       /* the number of frames beneath */
-    bool is_cut;                        /* the outermost frame has callers that are unknown */
+    const struct at_callee *function; /* NULL for a gap */
+    size_t depth;                     /* the number of frames beneath */
+    bool is_cut;                      /* the outermost frame has callers that are unknown */
     uint64_t *mark;       /* the listener's own: 0 for a new frame, and kept until the call ends */
     uint64_t caller_mark; /* that of the frame beneath, if there is one */
 

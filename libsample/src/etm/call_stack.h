@@ -50,7 +50,7 @@ void at_call_stack_deinit(struct at_call_stack *stack);
 
 /* What all threads of a pass share. */
 struct at_call_model {
-    struct at_functions *functions;
+    struct at_function_table *functions;
     struct at_hindsight *hindsight;
     bool is_survey; /* it writes the hindsight, which other passes read */
     struct at_call_listener listener;

@@ -216,7 +216,7 @@ static struct at_error *rejoin(struct at_call_lane *lane, const struct at_point 
 /* The path has reached a point, which settles the branch before. */
 static struct at_error *arrive(struct at_call_lane *lane, struct at_point to)
 {
-    AT_TRY(at_functions_find(lane->tracker->model.functions, &to));
+    AT_TRY(at_function_table_find(lane->tracker->model.functions, &to));
     if (lane->is_steady) {
         at_call_lane_charge(lane);
         return at_unwind_branch(&lane->thread->owner, &to);
@@ -305,7 +305,7 @@ static struct at_error *take_exception(struct at_call_lane *lane, const struct a
     if (at_exception_is_fault(kind) && back.address && back.address == event->exception.address)
         back.call = at_cpu_state_place(lane->state, back.address);
     struct at_point exception = {0};
-    AT_TRY(at_functions_of_exception(thread->model->functions, kind, &exception.function));
+    AT_TRY(at_function_table_of_exception(thread->model->functions, kind, &exception.function));
     AT_TRY(at_stack_push(thread, &exception, back, true));
     thread->branch.kind = AT_KIND_EXCEPTION;
     lane->thread->is_lost =

@@ -11,7 +11,7 @@
 
 struct at_call_survey {
     struct at_session *session;
-    struct at_functions functions;
+    struct at_function_table functions;
     struct at_hindsight hindsight;
 };
 

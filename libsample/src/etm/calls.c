@@ -180,7 +180,7 @@ struct at_error *at_call_survey_create(struct at_session *session, struct at_cal
     AT_AUTO(at_call_survey_destroyp) struct at_call_survey *survey = malloc(sizeof(*survey));
     AT_TRY_ALLOC(survey);
     survey->session = session;
-    at_functions_init(&survey->functions, session);
+    at_function_table_init(&survey->functions, session);
     at_hindsight_init(&survey->hindsight);
 
     AT_AUTO(call_pass_deinit) struct call_pass pass = {0};
@@ -196,7 +196,7 @@ void at_call_survey_destroy(struct at_call_survey *survey)
     if (!survey)
         return;
     at_hindsight_deinit(&survey->hindsight);
-    at_functions_deinit(&survey->functions);
+    at_function_table_deinit(&survey->functions);
     free(survey);
 }
 

@@ -10,14 +10,14 @@ struct table_entry {
     struct at_unwind_table table;
 };
 
-void at_functions_init(struct at_functions *functions, struct at_session *session)
+void at_function_table_init(struct at_function_table *functions, struct at_session *session)
 {
     struct at_map empty = AT_MAP_INIT(struct at_function_key, struct at_function_entry);
-    *functions = (struct at_functions){session, empty, empty, empty,
-                                       .tables = AT_MAP_INIT(uint64_t, struct table_entry)};
+    *functions = (struct at_function_table){session, empty, empty, empty,
+                                            .tables = AT_MAP_INIT(uint64_t, struct table_entry)};
 }
 
-void at_functions_deinit(struct at_functions *functions)
+void at_function_table_deinit(struct at_function_table *functions)
 {
     at_map_for_each (struct table_entry, entry, &functions->tables)
         at_unwind_table_deinit(&entry->table);
@@ -28,8 +28,8 @@ void at_functions_deinit(struct at_functions *functions)
     at_arena_deinit(&functions->arena);
 }
 
-struct at_error *at_functions_unwind_table(struct at_functions *functions, uint32_t binary,
-                                           const struct at_unwind_table **ret)
+struct at_error *at_function_table_unwind_table(struct at_function_table *functions,
+                                                uint32_t binary, const struct at_unwind_table **ret)
 {
     uint64_t key = binary;
     struct table_entry *entry = at_map_get(&functions->tables, &key);
@@ -76,7 +76,7 @@ static enum at_function_role role_of(const char *linkage_name)
     return AT_FUNCTION_PLAIN;
 }
 
-bool at_filter_keeps_function(const struct at_filter *filter, const struct at_function *function)
+bool at_filter_keeps_function(const struct at_filter *filter, const struct at_callee *function)
 {
     struct at_site site = function->site;
     struct at_symbol symbol = {.name = function->label, .linkage_name = function->label};
@@ -85,7 +85,7 @@ bool at_filter_keeps_function(const struct at_filter *filter, const struct at_fu
     return at_filter_keeps_site(filter, &site);
 }
 
-static const char *label_of(struct at_functions *functions, const struct at_site *site)
+static const char *label_of(struct at_function_table *functions, const struct at_site *site)
 {
     if (site->function)
         return site->function->name;
@@ -94,7 +94,7 @@ static const char *label_of(struct at_functions *functions, const struct at_site
 }
 
 /* Code without a symbol still has bounds if it has unwind information, as stripped files do. */
-static struct at_error *describe(struct at_functions *functions, struct at_place place,
+static struct at_error *describe(struct at_function_table *functions, struct at_place place,
                                  struct at_known_function *ret)
 {
     *ret = (struct at_known_function){.start = {AT_NO_ADDRESS, place.binary}};
@@ -106,7 +106,7 @@ static struct at_error *describe(struct at_functions *functions, struct at_place
         ret->size = AT_MAX(site->function->size, 1);
     } else {
         const struct at_unwind_table *table = &(struct at_unwind_table){0};
-        AT_TRY(at_functions_unwind_table(functions, place.binary, &table));
+        AT_TRY(at_function_table_unwind_table(functions, place.binary, &table));
         const struct at_unwind_entry *entry = at_unwind_table_find(table, address);
         site->address = entry ? entry->address : AT_NO_ADDRESS;
         ret->size = entry ? entry->size : 0;
@@ -118,7 +118,7 @@ static struct at_error *describe(struct at_functions *functions, struct at_place
     return NULL;
 }
 
-static struct at_error *keep(struct at_functions *functions, struct at_known_function function,
+static struct at_error *keep(struct at_function_table *functions, struct at_known_function function,
                              const struct at_known_function **ret)
 {
     struct at_known_function *copy = at_arena_alloc(&functions->arena, sizeof(*copy));
@@ -128,7 +128,7 @@ static struct at_error *keep(struct at_functions *functions, struct at_known_fun
     return NULL;
 }
 
-static struct at_error *add_function(struct at_functions *functions,
+static struct at_error *add_function(struct at_function_table *functions,
                                      struct at_known_function function,
                                      const struct at_known_function **ret)
 {
@@ -143,7 +143,8 @@ static struct at_error *add_function(struct at_functions *functions,
     return keep(functions, function, ret);
 }
 
-struct at_error *at_functions_look_up(struct at_functions *functions, struct at_point *point)
+struct at_error *at_function_table_look_up(struct at_function_table *functions,
+                                           struct at_point *point)
 {
     struct at_known_function function;
     AT_TRY(describe(functions, point->place, &function));
@@ -160,9 +161,9 @@ struct at_error *at_functions_look_up(struct at_functions *functions, struct at_
     return NULL;
 }
 
-struct at_error *at_functions_of_exception(struct at_functions *functions,
-                                           enum at_exception exception,
-                                           const struct at_known_function **ret)
+struct at_error *at_function_table_of_exception(struct at_function_table *functions,
+                                                enum at_exception exception,
+                                                const struct at_known_function **ret)
 {
     struct at_function_key key = {.offset = exception};
     struct at_function_entry *entry = at_map_get(&functions->by_exception, &key);

@@ -17,7 +17,7 @@ enum at_function_role {
 };
 
 struct at_known_function {
-    struct at_function public;
+    struct at_callee public;
     struct at_place start;
     uint64_t size;     /* 0 for all the code of a binary whose functions have no known bounds */
     bool fills_binary; /* no function of that binary has known bounds */
@@ -46,36 +46,37 @@ struct at_function_entry {
     const struct at_known_function *function;
 };
 
-struct at_functions {
+struct at_function_table {
     struct at_session *session;
     struct at_map by_place, by_start, by_exception; /* of struct at_function_entry */
     struct at_map tables;                           /* of each binary that has needed one */
     struct at_arena arena;
 };
 
-void at_functions_init(struct at_functions *functions, struct at_session *session);
-void at_functions_deinit(struct at_functions *functions);
+void at_function_table_init(struct at_function_table *functions, struct at_session *session);
+void at_function_table_deinit(struct at_function_table *functions);
 
-AT_MUST_USE struct at_error *at_functions_look_up(struct at_functions *functions,
-                                                  struct at_point *point);
+AT_MUST_USE struct at_error *at_function_table_look_up(struct at_function_table *functions,
+                                                       struct at_point *point);
 
 /* Fills in the point's function. */
-AT_INLINE struct at_error *at_functions_find(struct at_functions *functions, struct at_point *point)
+AT_INLINE struct at_error *at_function_table_find(struct at_function_table *functions,
+                                                  struct at_point *point)
 {
     struct at_function_key key = {point->place.offset, point->place.binary};
     const struct at_function_entry *entry = at_map_find(&functions->by_place, &key);
     if (AT_UNLIKELY(!entry))
-        return at_functions_look_up(functions, point);
+        return at_function_table_look_up(functions, point);
     point->function = entry->function;
     return NULL;
 }
 
 /* What stands for a kind of exception on a stack. */
-AT_MUST_USE struct at_error *at_functions_of_exception(struct at_functions *functions,
-                                                       enum at_exception exception,
-                                                       const struct at_known_function **ret);
+AT_MUST_USE struct at_error *at_function_table_of_exception(struct at_function_table *functions,
+                                                            enum at_exception exception,
+                                                            const struct at_known_function **ret);
 
 /* The table that says where exceptions land in a binary. It lasts until the next look-up. */
-AT_MUST_USE struct at_error *at_functions_unwind_table(struct at_functions *functions,
-                                                       uint32_t binary,
-                                                       const struct at_unwind_table **ret);
+AT_MUST_USE struct at_error *at_function_table_unwind_table(struct at_function_table *functions,
+                                                            uint32_t binary,
+                                                            const struct at_unwind_table **ret);

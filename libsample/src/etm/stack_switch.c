@@ -20,8 +20,8 @@ static struct at_error *push_open(struct at_stack_owner *thread, const struct at
     struct at_way_back back = caller ? way_back_to(caller) : (struct at_way_back){0};
     if (caller && caller->by_exception) {
         struct at_point exception = {0};
-        AT_TRY(at_functions_of_exception(thread->model->functions, AT_EXCEPTION_NONE,
-                                         &exception.function));
+        AT_TRY(at_function_table_of_exception(thread->model->functions, AT_EXCEPTION_NONE,
+                                              &exception.function));
         AT_TRY(at_stack_push(thread, &exception, back, false));
         back = (struct at_way_back){0};
     }

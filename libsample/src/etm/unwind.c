@@ -74,7 +74,7 @@ static struct at_error *find_catch(const struct at_stack_owner *thread, const st
 {
     const struct at_known_function *function = to->function;
     const struct at_unwind_table *table;
-    AT_TRY(at_functions_unwind_table(thread->model->functions, to->place.binary, &table));
+    AT_TRY(at_function_table_unwind_table(thread->model->functions, to->place.binary, &table));
     uint64_t pad = function->public.site.address + (to->place.offset - function->start.offset);
     const struct at_unwind_entry *entry = at_unwind_table_find(table, pad);
     *ret_has_handlers = entry && entry->handlers;
