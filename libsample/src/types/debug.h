@@ -6,8 +6,8 @@
 
 #include <elfutils/libdw.h>
 
-#include "image/ranges.h"
 #include "sample/image.h"
+#include "support/ranges.h"
 #include "support/strings.h"
 
 /* Deeper nesting of scopes or types than this is taken for damage. */
