@@ -19,6 +19,7 @@ SIMULATE = COMPILER.with_name("armtrace-simulate")
 ELSEWHERE = re.compile(r"\./build\.sh|cmake |sudo |cc .*pkg-config|\./(example|misses)\b")
 STAND_INS = {
     "cc": f'exec {CROSS}gcc -static "$@"',
+    "gcc-11": f'exec {CROSS}gcc-11 -static "$@"',
     "clang-19": 'exec /usr/bin/clang-19 --target=aarch64-linux-gnu -static "$@"',
     "perf": f"""
         case "$*" in *cs_etm*) kind=etm ;; *) kind="spe --passes 50" ;; esac
@@ -70,7 +71,8 @@ class Manual(unittest.TestCase):
     def test_every_command_runs(self):
         if EMULATOR:
             self.skipTest("the examples call armtrace by its name")
-        for tool in (CROSS + "gcc", "qemu-aarch64", "clang-19", "llvm-bolt-19"):
+        for tool in (CROSS + "gcc", "qemu-aarch64", "clang-19", "llvm-bolt-19",
+                     CROSS + "gcc-11", "create_gcov", "go"):
             if not shutil.which(tool):
                 skip_without(tool)
         workspace, count = make_workspace(), 0

@@ -1,4 +1,4 @@
-"""BOLT, llvm-profgen and clang take the exports, and the programs that they rebuild still run."""
+"""BOLT, LLVM, AutoFDO and gcc take the exports, and the programs that they rebuild still run."""
 
 import re
 import unittest
@@ -57,15 +57,19 @@ def tool(name):
     return need(name + "-19")
 
 
-class Layout:
-    """The tests of one way to link."""
+class Program:
+    """One way to build the program, and the captures of its run."""
 
     flags = ()
+
+    @staticmethod
+    def compiler():
+        return tool("clang"), "--target=aarch64-linux-gnu"
 
     @classmethod
     def build(cls, name, *options):
         path = cls.folder / name
-        result = execute([tool("clang"), "--target=aarch64-linux-gnu", "-O2", "-g", "-nostdlib",
+        result = execute([*cls.compiler(), "-O2", "-g", "-nostdlib",
                           "-Wl,--build-id,--emit-relocs", *cls.flags, *options, "-o", path,
                           cls.folder / "app.c"])
         return path, result.stderr
@@ -94,6 +98,10 @@ class Layout:
         """ETM is exact. SPE is within five standard deviations."""
         expected = runs if trace == "etm" else runs * PASSES / INTERVAL
         self.assertAlmostEqual(found, expected, delta=0 if trace == "etm" else 5 * expected**0.5)
+
+
+class Layout(Program):
+    """The tests of one way to link."""
 
     def check_bolt(self, trace):
         profile, rebuilt = self.folder / f"{trace}.fdata", self.folder / f"{trace}.bolted"
@@ -165,6 +173,57 @@ class LldFixed(Layout, unittest.TestCase):
 
 class LldPie(Layout, unittest.TestCase):
     flags = *Pie.flags, "-fuse-ld=lld"
+
+
+class AutoFdo(Program):
+    """Debian's AutoFDO reads no DWARF 5."""
+
+    def convert(self, trace, name, *options):
+        execute([need(name), f"--binary={self.app}", "--profiler=text",
+                 f"--profile={self.export(trace, 'autofdo')}", *options])
+
+    def check_entries(self, trace, pattern, text):
+        entries = {name: int(count) for name, count in re.findall(pattern, text, re.MULTILINE)}
+        self.check_count(trace, entries["hot"], ROUNDS)
+        self.check_count(trace, entries["rare"], RARE)
+        self.assertNotIn("never", entries)
+
+
+class GccFixed(AutoFdo, unittest.TestCase):
+    flags = *Fixed.flags, "-gdwarf-4"
+
+    @staticmethod
+    def compiler():
+        """gcc 12 changed the profile's strings, which Debian's AutoFDO writes in the older form."""
+        return (need(CROSS + "gcc-11"),)
+
+    def test_gcc_finds_the_hot_functions(self):
+        for trace in "spe", "etm":
+            profile, dump = self.folder / f"{trace}.gcov", self.folder / f"{trace}.dump"
+            self.convert(trace, "create_gcov", f"--gcov={profile}", "--gcov_version=1")
+            text = execute([need("dump_gcov"), "--gcov_version=1", profile]).stdout
+            self.check_entries(trace, r"^(\w+) total:\d+ head:(\d+)$", text)
+            self.check_count(trace, int(re.search(r"stir total:\d+\n +0: (\d+)", text)[1]), ROUNDS)
+            rebuilt, _ = self.build(f"{trace}.optimised", f"-fauto-profile={profile}",
+                                    f"-fdump-tree-optimized={dump}")
+            hot = re.findall(r"(?m)^;; Function (\w+) .*\(hot\)$", dump.read_text())
+            self.assertEqual(("hot" in hot, "never" in hot), (True, False))
+            self.assertEqual(execute([self.qemu, rebuilt]).stdout, self.answer)
+
+
+class GccPie(GccFixed):
+    flags = *Pie.flags, "-gdwarf-4"
+
+
+class ClangAutoFdo(AutoFdo, unittest.TestCase):
+    flags = *Fixed.flags, "-gdwarf-4"
+
+    def test_the_counts_are_read(self):
+        """This AutoFDO garbles the names of inlined functions, so clang cannot take its result."""
+        for trace in "spe", "etm":
+            profile = self.folder / f"{trace}.prof"
+            self.convert(trace, "create_llvm_prof", f"--out={profile}", "--format=text")
+            self.check_entries(trace, r"^(\w+):\d+:(\d+)$", profile.read_text("latin-1"))
 
 
 if __name__ == "__main__":

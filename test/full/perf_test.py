@@ -2,9 +2,12 @@
 
 import re
 import unittest
+from collections import Counter
+from pathlib import Path
 
 import flag_table
-from common import armtrace, compile_script, decode, execute, generate, main, packet_lines, shared
+from common import (armtrace, compile_script, decode, execute, generate, main, packet_lines, shared,
+                    stats)
 
 SAMPLE = re.compile(r" *(\d+)/(\d+) +(\d+)\.(\d{9}): +(.*?) +([0-9a-f]+) +([0-9a-f]+) *")
 
@@ -55,6 +58,26 @@ class AgainstPerf(unittest.TestCase):
         # Records of two CPUs at the same time may come in either order.
         self.check([row[0] for row in ours], [row[0] for row in theirs])
         self.check(sorted(ours), sorted(theirs))
+
+    def test_operations_by_function(self):
+        """perf also counts what did not retire, and names a function by any of its aliases."""
+        capture = generate("--records", 50000, "--wrong-path", 0)
+        rows = stats(capture, "--view", "operations")["rows"]
+        report = perf("report", "-i", capture, "--itrace=i1ifmt", "--stdio", "-n",
+                      "--sort", "dso,sym")
+        for event, column in (("instructions", "operations"), ("l1d-miss", "l1_misses"),
+                              ("llc-miss", "llc_misses"), ("tlb-miss", "tlb_misses")):
+            section = report.split(f"of event '{event}")[1].split("of event")[0]
+            ours, theirs = Counter(), Counter()
+            for count, dso, name in re.findall(r"(?m)^ +\S+% +(\d+) +(\S+) +\[.\] (\S+)", section):
+                theirs[dso, None if name.startswith("0x") else name] += int(count)
+            for row in rows:
+                ours[Path(row["dso"]).name, row["symbol"]] += row[column]
+            shared_names = ours.keys() & theirs.keys()
+            self.assertGreater(len(shared_names), 0.8 * len(theirs))
+            self.assertEqual({key: ours[key] for key in shared_names},
+                             {key: theirs[key] for key in shared_names}, column)
+            self.assertEqual(sorted((+ours).values()), sorted(theirs.values()), column)
 
     def test_packets_of_the_mixed_layout(self):
         self.check_packets(self.mixed)
