@@ -6,7 +6,8 @@ static struct at_error *annotate(struct invocation *invocation, struct at_sessio
 {
     AT_AUTO(at_writer_deinit) struct at_writer writer;
     at_writer_init(&writer, invocation->output, "annotate");
-    AT_TRY(at_annotate(session, invocation->predictor, &writer, health));
+    bool whole = option_value(invocation->options, OPTION_ALL);
+    AT_TRY(at_annotate(session, invocation->predictor, whole, &writer, health));
     return at_writer_finish(&writer);
 }
 

@@ -43,6 +43,8 @@ const struct option_spec option_table[OPTION_COUNT] = {
                     NULL},
     [OPTION_MIN_SAMPLES] = {"min-samples", 0, "N", STATS | DIFF, rows,
                             "Fold rows with fewer than N samples", NULL},
+    [OPTION_ALL] = {"all", 0, NULL, ANNOTATE, rows,
+                    "Show all of a long function, and not only its hot regions", NULL},
     [OPTION_FIELDS] = {"fields", 'F', "LIST", DECODE, rows,
                        "Fields to show; +name and -name change the usual ones. An unknown name "
                        "lists them all",

@@ -14,6 +14,7 @@ enum option_id {
     OPTION_SORT,
     OPTION_TOP,
     OPTION_MIN_SAMPLES,
+    OPTION_ALL,
     OPTION_FIELDS,
     OPTION_ITRACE,
     OPTION_RANGES,

@@ -32,16 +32,15 @@ UNDRAWN = "build_id", "identity", "biased", "sampling_interval"
 LISTING = """\
 _start in app: 104 branches, 30 misses (28.8%)
 
-  branches  taken  miss rate  95% interval  loads  latency         address  code
-                                                             annotated.S:7  ldr     x0, [x1]
-                                                3       10        0x401000    ldr     x0, [x1]
-                                                             annotated.S:8  cbz     x0, 1f
-       100  30.0%      30.0%    21.9-39.6%                        0x401004    cbz     x0, 0x40100c
-                                                             annotated.S:9  bl      modern
-                                                                  0x401008    bl      0x401010 \
-<modern>
-                                                            annotated.S:10  1:      br      x1
-         4   100%      0.00%     0.0-49.0%                        0x40100c    br      x1  -> \
+  samples  latency  taken  miss rate  95% interval         address  code
+                                                     annotated.S:7  ldr     x0, [x1]
+        3       10                                        0x401000    ldr     x0, [x1]
+                                                     annotated.S:8  cbz     x0, 1f
+      100           30.0%      30.0%    21.9-39.6%        0x401004    cbz     x0, 0x40100c
+                                                     annotated.S:9  bl      modern
+                                                          0x401008    bl      0x401010 <modern>
+                                                    annotated.S:10  1:      br      x1
+        4            100%      0.00%     0.0-49.0%        0x40100c    br      x1  -> \
 modern at 0x401010 75.0%, 0x7000 25.0%
 """
 
@@ -99,7 +98,7 @@ class Sampled(unittest.TestCase):
         rows = read_csv(armtrace("annotate", *both, "--format", "csv").stdout)
         self.assertEqual(pick(rows, "symbol"), ["_start"] * 4 + ["modern"] * 5)
         for row, expected in zip(rows, annotate(*both)["rows"]):
-            del expected["target_counts"]
+            del expected["target_counts"], expected["target_lines"]
             self.assertEqual(row, {name: "" if value is None else value if isinstance(value, str)
                                    else json.dumps(value) for name, value in expected.items()})
 
@@ -128,8 +127,9 @@ class Sampled(unittest.TestCase):
             row = annotate(*source, "--symbol", "modern")["rows"][0]
             self.assertEqual(pick([row], "loads", "latency_p50", "latency_saturated"),
                              [(3, 4095, True)])
-            self.assertRegex(armtrace("annotate", *source, "--symbol", "modern").stdout,
-                             r" 3  >=4,095 +0x401010 ")
+        path = capture(binary(), [record for record in RECORDS if "store" not in record])
+        self.assertRegex(armtrace("annotate", path, "--symbol", "modern").stdout,
+                         r" 3  >=4,095 +0x401010 ")
 
     def test_biased_samples_have_counts_and_no_rate(self):
         path = capture(binary(), RECORDS, BIASED)

@@ -5,11 +5,12 @@
 
 /*
  * Shows the functions or the ranges of addresses that the session's filter names, or else the worst
- * one. The capture's health is left in `health`.
+ * one. Unless `whole`, people see only the hot regions of a long function. The capture's health is
+ * left in `health`.
  */
 AT_MUST_USE struct at_error *at_annotate(struct at_session *session,
-                                         enum at_predictor_type predictor, struct at_writer *writer,
-                                         struct at_health *health);
+                                         enum at_predictor_type predictor, bool whole,
+                                         struct at_writer *writer, struct at_health *health);
 
 /*
  * Gives a page the code of a report's worst functions, for its rows to link to. `only` has the

@@ -4,13 +4,15 @@
 #include <inttypes.h>
 #include <math.h>
 
-#include "annotate/annotation.h"
+#include "annotate/listing.h"
 #include "report/names.h"
 #include "report/numbers.h"
 #include "support/text.h"
 
 enum {
-    PAGE_FUNCTIONS = 30
+    PAGE_FUNCTIONS = 30,
+    PAGE_INSTRUCTIONS = 600, /* of a long function */
+    TEXT_INSTRUCTIONS = 200,
 };
 
 static bool is_branch(const void *row)
@@ -43,45 +45,40 @@ static struct at_value get_kind(const struct at_cell_ref *cell)
     return at_text(at_kind_name(((const struct at_key *)cell->row)->kind));
 }
 
-/* In text, a row without an address stands for the function or the line that the next rows are of.
- */
-static bool is_source(const struct at_instruction *instruction)
+static struct at_value get_operations(const struct at_cell_ref *cell)
 {
-    return instruction->key.address == AT_NO_ADDRESS;
+    return at_count(
+        at_counts_operations(&((const struct at_instruction *)cell->row)->counters.counts));
 }
 
-static struct at_value get_place(const struct at_cell_ref *cell)
+static bool has_operations(const void *row)
 {
-    const struct at_key *key = cell->row;
-    if (!is_source(cell->row))
-        return at_address(key->address);
-    if (!key->file)
-        return AT_UNKNOWN;
-    at_buffer_printf(cell->scratch, "%s:%" PRIu32, at_basename(key->file), key->line);
-    return at_text(at_buffer_string(cell->scratch));
+    return at_counts_operations(&((const struct at_instruction *)row)->counters.counts);
 }
 
-static struct at_value get_code(const struct at_cell_ref *cell)
+static struct at_value get_near_line(const struct at_cell_ref *cell)
 {
-    const struct at_instruction *row = cell->row;
-    if (is_source(row) && !row->key.file) {
-        at_buffer_printf(cell->scratch, "%s:", row->key.symbol);
-        return at_text(at_buffer_string(cell->scratch));
-    }
-    if (is_source(row))
-        return at_text(row->source ? row->source + strspn(row->source, " ") : NULL);
-    at_buffer_printf(cell->scratch, "  %s%s%s", row->text ?: "(no code)",
-                     row->targets_text ? "  -> " : "", row->targets_text ?: "");
-    return at_text(at_buffer_string(cell->scratch));
+    return at_nonzero(((const struct at_instruction *)cell->row)->near.line);
 }
 
-static enum at_style style_of_code(const struct at_cell_ref *cell)
+static struct at_value get_outer_file(const struct at_cell_ref *cell)
 {
-    return is_source(cell->row) ? AT_STYLE_BOLD : AT_STYLE_PLAIN;
+    return at_text(at_instruction_outer_line(cell->row).file);
+}
+
+static struct at_value get_outer_line(const struct at_cell_ref *cell)
+{
+    return at_nonzero(at_instruction_outer_line(cell->row).line);
+}
+
+static bool has_target_lines(const void *row)
+{
+    return ((const struct at_instruction *)row)->target_lines.count;
 }
 
 #define MEMBER(type, member) AT_MEMBER(type, struct at_instruction, member)
 #define LATENCIES .offset = offsetof(struct at_instruction, latencies), .argument = 50
+#define ALL_LATENCIES .offset = offsetof(struct at_instruction, all_latencies), .argument = 50
 
 static const struct at_column code_columns[] = {
     {"address", MEMBER(ADDRESS, key.address), .only = AT_FOR_SCRIPTS | AT_FOR_PAGES},
@@ -101,17 +98,38 @@ static const struct at_column target_columns[] = {
     {0},
 };
 
-static const struct at_column detail_columns[] = {
-    {"loads", "loads", AT_LOOK_COUNT, get_loads, LATENCIES, .rank = 10},
-    {"latency_p50", "latency", AT_LOOK_COUNT, at_get_percentile, LATENCIES, .rank = 10,
-     .partner = "latency_saturated"},
+static const struct at_column target_line_columns[] = {
+    {"file", AT_MEMBER(TEXT, struct at_target_line, place.file)},
+    {"line", AT_MEMBER(COUNT, struct at_target_line, place.line)},
+    {"count", AT_MEMBER(COUNT, struct at_target_line, count)},
+    {"share", AT_MEMBER(REAL, struct at_target_line, share)},
+    {0},
+};
+
+static const struct at_column load_columns[] = {
+    {"loads", .get = get_loads, LATENCIES},
+    {"latency_p50", .get = at_get_percentile, LATENCIES},
     {"latency_total", .get = at_get_total_latency, LATENCIES},
     {"latency_saturated", .get = at_get_percentile_is_bound, LATENCIES},
+    {0},
+};
+
+static const struct at_column latency_columns[] = {
+    {"operation_latency_p50", "latency", AT_LOOK_COUNT, at_get_percentile, ALL_LATENCIES,
+     .rank = 10, .partner = "operation_latency_saturated"},
+    {"operation_latency_total", .get = at_get_total_latency, ALL_LATENCIES},
+    {"operation_latency_saturated", .get = at_get_percentile_is_bound, ALL_LATENCIES},
+    {0},
+};
+
+static const struct at_column detail_columns[] = {
     {"targets", MEMBER(TEXT, targets_text), .only = AT_FOR_SCRIPTS | AT_FOR_PAGES},
     {"target_counts", .get = at_get_vector, .offset = offsetof(struct at_instruction, targets),
      .members = target_columns, .stride = sizeof(struct at_target)},
-    {"place", "address", AT_LOOK_ID, get_place, .only = AT_FOR_TEXT, .style = AT_STYLE_DIM},
-    {"code", "code", AT_LOOK_NAME, get_code, .only = AT_FOR_TEXT, .style_of = style_of_code},
+    {"outer_file", .get = get_outer_file, .only = AT_FOR_SCRIPTS | AT_FOR_PAGES},
+    {"outer_line", .get = get_outer_line, .only = AT_FOR_SCRIPTS | AT_FOR_PAGES},
+    {"near_file", MEMBER(TEXT, near.file), .only = AT_FOR_SCRIPTS | AT_FOR_PAGES},
+    {"near_line", .get = get_near_line, .only = AT_FOR_SCRIPTS | AT_FOR_PAGES},
     {0},
 };
 
@@ -136,19 +154,90 @@ static void add_columns(struct at_columns *list, const struct at_stats *stats, b
                     (struct at_binding){offsetof(struct at_instruction, counters), stats,
                                         at_sampling_traits(stats->totals),
                                         for_people ? has_branches : is_branch});
+    at_columns_bind(list, load_columns, (struct at_binding){0});
     at_columns_bind(list, detail_columns, (struct at_binding){0});
+    at_columns_add(list, (struct at_column){"target_lines", .get = at_get_vector,
+                                            .offset = offsetof(struct at_instruction, target_lines),
+                                            .members = target_line_columns,
+                                            .stride = sizeof(struct at_target_line),
+                                            .applies = for_people ? has_target_lines : NULL,
+                                            .only = AT_FOR_SCRIPTS | AT_FOR_PAGES});
+    struct at_column operations = {"operations",  "samples",
+                                   AT_LOOK_COUNT, get_operations,
+                                   .rank = 9,     .applies = for_people ? has_operations : NULL};
+    if (stats->totals->basis != AT_BASIS_SAMPLED || !stats->request.each_instruction)
+        operations = AT_DATUM("operations", AT_UNKNOWN);
+    at_columns_add(list, operations);
+    at_columns_bind(list, latency_columns, (struct at_binding){0});
+}
+
+static bool is_of_lines(const struct at_column *column)
+{
+    static const char *const names[] = {"file",
+                                        "line",
+                                        "executed",
+                                        "operations",
+                                        "branches",
+                                        "taken",
+                                        "taken_share",
+                                        "misses",
+                                        "share",
+                                        "miss_rate",
+                                        "miss_rate_low",
+                                        "miss_rate_high",
+                                        "modelled_misses",
+                                        "modelled_miss_rate",
+                                        "operation_latency_p50",
+                                        "operation_latency_saturated"};
+    for (size_t i = 0; i < AT_COUNT(names); i++) {
+        if (strcmp(column->name, names[i]) == 0)
+            return column->only != AT_FOR_TEXT;
+    }
+    return false;
+}
+
+static bool has_values(const struct at_column *column, const at_instructions *lines)
+{
+    at_vector_for_each (line, lines) {
+        if (at_column_value(column, line, NULL).type != AT_TYPE_UNKNOWN)
+            return true;
+    }
+    return false;
+}
+
+/* A line's sums are written under the names that its instructions' counts have on a page. */
+static void add_line_columns(struct at_columns *list, const struct at_column *columns,
+                             const struct at_annotation *annotation)
+{
+    at_columns_for_each (column, columns) {
+        if (is_of_lines(column) && has_values(column, &annotation->lines))
+            at_columns_add(list, *column)->only = 0;
+    }
+}
+
+static struct at_column list_of_lines(const char *name, const at_instructions *lines,
+                                      const struct at_column *columns)
+{
+    return (struct at_column){name, .value = at_list(lines->items, lines->count),
+                              .members = columns, .stride = sizeof(*lines->items)};
 }
 
 static void write_for_page(struct at_writer *writer, const struct at_stats *stats,
                            const struct at_annotation *annotation)
 {
-    struct at_columns columns = {0};
+    struct at_columns columns = {0}, of_lines = {0};
     add_columns(&columns, stats, true);
+    add_line_columns(&of_lines, columns.items, annotation);
+    const struct at_counts *left_out = &annotation->left_out_counters.counts;
     const struct at_column *about = AT_COLUMNS(
         AT_DATUM("dso", at_text(annotation->names.dso)),
         AT_DATUM("symbol", at_text(annotation->title)),
         AT_DATUM("start", at_address(annotation->addresses.start)),
         AT_DATUM("size", at_count(annotation->addresses.end - annotation->addresses.start)),
+        AT_DATUM("left_out_branches", at_count(left_out->branches)),
+        AT_DATUM("left_out_misses", at_count(left_out->misses)),
+        list_of_lines("lines", &annotation->lines, of_lines.items),
+        list_of_lines("calling_lines", &annotation->calling_lines, of_lines.items),
         {"source", .value = at_list(annotation->source.items, annotation->source.count),
          .members = source_columns, .stride = sizeof(struct at_source_line)});
     at_write(writer, &(struct at_section){AT_SHAPE_CODE, .columns = columns.items,
@@ -163,7 +252,8 @@ struct at_error *at_annotate_for_page(struct at_stats *stats, const struct at_ma
         !(stats->cell_keys & AT_DIM(ADDRESS)))
         return NULL;
     /* A function that no row leads to would put its source in the page unseen. */
-    struct at_annotation_request request = {PAGE_FUNCTIONS, true, only ?: &writer->symbols, NULL};
+    struct at_annotation_request request = {PAGE_FUNCTIONS, PAGE_INSTRUCTIONS,
+                                            .only = only ?: &writer->symbols};
     AT_AUTO(at_annotations_deinit) struct at_annotations annotations = {0};
     AT_TRY(at_annotations_init(&annotations, stats, &request));
     at_vector_for_each (annotation, &annotations.list)
@@ -191,50 +281,6 @@ static void write_summary(struct at_writer *writer, enum at_role role, const cha
         at_buffer_printf(&text, " (%s)", at_format_percent(rate).text);
     writer->out.failed |= text.failed;
     at_write_prose(writer, role, "%s: %s", name, at_buffer_string(&text));
-}
-
-typedef AT_VECTOR(struct at_instruction) listing_rows;
-
-/* `before` is the key of the instruction above. */
-static struct at_error *add_headings(listing_rows *rows, const struct at_annotation *annotation,
-                                     const struct at_instruction *instruction,
-                                     const struct at_key *before)
-{
-    const struct at_key *key = &instruction->key;
-    struct at_instruction heading = {.key = {.symbol = key->symbol, .address = AT_NO_ADDRESS}};
-    if (!annotation->function && key->symbol && key->symbol != before->symbol)
-        AT_TRY_ALLOC(at_vector_push(rows, heading));
-    heading.key.file = key->file;
-    heading.key.line = key->line;
-    heading.source = instruction->source;
-    if (key->file && (key->line != before->line || at_compare_strings(key->file, before->file)))
-        AT_TRY_ALLOC(at_vector_push(rows, heading));
-    return NULL;
-}
-
-static struct at_error *write_listing(struct at_writer *writer, const struct at_stats *stats,
-                                      const struct at_annotation *annotation)
-{
-    static const char *const sampled[] = {"branches",      "taken", "taken_share", "miss_rate",
-                                          "miss_rate_low", "loads", "latency_p50", "place",
-                                          "code",          NULL};
-    static const char *const exact[] = {"executed", "taken", "modelled_miss_rate",
-                                        "place",    "code",  NULL};
-    struct at_columns all = {0}, shown = {0};
-    add_columns(&all, stats, true);
-    at_columns_pick(&shown, all.items, stats->totals->basis == AT_BASIS_SAMPLED ? sampled : exact);
-    for (struct at_column *column = shown.items; column->name; column++)
-        column->title = column->long_title ?: column->title;
-    AT_AUTO(at_vector_deinit) listing_rows rows = {0};
-    const struct at_key *before = &(struct at_key){0};
-    at_vector_for_each (instruction, &annotation->code) {
-        AT_TRY(add_headings(&rows, annotation, instruction, before));
-        AT_TRY_ALLOC(at_vector_push(&rows, *instruction));
-        before = &instruction->key;
-    }
-    at_write(writer, &(struct at_section){AT_SHAPE_LISTING, .only = AT_FOR_TEXT,
-                                          .columns = shown.items, AT_ROWS(&rows)});
-    return NULL;
 }
 
 static struct at_error *write_rows(struct at_writer *writer, const struct at_stats *stats,
@@ -310,12 +356,14 @@ static struct at_error *write_report(struct at_writer *writer, struct at_stats *
     at_branches_write_figures(writer, &sum);
     if (at_output_serves(writer->output, AT_FOR_PAGES))
         at_write_prose(writer, AT_ROLE_NOTE, "%s", stats->captures.items[0]);
+    struct at_columns columns = {0};
+    add_columns(&columns, stats, true);
     at_vector_for_each (annotation, &annotations->list) {
         write_summary(writer, AT_ROLE_VERDICT,
                       at_writer_printf(writer, "%s in %s", annotation->title,
                                        at_basename(annotation->names.dso)),
                       &annotation->counters);
-        AT_TRY(write_listing(writer, stats, annotation));
+        AT_TRY(at_annotation_write_text(writer, annotation, columns.items));
         write_for_page(writer, stats, annotation);
     }
     AT_TRY(write_rows(writer, stats, annotations, &sum));
@@ -370,32 +418,43 @@ static struct at_error *warn_of_names(struct at_warnings *warnings,
     return NULL;
 }
 
-static struct at_error *annotate(struct at_stats *stats, struct at_session *session,
+/* Scripts get every instruction. */
+static size_t choose_length(const struct at_output *output, bool whole)
+{
+    if (whole || !at_output_serves(output, AT_FOR_PEOPLE))
+        return 0;
+    return at_output_serves(output, AT_FOR_PAGES) ? PAGE_INSTRUCTIONS : TEXT_INSTRUCTIONS;
+}
+
+static struct at_error *annotate(struct at_stats *stats, struct at_session *session, bool whole,
                                  struct at_writer *writer)
 {
     AT_TRY(at_stats_add(stats, session, false));
     /* One name can mean many functions: overloads, or statics of several files. */
     const struct at_filter *filter = session->options.filter;
     bool named = at_filter_has(filter, AT_DIM_SYMBOL) || at_filter_has(filter, AT_DIM_ADDRESS);
-    struct at_annotation_request request = {.functions = named ? SIZE_MAX : 1, .session = session};
+    struct at_annotation_request request = {.functions = named ? SIZE_MAX : 1,
+                                            .most_instructions =
+                                                choose_length(writer->output, whole),
+                                            .with_details = true,
+                                            .session = session};
     AT_AUTO(at_annotations_deinit) struct at_annotations annotations = {0};
     AT_TRY(at_annotations_init(&annotations, stats, &request));
     if (!annotations.list.count)
         return nothing_to_show(session);
-    AT_TRY(at_annotations_add_details(&annotations, session));
     AT_TRY(warn_of_names(&stats->health.warnings, session));
     warn_of_gaps(&stats->health.warnings, &annotations, !session->options.search->no_source);
     return write_report(writer, stats, &annotations);
 }
 
 struct at_error *at_annotate(struct at_session *session, enum at_predictor_type predictor,
-                             struct at_writer *writer, struct at_health *health)
+                             bool whole, struct at_writer *writer, struct at_health *health)
 {
     struct at_stats_request request = {&at_branch_view, at_keys_of(AT_BY_BRANCH),
                                        .predictor = predictor, .each_instruction = true};
     AT_AUTO(at_stats_destroyp) struct at_stats *stats = NULL;
     AT_TRY(at_stats_create(&request, &stats));
-    struct at_error *error = annotate(stats, session, writer);
+    struct at_error *error = annotate(stats, session, whole, writer);
     *health = stats->health;
     stats->health = (struct at_health){0};
     return error;

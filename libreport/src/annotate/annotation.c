@@ -3,15 +3,11 @@
 #include <inttypes.h>
 
 #include "annotate/excerpt.h"
+#include "annotate/lines.h"
+#include "annotate/regions.h"
 #include "annotate/source.h"
 #include "annotate/survey.h"
 #include "support/text.h"
-
-enum {
-    LONGEST_WHOLE = 400, /* that a brief listing shows all of */
-    LONGEST_BRIEF = 600,
-    CONTEXT = 4,
-};
 
 struct candidate {
     struct candidate_key {
@@ -107,23 +103,6 @@ static struct at_error *add_annotation(struct at_annotations *annotations, struc
     return NULL;
 }
 
-static int compare_address(const void *address, const void *row)
-{
-    const struct at_instruction *instruction = row;
-    uint64_t wanted = *(const uint64_t *)address;
-    if (wanted < instruction->key.address)
-        return -1;
-    return wanted - instruction->key.address >= instruction->size;
-}
-
-struct at_instruction *at_annotation_find(const struct at_annotation *annotation, uint64_t address)
-{
-    return annotation->code.items
-               ? bsearch(&address, annotation->code.items, annotation->code.count,
-                         sizeof(struct at_instruction), compare_address)
-               : NULL;
-}
-
 static void add_counts(struct at_annotation *annotation, const struct candidate *candidate)
 {
     at_vector_for_each (cell, &candidate->cells) {
@@ -153,43 +132,6 @@ static struct at_error *lay_out(struct at_annotations *annotations, struct choos
     return NULL;
 }
 
-static uint64_t weight_of(const struct at_instruction *instruction)
-{
-    const struct at_counts *counts = &instruction->counters.counts;
-    return counts->misses << 20 | AT_MIN(counts->branches, at_low_bits(20));
-}
-
-/* How many instructions lie near one of at least this weight. With `keep`, the others go. */
-static size_t near_weight(struct at_annotation *annotation, uint64_t least, bool keep)
-{
-    struct at_instruction *code = annotation->code.items;
-    size_t kept = 0, until = 0;
-    for (size_t ahead = 0; ahead < annotation->code.count + CONTEXT; ahead++) {
-        until =
-            ahead < annotation->code.count && weight_of(&code[ahead]) >= least ? ahead + 2 : until;
-        if (ahead < CONTEXT || ahead - CONTEXT >= until)
-            continue;
-        if (keep)
-            code[kept] = code[ahead - CONTEXT];
-        kept++;
-    }
-    return kept;
-}
-
-static void shorten(struct at_annotation *annotation)
-{
-    if (annotation->code.count <= LONGEST_WHOLE)
-        return;
-    uint64_t least = 1;
-    while (least < UINT64_MAX / 2 && near_weight(annotation, least, false) > LONGEST_BRIEF &&
-           near_weight(annotation, 2 * least, false))
-        least *= 2;
-    size_t kept = near_weight(annotation, least, true);
-    kept = AT_MIN(kept, LONGEST_BRIEF);
-    annotation->left_out = annotation->code.count - kept;
-    annotation->code.count = kept;
-}
-
 static void append_data(struct at_buffer *out, const uint8_t *bytes, uint32_t size)
 {
     if (size == sizeof(uint32_t))
@@ -200,39 +142,37 @@ static void append_data(struct at_buffer *out, const uint8_t *bytes, uint32_t si
         at_buffer_printf(out, ".byte   0x%02x", *bytes);
 }
 
-static void locate(const struct at_annotation *annotation, struct at_key *key)
-{
-    struct at_image *image = annotation->binary.image;
-    struct at_frame frame;
-    if (at_image_line(image, key->address, &frame) && frame.line) {
-        key->file = frame.file;
-        key->line = frame.line;
-    }
-    const struct at_symbol *function =
-        annotation->function ?: at_image_function(image, key->address);
-    key->symbol = function ? function->name : NULL;
-}
-
 static struct at_error *describe(struct at_annotations *annotations,
                                  const struct at_annotation *annotation,
                                  struct at_instruction *instruction)
 {
-    if (annotation->binary.image)
-        locate(annotation, &instruction->key);
+    AT_TRY(at_instruction_find_callers(instruction, annotation->binary.image, &annotations->arena));
     struct at_code_point point = at_annotation_code(annotation, instruction->key.address);
     point.isa = instruction->isa;
     if (!point.bytes || point.after < instruction->size)
         return NULL;
     AT_AUTO(at_buffer_deinit) struct at_buffer text = {0};
-    if (instruction->is_data) {
+    if (instruction->is_data)
         append_data(&text, point.bytes, instruction->size);
-    } else {
+    else
         at_disassemble(annotations->disassembler, &text, &point);
-        instruction->key.kind = at_code_kind(&point) ?: instruction->key.kind;
-    }
     AT_TRY(at_buffer_check(&text));
     instruction->text = at_arena_string(&annotations->arena, text.data, text.size);
     return instruction->text ? NULL : at_error_no_memory();
+}
+
+/* What adds up several instructions comes first, so that it also counts those that are left out. */
+static struct at_error *complete(struct at_annotations *annotations,
+                                 struct at_annotation *annotation, size_t most_instructions)
+{
+    at_annotation_locate(annotation);
+    AT_TRY(at_annotation_add_up_lines(annotation, &annotations->arena));
+    AT_TRY(at_annotation_find_target_lines(annotation, &annotations->arena));
+    if (most_instructions && annotation->function)
+        AT_TRY(at_annotation_keep_hot(annotation, most_instructions));
+    at_vector_for_each (instruction, &annotation->code)
+        AT_TRY(describe(annotations, annotation, instruction));
+    return at_annotation_read_source(annotation, &annotations->lines);
 }
 
 struct at_error *at_annotations_init(struct at_annotations *annotations, struct at_stats *stats,
@@ -248,24 +188,26 @@ struct at_error *at_annotations_init(struct at_annotations *annotations, struct 
     AT_TRY(lay_out(annotations, &chooser, request->session));
     const struct at_capture *capture = request->session ? request->session->capture : NULL;
     AT_TRY(at_disassembler_create(capture, &annotations->disassembler));
-    at_vector_for_each (annotation, &annotations->list) {
-        if (request->brief)
-            shorten(annotation);
-        at_vector_for_each (instruction, &annotation->code)
-            AT_TRY(describe(annotations, annotation, instruction));
-        AT_TRY(at_annotation_read_source(annotation, &annotations->lines));
-    }
+    if (request->with_details)
+        AT_TRY(at_annotations_add_details(annotations, request->session));
+    at_vector_for_each (annotation, &annotations->list)
+        AT_TRY(complete(annotations, annotation, request->most_instructions));
     return NULL;
+}
+
+static void deinit_instructions(at_instructions *list)
+{
+    at_vector_for_each (instruction, list)
+        at_instruction_deinit(instruction);
+    at_vector_deinit(list);
 }
 
 void at_annotations_deinit(struct at_annotations *annotations)
 {
     at_vector_for_each (annotation, &annotations->list) {
-        at_vector_for_each (instruction, &annotation->code) {
-            at_vector_deinit(&instruction->targets);
-            at_latencies_deinit(&instruction->latencies);
-        }
-        at_vector_deinit(&annotation->code);
+        deinit_instructions(&annotation->code);
+        deinit_instructions(&annotation->lines);
+        deinit_instructions(&annotation->calling_lines);
         at_vector_deinit(&annotation->source);
     }
     at_vector_deinit(&annotations->list);

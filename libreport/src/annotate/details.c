@@ -1,4 +1,4 @@
-/* What only single samples tell: each load's latency, and where each indirect branch went. */
+/* What only single samples tell: each operation's latency, and where each indirect branch went. */
 #include <inttypes.h>
 
 #include "annotate/annotation.h"
@@ -13,11 +13,11 @@ enum {
 struct observation {
     struct observation_key {
         struct at_instruction *instruction;
-        const struct at_site *target; /* NULL for a load */
+        const struct at_site *target; /* NULL for the latencies */
         const struct at_spe_event *event;
     } key;
     uint64_t count;
-    struct at_latencies latencies;
+    struct at_latencies latencies, load_latencies;
 };
 
 struct observer {
@@ -44,6 +44,17 @@ static struct at_instruction *instruction_of(const struct observer *observer,
     return NULL;
 }
 
+static struct at_error *observe_latency(struct at_map *seen, const struct observation_key *key,
+                                        const struct at_sample *sample)
+{
+    const struct at_record *record = sample->record;
+    struct observation *entry = at_map_get(seen, key);
+    AT_TRY_ALLOC(entry && at_latencies_add(&entry->latencies, record, sample->stream->model));
+    if (at_rec_class(record) == AT_CLASS_MEMORY && !(at_rec_operation(record) & AT_OP_STORE))
+        AT_TRY_ALLOC(at_latencies_add(&entry->load_latencies, record, sample->stream->model));
+    return NULL;
+}
+
 static struct at_error *observe(void *context, unsigned worker, const struct at_sample *sample)
 {
     const struct observer *observer = context;
@@ -51,18 +62,16 @@ static struct at_error *observe(void *context, unsigned worker, const struct at_
     struct observation_key key = {instruction_of(observer, sample), .event = sample->stream->spe};
     if (!key.instruction || (!observer->all_retired && !at_rec_saw(record, AT_EV_RETIRED)))
         return NULL;
+    if (at_rec_has(record, AT_REC_LATENCY))
+        AT_TRY(observe_latency(&observer->seen[worker], &key, sample));
     enum at_kind kind = sample->kind;
-    bool is_load =
-        at_rec_class(record) == AT_CLASS_MEMORY && !(at_rec_operation(record) & AT_OP_STORE);
-    bool timed = is_load && at_rec_has(record, AT_REC_LATENCY);
     if (kind == AT_KIND_INDIRECT || (kind >= AT_KIND_INDIRECT_JUMP && kind <= AT_KIND_RETURN))
-        key.target = timed ? NULL : sample->target_site;
-    if (!timed && !key.target)
+        key.target = sample->target_site;
+    if (!key.target)
         return NULL;
     struct observation *entry = at_map_get(&observer->seen[worker], &key);
     AT_TRY_ALLOC(entry);
     entry->count++;
-    AT_TRY_ALLOC(!timed || at_latencies_add(&entry->latencies, record, sample->stream->model));
     return NULL;
 }
 
@@ -85,10 +94,12 @@ static struct at_error *add_observation(struct observation *seen, struct at_map 
     struct at_sampling sampling = at_sampling_of(seen->key.event, false);
     double weight = at_sampling_weight(&sampling);
     if (!site) {
+        bool is_doubtful = instruction->counters.sampling.intervals == AT_INTERVALS_DOUBTFUL;
+        seen->latencies.is_doubtful = seen->load_latencies.is_doubtful = is_doubtful;
         at_latencies_weigh(&seen->latencies, weight);
-        seen->latencies.is_doubtful =
-            instruction->counters.sampling.intervals == AT_INTERVALS_DOUBTFUL;
-        AT_TRY_ALLOC(at_latencies_merge(&instruction->latencies, &seen->latencies));
+        at_latencies_weigh(&seen->load_latencies, weight);
+        AT_TRY_ALLOC(at_latencies_merge(&instruction->all_latencies, &seen->latencies));
+        AT_TRY_ALLOC(at_latencies_merge(&instruction->latencies, &seen->load_latencies));
         return NULL;
     }
     struct observation_key key = {instruction, site, NULL};
@@ -117,13 +128,14 @@ static struct at_error *describe_targets(struct at_arena *arena, struct at_instr
     double total = 0;
     at_vector_for_each (target, &instruction->targets)
         total += target->weight;
+    at_vector_for_each (target, &instruction->targets)
+        target->share = at_sampling_share(&instruction->counters.sampling, target->weight, total);
     AT_AUTO(at_buffer_deinit) struct at_buffer text = {0};
     for (size_t i = 0; i < AT_MIN(instruction->targets.count, LISTED_TARGETS); i++) {
         const struct at_target *target = &instruction->targets.items[i];
-        double share = at_sampling_share(&instruction->counters.sampling, target->weight, total);
         at_buffer_printf(&text, "%s%s%s0x%" PRIx64 " %s", i ? ", " : "", target->symbol ?: "",
                          target->symbol ? " at " : "", target->address,
-                         at_format_percent(share).text);
+                         at_format_percent(target->share).text);
     }
     if (instruction->targets.count > LISTED_TARGETS)
         at_buffer_printf(&text, " and %zu more", instruction->targets.count - LISTED_TARGETS);
@@ -135,8 +147,10 @@ static struct at_error *describe_targets(struct at_arena *arena, struct at_instr
 static void observer_deinit(struct observer *observer)
 {
     for (unsigned i = 0; observer->seen && i < observer->workers; i++) {
-        at_map_for_each (struct observation, seen, &observer->seen[i])
+        at_map_for_each (struct observation, seen, &observer->seen[i]) {
             at_latencies_deinit(&seen->latencies);
+            at_latencies_deinit(&seen->load_latencies);
+        }
         at_map_deinit(&observer->seen[i]);
     }
     free(observer->seen);

@@ -30,6 +30,12 @@ static inline uint64_t at_counts_records(const struct at_counts *counts)
     return counts->branches + counts->wrong_path_branches + counts->other_records;
 }
 
+/* The records that retired. */
+static inline uint64_t at_counts_operations(const struct at_counts *counts)
+{
+    return counts->branches + counts->other_operations;
+}
+
 struct at_profile_request {
     unsigned splits;   /* AT_DIM bits to count apart; only those of the context matter */
     uint64_t interval; /* nanoseconds, for AT_DIM(TIME) */

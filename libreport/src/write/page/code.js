@@ -1,51 +1,6 @@
 // One function: its source, and its instructions, with the counts of each line.
 
-/** @typedef {Section & {dso: string, symbol: string, start: string, size: number, source: Row[]}} Annotation */
-
-/**
- * Wilson's 95% interval, as in the tables, for counts that are added up here.
- * @param {number} events
- * @param {number} trials
- */
-function wilson(events, trials) {
-  const z = 1.959964, centre = (events + z * z / 2) / (trials + z * z);
-  const reach = z * Math.sqrt(events * (trials - events) / trials + z * z / 4) / (trials + z * z);
-  return { miss_rate: events / trials, miss_rate_low: Math.max(centre - reach, 0), miss_rate_high: Math.min(centre + reach, 1) };
-}
-
-/**
- * The weighted mean of the branches' rates, for samples of unequal intervals. The same mean of the
- * ends of their 95% intervals errs on the wide side.
- * @param {Row[]} branches
- */
-function weigh(branches) {
-  /** @type {Row} */
-  const means = {};
-  const whole = branches.reduce((sum, row) => sum + row.branch_share, 0);
-  for (const name of ["taken_share", "miss_rate", "miss_rate_low", "miss_rate_high"]) {
-    const mean = branches.reduce((sum, row) => sum + row[name] * row.branch_share, 0) / whole;
-    if (!Number.isNaN(mean)) means[name] = mean;
-  }
-  return means;
-}
-
-/**
- * @param {Row[]} code
- * @returns {Row}
- */
-function addUp(code) {
-  /** @type {Row} */
-  const sum = {};
-  for (const row of code) {
-    for (const name of ["branches", "taken", "misses", "share", "modelled_misses", "loads"]) if (name in row) sum[name] = (sum[name] ?? 0) + row[name];
-    for (const name of ["executed", "latency_p50"]) if (name in row) sum[name] = Math.max(sum[name] ?? 0, row[name]);
-  }
-  sum.latency_saturated = code.some((row) => row.latency_saturated);
-  if (code.some((row) => "taken_share" in row)) Object.assign(sum, weigh(code.filter((row) => row.branches)));
-  else if (code.some((row) => "miss_rate" in row)) Object.assign(sum, wilson(sum.misses, sum.branches));
-  if ("modelled_misses" in sum) sum.modelled_miss_rate = sum.modelled_misses / sum.branches;
-  return sum;
-}
+/** @typedef {Section & {dso: string, symbol: string, start: string, size: number, source: Row[], lines: Row[], left_out_branches: number, left_out_misses: number}} Annotation */
 
 /**
  * Rows of counts, each with a `place` and a `text`; one with a `heading` has no counts.
@@ -80,12 +35,10 @@ function lineKey(row) {
 
 /** @param {Annotation} annotation */
 function sourceRows(annotation) {
-  /** @type {Map<string, Row[]>} */
-  const byLine = new Map();
-  for (const row of annotation.rows) byLine.set(lineKey(row), [...byLine.get(lineKey(row)) ?? [], row]);
+  const sums = new Map(annotation.lines.map((line) => [lineKey(line), Object.entries(line).filter(([, value]) => value !== null)]));
   return annotation.source.flatMap((line, index) => {
     const before = annotation.source[index - 1];
-    const row = { ...addUp(byLine.get(lineKey(line)) ?? []), place: String(line.line), text: line.text };
+    const row = { ...Object.fromEntries(sums.get(lineKey(line)) ?? []), place: String(line.line), text: line.text };
     if (before?.file !== line.file) return [{ heading: true, text: line.file }, row];
     return before.line + 1 === line.line ? [row] : [{ heading: true, text: "\u22ef" }, row];
   });
@@ -109,7 +62,7 @@ function codeRows(annotation) {
 function drawFunction(annotation) {
   const hint = annotation.rows.some((row) => row.file)
     ? "The source was left out, or not found; --source-dir says where it is." : "There is no source, as the binary has no debug information.";
-  const omitted = annotation.left_out && `${count(annotation.left_out)} instructions far from any count are left out; armtrace annotate shows all.`;
+  const omitted = annotation.left_out && `${count(annotation.left_out)} instructions with ${count(annotation.left_out_branches)} of the counted branches are left out here, but count in their source lines; armtrace annotate --all shows all.`;
   return [
     annotation.source.length ? drawListing("Source", columnsOf(annotation), sourceRows(annotation), null) : make("p", { class: "small faint" }, hint),
     drawListing("Instructions", columnsOf(annotation), codeRows(annotation), omitted ? make("p", { class: "small faint" }, omitted) : null),
