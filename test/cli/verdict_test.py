@@ -126,6 +126,12 @@ class Work(Judged):
 
 
 class Overall(Judged):
+    def test_a_filter_that_one_side_cannot_apply_gives_no_verdict(self):
+        old, new = Build(SOURCE, strip="--strip-all"), builds()[1]
+        self.judge(None, run_of(old, usual(start=(20000, 9000))),
+                   run_of(new, usual(first=(20000, 3000))), "--symbol=scan", "--work=same")
+        self.assertIn("no names", self.text)
+
     def test_easy_branches_decide_nothing(self):
         with_easy = unknown_code(STEADY + [(200000, 0)])
         report = self.judge("unchanged", with_easy, unknown_code(STEADY))

@@ -302,7 +302,11 @@ static struct at_error *match(struct at_matching *matching)
         item->pairing = pair->placement.pairing;
         item->absence = pair->placement.absence;
         item->several = pair->placement.several;
-        item->selected = pair->selected;
+        /* To select all of a binary for the sake of one function would drop the filter. */
+        if (item->pairing == AT_PAIRED_AS_BINARY)
+            matching->cannot_filter |= pair->selected && !item->selected;
+        else
+            item->selected = pair->selected;
         AT_TRY(name_coarsely(&namer, item));
     }
     return name_branches(&namer);

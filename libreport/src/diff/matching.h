@@ -42,6 +42,7 @@ struct at_matching {
     AT_VECTOR(struct at_compared_binary) binaries;
     AT_VECTOR(struct at_item) items;
     size_t pair_count;
+    bool cannot_filter; /* a wanted function is in a binary that the other side has no names for */
     struct at_strings strings;
     struct at_map copies; /* from the runs' strings, by address, to the interned ones */
 };

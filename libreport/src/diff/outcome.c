@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "diff/judge.h"
+#include "diff/matching.h"
 
 /*
  * A gate runs on every change, so it asks for more evidence than a row does. Chance passes the
@@ -121,6 +122,9 @@ static bool check_measures(struct at_diff *diff, const struct at_change *total)
     else if (!at_diff_has_rates(total))
         set_doubt(outcome, "a recording filter biased the samples, so there is no rate",
                   "record both sides without that filter");
+    else if (diff->matching->cannot_filter)
+        set_doubt(outcome, "a side has no names for the binary that --symbol selects from",
+                  "give each side its unstripped binaries, with --old-symfs and --new-symfs");
     else if (!at_change_counts(total, AT_OLD).trials && !at_change_counts(total, AT_NEW).trials)
         set_doubt(outcome, "neither side has samples of what is compared",
                   "check the filters, and see what `armtrace info` says was recorded");
