@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #include "capture/capture.h"
+#include "sample/image.h"
 #include "signals.h"
 #include "support/choice.h"
 #include "support/text.h"
@@ -85,7 +86,7 @@ static struct at_error *spare_options(const struct destination *destination,
     for (size_t i = 0; destination->replaces && i < AT_COUNT(inputs); i++) {
         at_vector_for_each (value, &options->values[inputs[i]]) {
             AT_TRY(destination_spare(destination, *value));
-            if (holds(*value, destination->target))
+            if (destination->target && holds(*value, destination->target))
                 return would_replace(destination);
         }
     }
@@ -238,6 +239,15 @@ static struct at_error *open_file(struct destination *destination, const struct 
     return open_draft(destination, destination->old.st_mode & 0777);
 }
 
+/* The shell may have opened an input for appending. */
+static struct at_error *check_descriptor(const struct destination *destination,
+                                         const struct options *options)
+{
+    struct destination opened = {.output = destination->output};
+    opened.replaces = fstat(opened.output.fd, &opened.old) == 0 && S_ISREG(opened.old.st_mode);
+    return spare_options(&opened, options);
+}
+
 struct at_error *destination_init(struct destination *destination, const struct options *options)
 {
     *destination = (struct destination){.output = {.fd = STDOUT_FILENO, .name = "standard output"}};
@@ -250,6 +260,8 @@ struct at_error *destination_init(struct destination *destination, const struct 
         output->name = path;
         AT_TRY(open_file(destination, options));
     }
+    if (!destination->draft)
+        AT_TRY(check_descriptor(destination, options));
     output->width = terminal_width(output->fd);
     output->colour = terminal_has_colour(output->fd);
     return NULL;
@@ -259,9 +271,11 @@ struct at_error *destination_commit(struct destination *destination)
 {
     if (!destination->draft)
         return NULL;
-    /* This comes last, so that a binary that was an input has been named as one. */
+    /* This comes last, so that a file that was an input has been named as one. */
     if (destination->replaces && has_contents(destination->target, is_binary))
         return would_destroy(destination, "a binary");
+    if (destination->replaces && destination->old.st_size && at_is_source_name(destination->target))
+        return would_destroy(destination, "a source file");
     /* Some file systems report a full disk only on closing. */
     int fd = destination->output.fd;
     destination->output.fd = -1;

@@ -1,5 +1,7 @@
 #include "effects.h"
 
+#include <sys/stat.h>
+
 #include "support/text.h"
 
 static const char code[] = "unused-option";
@@ -97,6 +99,34 @@ static void observe_kernel(struct effects *effects, const struct at_session *ses
     }
 }
 
+static bool has_code(struct at_image *image)
+{
+    const struct at_segment *segments;
+    for (size_t i = 0, count = image ? at_image_segments(image, &segments) : 0; i < count; i++) {
+        if (segments[i].executable && at_image_code(image, segments[i].offset).size)
+            return true;
+    }
+    return false;
+}
+
+/* Most cores' SPE records do not say that a branch is a call or a return. Its instruction does. */
+static void observe_kinds(struct effects *effects, const struct options *options,
+                          const struct at_session *session)
+{
+    if (!strpbrk(option_value(options, OPTION_ITRACE) ?: "", "cr"))
+        return;
+    at_vector_for_each (binary, &session->binaries) {
+        if (!binary->consulted || has_code(binary->image))
+            continue;
+        at_warn(&effects->warnings, "unknown-kinds",
+                "give the binary itself, with --elf or --symfs",
+                "the code of %s is not at hand, so its calls and returns are listed only if the "
+                "core marked them",
+                binary->path);
+        return;
+    }
+}
+
 struct at_error *effects_observe(struct effects *effects, const struct options *options,
                                  const struct at_session *session)
 {
@@ -109,6 +139,8 @@ struct at_error *effects_observe(struct effects *effects, const struct options *
     effects->has_mappings |= has_mappings;
     effects->has_raw_buffer |= strcmp(capture->recording.container, "raw buffer") == 0;
 
+    if (!has_path)
+        observe_kinds(effects, options, session);
     bool is_known = knows_its_binaries(options, session);
     if (is_known && has_mappings)
         observe_kernel(effects, session);
@@ -136,6 +168,28 @@ static void check_repeats(struct effects *effects, const struct options *options
                 at_warn(&effects->warnings, code, "give it once",
                         "--%s %s has no effect: the last one counts, which is %s",
                         option_table[*id].name, *value, last);
+        }
+    }
+}
+
+static bool is_same_file(const char *first, const char *second)
+{
+    struct stat a, b;
+    return stat(first, &a) == 0 && stat(second, &b) == 0 && a.st_dev == b.st_dev &&
+           a.st_ino == b.st_ino;
+}
+
+static void check_repeated_captures(struct effects *effects, const option_values *paths)
+{
+    for (size_t i = 1; i < paths->count; i++) {
+        for (size_t earlier = 0; earlier < i; earlier++) {
+            if (!is_same_file(paths->items[earlier], paths->items[i]))
+                continue;
+            at_warn(&effects->warnings, "repeated-capture", "name each capture once",
+                    "%s and %s are one file, so its samples count twice and the intervals are too "
+                    "narrow",
+                    paths->items[earlier], paths->items[i]);
+            return;
         }
     }
 }
@@ -256,6 +310,10 @@ void effects_check(struct effects *effects, const struct options *options,
                    const struct at_image_search *search, bool writes_page)
 {
     check_repeats(effects, options);
+    if (options->command == COMMAND_STATS)
+        check_repeated_captures(effects, &options->values[OPTION_INPUT]);
+    check_repeated_captures(effects, &options->values[OPTION_OLD]);
+    check_repeated_captures(effects, &options->values[OPTION_NEW]);
     check_source(effects, options, writes_page);
     if (options->command == COMMAND_DIFF)
         check_comparison(effects, options);

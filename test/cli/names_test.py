@@ -250,6 +250,9 @@ class Stripped(unittest.TestCase):
                                + branch(1, BASE + text + 4) + branch(1, BASE + text + 8))
                 rows = decode(data, "--elf", debug_file(path), "-F", "symbol,line")
                 self.assertEqual(pick(rows, "symbol", "line"), [("first", 4), ("second", 8)])
+        for file, is_hollow in (debug_file(path), True), (path, False):
+            errors = armtrace("decode", data, "--elf", file, "--itrace=c").stderr
+            self.assertEqual("[unknown-kinds]" in errors, is_hollow, errors)
 
 
 class Package(unittest.TestCase):

@@ -90,6 +90,24 @@ class Destination(unittest.TestCase):
         binary = link(write(b"void _start(void) {}", scratch(".c")))
         self.assertIn("a binary", self.refusal(binary, "stats", specimens.spe_capture()))
 
+    def test_source_that_is_not_read(self):
+        source = write(b"int kept;\n", scratch(".c"))
+        self.assertIn("a source file", self.refusal(source, "stats", specimens.spe_capture()))
+
+    def test_an_input_that_the_shell_appends_to(self):
+        before = specimens.spe_capture().read_bytes()
+        path = write(before)
+        for options in [], ["-o", "/dev/stdout"]:
+            with path.open("ab") as file:
+                result = subprocess.run([*EMULATOR, ARMTRACE, "stats", path, *options], stdout=file,
+                                        stderr=subprocess.DEVNULL, env=ENVIRONMENT, timeout=TIMEOUT)
+            self.assertEqual((result.returncode, path.read_bytes()), (2, before))
+
+    def test_a_capture_that_is_named_twice(self):
+        path = specimens.spe_capture()
+        self.assertIn("[repeated-capture]", armtrace("stats", path, path).stderr)
+        self.assertNotIn("[repeated-capture]", armtrace("diff", path, path).stderr)
+
     def test_source_that_is_read(self):
         source = write(b"int kept;\n", scratch(".c"))
         old, new = naming(source), naming(source, 500)

@@ -274,5 +274,8 @@ size_t at_image_frames(struct at_image *image, uint64_t address, struct at_frame
  */
 struct at_span at_image_source(struct at_image *image, const char *file);
 
+/* Whether a path ends as those of source files do. */
+bool at_is_source_name(const char *path);
+
 /* Whether at_image_source withholds that file, as opposed to not finding it. */
 bool at_image_withholds_source(struct at_image *image, const char *file);

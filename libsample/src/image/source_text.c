@@ -7,7 +7,7 @@
 #include "support/text.h"
 
 /* Languages that compile to machine code, and the inputs of their usual generators. */
-static bool has_source_name(const char *path)
+bool at_is_source_name(const char *path)
 {
     static const char *const extensions[] = {
         "c",   "h",   "i",   "cc",  "cp",  "cpp",   "cxx",  "c++",  "cppm", "ixx",  "hh",   "hp",
@@ -61,7 +61,7 @@ static bool try_file(struct at_image_set *set, struct at_source_text *text, cons
     char real[PATH_MAX];
     if (!realpath(path, real))
         return false;
-    if (has_source_name(real) || is_in_source_dir(&set->search, real))
+    if (at_is_source_name(real) || is_in_source_dir(&set->search, real))
         return read_text(set, text, real);
     text->withheld = true;
     return false;
@@ -90,7 +90,7 @@ static bool try_source_dirs(struct at_image_set *set, struct at_source_text *tex
 /* Servers know source by its absolute path alone. */
 static bool try_server(struct at_image *image, struct at_source_text *text)
 {
-    if (*text->name != '/' || !has_source_name(text->name))
+    if (*text->name != '/' || !at_is_source_name(text->name))
         return false;
     struct at_debuginfod_answer answer = {0};
     if (!at_debuginfod_ask(image->set->debuginfod, AT_DEBUGINFOD_SOURCE, &image->elf.build_id,
