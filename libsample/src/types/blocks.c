@@ -86,7 +86,7 @@ static bool cut(struct at_blocks *blocks)
 {
     for (uint32_t i = 0; i < blocks->instructions.count; i++) {
         struct at_code_word *instruction = &blocks->instructions.items[i];
-        struct at_basic_block block = {i, i, {AT_NO_BLOCK, AT_NO_BLOCK}, .rank = AT_NO_BLOCK};
+        struct at_code_block block = {i, i, {AT_NO_BLOCK, AT_NO_BLOCK}, .rank = AT_NO_BLOCK};
         if (instruction->block != AT_NO_BLOCK && !at_vector_push(&blocks->list, block))
             return false;
         instruction->block = (uint32_t)blocks->list.count - 1;
@@ -95,7 +95,7 @@ static bool cut(struct at_blocks *blocks)
     return true;
 }
 
-static void link_block(struct at_blocks *blocks, struct at_basic_block *block)
+static void link_block(struct at_blocks *blocks, struct at_code_block *block)
 {
     const struct at_code_word *last = &blocks->instructions.items[block->end - 1];
     enum at_a64_class type = at_a64_classify(last->word).type;
@@ -110,7 +110,7 @@ static void link_block(struct at_blocks *blocks, struct at_basic_block *block)
     block->jumps_indirectly = type == AT_A64_INDIRECT_JUMP;
 }
 
-static bool is_padding(const struct at_blocks *blocks, const struct at_basic_block *block)
+static bool is_padding(const struct at_blocks *blocks, const struct at_code_block *block)
 {
     for (uint32_t i = block->start; i < block->end; i++) {
         uint32_t word = blocks->instructions.items[i].word;
@@ -123,7 +123,7 @@ static bool is_padding(const struct at_blocks *blocks, const struct at_basic_blo
 /* Adds the blocks that a root leads to, each ahead of its successors. `stack` has room for all. */
 static void add_to_order(struct at_blocks *blocks, uint32_t root, uint32_t *stack)
 {
-    struct at_basic_block *list = blocks->list.items;
+    struct at_code_block *list = blocks->list.items;
     uint32_t *order = blocks->order.items;
     size_t first = blocks->order.count, depth = 0;
     stack[depth++] = root;
@@ -173,14 +173,14 @@ static bool put_in_order(struct at_blocks *blocks)
         return false;
     add_to_order(blocks, blocks->entry, stack);
     for (uint32_t i = 0; i < blocks->list.count; i++) {
-        struct at_basic_block *block = &blocks->list.items[i];
+        struct at_code_block *block = &blocks->list.items[i];
         block->is_orphan &= block->rank == AT_NO_BLOCK;
         if (block->is_orphan)
             add_to_order(blocks, i, stack);
     }
     /* What is left is a loop that is entered only through a register. */
     for (uint32_t i = 0; i < blocks->list.count; i++) {
-        struct at_basic_block *block = &blocks->list.items[i];
+        struct at_code_block *block = &blocks->list.items[i];
         if (block->rank == AT_NO_BLOCK && !is_padding(blocks, block)) {
             block->is_orphan = true;
             add_to_order(blocks, i, stack);

@@ -12,7 +12,7 @@ struct at_code_word {
     uint32_t block;
 };
 
-struct at_basic_block {
+struct at_code_block {
     uint32_t start, end;    /* indexes of instructions */
     uint32_t successors[2]; /* or AT_NO_BLOCK */
     uint32_t rank;          /* its index in the order; AT_NO_BLOCK for padding that never runs */
@@ -25,7 +25,7 @@ struct at_basic_block {
 /* A zeroed one is empty. */
 struct at_blocks {
     AT_VECTOR(struct at_code_word) instructions; /* in rising order of address */
-    AT_VECTOR(struct at_basic_block) list;
+    AT_VECTOR(struct at_code_block) list;
     AT_VECTOR(uint32_t) order; /* among blocks of one root, only a loop leads back */
     uint32_t entry;
 };

@@ -88,6 +88,14 @@ void at_debug_deinit(struct at_debug *debug)
     at_arena_deinit(&debug->arena);
 }
 
+const char *at_debug_intern(struct at_debug *debug, struct at_buffer *text)
+{
+    const char *string = at_buffer_string(text);
+    const char *interned = at_strings_intern(&debug->strings, string, strlen(string));
+    debug->starved |= text->failed || !interned;
+    return interned ?: "";
+}
+
 static void add_global(struct at_debug *debug, Dwarf_Die *variable)
 {
     Dwarf_Attribute attribute;

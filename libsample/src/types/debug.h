@@ -7,6 +7,7 @@
 #include <elfutils/libdw.h>
 
 #include "sample/image.h"
+#include "support/buffer.h"
 #include "support/ranges.h"
 #include "support/strings.h"
 
@@ -36,6 +37,9 @@ struct at_global {
 
 void at_debug_init(struct at_debug *debug, struct at_image *image, Dwarf *dwarf);
 void at_debug_deinit(struct at_debug *debug);
+
+/* A lasting copy, at one address for equal texts. It is empty if memory ran out. */
+const char *at_debug_intern(struct at_debug *debug, struct at_buffer *text);
 
 /* The function whose code holds an address, with all that was inlined into it. */
 bool at_debug_function(struct at_debug *debug, uint64_t address, Dwarf_Die *ret);

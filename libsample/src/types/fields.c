@@ -55,9 +55,31 @@ static struct at_field_name name_spot(struct at_debug *debug, struct at_spot spo
     AT_AUTO(at_buffer_deinit) struct at_buffer text = {0};
     if (!at_spot_append_fields(spot, width, &text))
         return (struct at_field_name){0};
-    const char *name = at_strings_intern(&debug->strings, text.data, text.size);
-    debug->starved |= text.failed || !name;
-    return (struct at_field_name){spot.type->name, name};
+    return (struct at_field_name){spot.type->name, at_debug_intern(debug, &text)};
+}
+
+/* "left|right" */
+static const char *either(struct at_debug *debug, const char *first, const char *second)
+{
+    AT_AUTO(at_buffer_deinit) struct at_buffer text = {0};
+    at_buffer_printf(&text, "%s|%s", first, second);
+    return at_debug_intern(debug, &text);
+}
+
+static struct at_field_name name_sides(struct at_debug *debug, const struct at_known_spot *known,
+                                       unsigned width)
+{
+    struct at_field_name a = name_spot(debug, at_spot_simplify(known->sides[0], width), width);
+    struct at_field_name b = name_spot(debug, at_spot_simplify(known->sides[1], width), width);
+    if (!a.name || !b.name)
+        return (struct at_field_name){0};
+    if (a.type == b.type && a.name == b.name)
+        return a;
+    /* One order, so that equal choices share a row. */
+    bool is_in_order = (strcmp(a.type, b.type) ?: strcmp(a.name, b.name)) < 0;
+    struct at_field_name first = is_in_order ? a : b, second = is_in_order ? b : a;
+    const char *type = a.type == b.type ? a.type : either(debug, first.type, second.type);
+    return (struct at_field_name){type, either(debug, first.name, second.name)};
 }
 
 static const struct at_known_spot *find_spot(struct at_field_reader *fields, uint64_t address)
@@ -80,7 +102,7 @@ struct at_error *at_field_reader_of_code(struct at_field_reader *fields, uint64_
         return NULL;
     const struct at_known_spot *known = find_spot(fields, address);
     if (known)
-        *ret = name_spot(&fields->debug, at_spot_simplify(known->spot, width), width);
+        *ret = name_sides(&fields->debug, known, width);
     return leave(fields);
 }
 

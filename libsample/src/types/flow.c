@@ -46,16 +46,49 @@ static struct at_term address_of(const struct at_state *state, const struct at_o
     return at_term_add(sum, at_term_constant(operands->offset));
 }
 
-static struct at_term load(const struct flow *flow, const struct at_state *state, uint64_t pc,
-                           struct at_term address)
+/* What the pointer that is stored at an address points to, or NULL. */
+static const struct at_data_type *target_at(const struct flow *flow, const struct at_state *state,
+                                            uint64_t pc, struct at_term address)
 {
-    struct at_term saved = AT_ANY_TERM;
-    if (address.origin == AT_FROM_FRAME && !address.stride)
-        saved = at_state_reload(state, address.offset);
+    if (address.is_choice) {
+        const struct at_data_type *first = target_at(flow, state, pc, at_term_side(address, 0));
+        const struct at_data_type *second = target_at(flow, state, pc, at_term_side(address, 1));
+        return first && second && at_type_equals(first, second) ? first : NULL;
+    }
     struct at_spot spot = at_objects_find(&flow->objects, state, pc, address);
-    const struct at_data_type *target =
-        spot.type ? at_type_target_at(flow->objects.debug, spot.type, spot.offset) : NULL;
-    return target ? at_term_refine(saved, at_term_pointer(target)) : saved;
+    return spot.type ? at_type_target_at(flow->objects.debug, spot.type, spot.offset) : NULL;
+}
+
+/* What a register holds once it has been loaded from an address, or stored there. */
+static struct at_term transfer(const struct flow *flow, const struct at_state *state, uint64_t pc,
+                               struct at_term address, struct at_term known)
+{
+    const struct at_data_type *target = target_at(flow, state, pc, address);
+    return target ? at_term_refine(known, at_term_pointer(target)) : known;
+}
+
+static struct at_term reload(const struct at_state *state, struct at_term address)
+{
+    bool may_be_spill = address.origin == AT_FROM_FRAME && !address.stride;
+    return may_be_spill ? at_state_reload(state, address.offset) : AT_ANY_TERM;
+}
+
+/* The address of the first or the second register of a pair. */
+static struct at_term part_of(struct at_term address, unsigned part)
+{
+    return at_term_add(address, at_term_constant(part * AT_POINTER_BYTES));
+}
+
+/* Fresh memory has no type until its address is stored in something that has. */
+static void learn_from_store(const struct flow *flow, struct at_state *state, uint64_t pc,
+                             const struct at_operands *operands, struct at_term address)
+{
+    for (unsigned i = 0; i < AT_COUNT(operands->data); i++) {
+        struct at_term stored = at_state_read(state, operands->data[i]);
+        if (at_term_is_unknown(stored))
+            at_state_write(state, operands->data[i],
+                           transfer(flow, state, pc, part_of(address, i), stored));
+    }
 }
 
 /* Only room whose address was never given away is safe from other code. */
@@ -74,13 +107,18 @@ static void store_on_stack(const struct flow *flow, struct at_state *state,
     }
 }
 
-static void keep_spot(const struct flow *flow, uint64_t pc, struct at_spot spot)
+static void keep_spot(const struct flow *flow, const struct at_state *state, uint64_t pc,
+                      struct at_term address)
 {
-    if (!spot.type)
-        return;
+    struct at_known_spot found = {.address = pc};
+    for (unsigned i = 0; i < AT_COUNT(found.sides); i++) {
+        found.sides[i] = at_objects_find(&flow->objects, state, pc, at_term_side(address, i));
+        if (!found.sides[i].type)
+            return;
+    }
     struct at_known_spot *known = at_map_get(flow->spots, &pc);
     if (known)
-        known->spot = spot;
+        *known = found;
     else
         flow->objects.debug->starved = true;
 }
@@ -92,13 +130,15 @@ static void run_access(struct flow *flow, struct at_state *state, uint64_t pc,
     if (flow->is_surveying)
         at_objects_note_access(&flow->objects, address);
     if (flow->spots)
-        keep_spot(flow, pc, at_objects_find(&flow->objects, state, pc, address));
+        keep_spot(flow, state, pc, address);
     struct at_term loaded[AT_COUNT(operands->data)] = {AT_ANY_TERM, AT_ANY_TERM};
     for (unsigned i = 0; operands->loads && i < AT_COUNT(loaded); i++) {
-        struct at_term part = at_term_add(address, at_term_constant(i * AT_POINTER_BYTES));
+        struct at_term part = part_of(address, i);
         if (operands->data[i] != AT_NO_REGISTER)
-            loaded[i] = load(flow, state, pc, part);
+            loaded[i] = transfer(flow, state, pc, part, reload(state, part));
     }
+    if (!operands->loads)
+        learn_from_store(flow, state, pc, operands, address);
     if (operands->stores && address.origin == AT_FROM_FRAME)
         store_on_stack(flow, state, operands, address);
     if (operands->step) {
@@ -112,7 +152,7 @@ static void run_access(struct flow *flow, struct at_state *state, uint64_t pc,
 
 static struct at_state run_block(struct flow *flow, uint32_t number)
 {
-    const struct at_basic_block *block = &flow->blocks.list.items[number];
+    const struct at_code_block *block = &flow->blocks.list.items[number];
     struct at_state state = flow->entries[number].state;
     at_state_start_block(&state);
     for (uint32_t i = block->start; i < block->end; i++) {
@@ -123,6 +163,8 @@ static struct at_state run_block(struct flow *flow, uint32_t number)
             run_access(flow, &state, instruction->address, &operands);
         else
             at_state_compute(&state, instruction);
+        if (flow->variables.results[i])
+            at_state_write(&state, 0, at_term_pointer(flow->variables.results[i]));
         if (flow->is_surveying)
             at_objects_note_state(&flow->objects, &state);
     }
@@ -137,14 +179,14 @@ static void reach(struct entry *entry, const struct at_state *state, bool closes
         *entry = (struct entry){*state, .is_reached = true, .has_changed = true};
 }
 
-static void pass_on(struct flow *flow, const struct at_basic_block *block,
+static void pass_on(struct flow *flow, const struct at_code_block *block,
                     const struct at_state *state)
 {
     for (size_t i = 0; i < AT_COUNT(block->successors); i++) {
         uint32_t number = block->successors[i];
         if (number == AT_NO_BLOCK)
             continue;
-        const struct at_basic_block *next = &flow->blocks.list.items[number];
+        const struct at_code_block *next = &flow->blocks.list.items[number];
         reach(&flow->entries[number], state,
               next->root == block->root && next->rank <= block->rank);
     }
@@ -156,7 +198,7 @@ static void pass_on(struct flow *flow, const struct at_basic_block *block,
 static void pass_on_indirectly(struct flow *flow)
 {
     for (size_t i = 0; i < flow->blocks.list.count; i++) {
-        const struct at_basic_block *block = &flow->blocks.list.items[i];
+        const struct at_code_block *block = &flow->blocks.list.items[i];
         if (block->is_orphan || block->follows_call)
             reach(&flow->entries[i], &flow->indirect.state, false);
     }
@@ -192,6 +234,7 @@ static bool settle(struct flow *flow)
             reach(&flow->entries[i], &state, false);
     }
     state.registers[AT_STACK_POINTER] = (struct at_term){.origin = AT_FROM_FRAME};
+    at_variables_refine(&flow->variables, flow->blocks.instructions.count, state.registers);
     reach(&flow->entries[flow->blocks.entry], &state, false);
     for (unsigned i = 0; i < MOST_SWEEPS; i++) {
         if (!sweep(flow))

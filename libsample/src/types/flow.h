@@ -5,8 +5,8 @@
 
 /* An entry of a table by address. */
 struct at_known_spot {
-    uint64_t address; /* of a load or store */
-    struct at_spot spot;
+    uint64_t address;        /* of a load or store */
+    struct at_spot sides[2]; /* they differ if it touches one of two, by the way that it came */
 };
 
 /* Adds the function's loads and stores whose objects are known. */

@@ -2,12 +2,32 @@
 
 #include <dwarf.h>
 
+bool at_location_is_single(Dwarf_Attribute *attribute, unsigned lowest, unsigned highest,
+                           unsigned *ret)
+{
+    Dwarf_Op *operation;
+    size_t count;
+    if (dwarf_getlocation(attribute, &operation, &count) != 0 || count != 1)
+        return false;
+    *ret = operation->atom - lowest;
+    return operation->atom >= lowest && operation->atom <= highest;
+}
+
 static bool read_indexed_address(Dwarf_Attribute *attribute, const Dwarf_Op *operation,
                                  Dwarf_Addr *ret)
 {
     Dwarf_Attribute address;
     return dwarf_getlocation_attr(attribute, operation, &address) == 0 &&
            dwarf_formaddr(&address, ret) == 0;
+}
+
+/* DW_OP_entry_value holds a further expression, which is a single register or of no use. */
+static bool read_entry_register(Dwarf_Attribute *attribute, const Dwarf_Op *operation,
+                                unsigned *ret)
+{
+    Dwarf_Attribute inner;
+    return dwarf_getlocation_attr(attribute, operation, &inner) == 0 &&
+           at_location_is_single(&inner, DW_OP_reg0, DW_OP_reg30, ret);
 }
 
 static void read_first(Dwarf_Attribute *attribute, const Dwarf_Op *operation,
@@ -28,6 +48,10 @@ static void read_first(Dwarf_Attribute *attribute, const Dwarf_Op *operation,
     } else if (atom == DW_OP_addr ||
                (atom == DW_OP_addrx && read_indexed_address(attribute, operation, &number))) {
         piece->place = AT_PIECE_AT_ADDRESS;
+    } else if ((atom == DW_OP_entry_value || atom == DW_OP_GNU_entry_value) &&
+               read_entry_register(attribute, operation, &piece->base)) {
+        piece->place = AT_PIECE_ON_ENTRY;
+        number = 0;
     }
     piece->displacement = (int64_t)number;
 }
@@ -39,7 +63,7 @@ static void read_further(const Dwarf_Op *operation, struct at_piece *piece)
         piece->displacement = (int64_t)((uint64_t)piece->displacement + operation->number);
     else if (operation->atom == DW_OP_stack_value && piece->place == AT_PIECE_IN_MEMORY)
         piece->place = AT_PIECE_COMPUTED;
-    else
+    else if (operation->atom != DW_OP_stack_value || piece->place != AT_PIECE_ON_ENTRY)
         piece->place = AT_PIECE_ELSEWHERE;
 }
 

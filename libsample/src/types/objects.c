@@ -22,7 +22,7 @@ static bool steps_over_objects(struct at_term address)
  */
 void at_objects_note_access(struct at_objects *objects, struct at_term address)
 {
-    if (address.origin != AT_FROM_OBJECT || !steps_over_objects(address))
+    if (address.origin != AT_FROM_OBJECT || address.is_choice || !steps_over_objects(address))
         return;
     bool starts_inside = address.offset >= 0 && address.offset < address.type->size;
     if (starts_inside && !is_array_element(objects, address.type))

@@ -18,6 +18,6 @@ void at_objects_note_access(struct at_objects *objects, struct at_term address);
 /* Learns from the registers after an instruction. */
 void at_objects_note_state(struct at_objects *objects, const struct at_state *state);
 
-/* Where an address leads just before the instruction at `pc`, which has this state. */
+/* Where an address, which is no choice, leads at the instruction at `pc`, which has this state. */
 struct at_spot at_objects_find(const struct at_objects *objects, const struct at_state *state,
                                uint64_t pc, struct at_term address);

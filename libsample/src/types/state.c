@@ -60,7 +60,7 @@ void at_state_forget_spills(struct at_state *state, int64_t start, int64_t end)
     for (unsigned i = 0; i < state->spill_count; i++) {
         struct at_spill spill = state->spills[i];
         bool overlaps = spill.offset < end && spill.offset + AT_POINTER_BYTES > start;
-        if (!overlaps && !at_term_equals(spill.term, AT_ANY_TERM))
+        if (!overlaps && !at_term_is_unknown(spill.term))
             state->spills[kept++] = spill;
     }
     state->spill_count = kept;

@@ -15,6 +15,8 @@ struct at_term {
     uint32_t unknown; /* terms of one block that share this, unless it is 0, have the same n */
     const struct at_data_type *type;
     int64_t offset, stride; /* both smaller than AT_UNBOUNDED, and either may be negative */
+    bool is_choice;         /* n is 0 or 1, as after `less ? &node->left : &node->right` */
+    const struct at_data_type *other_type; /* of a choice between objects: the type if n is 1 */
 };
 
 #define AT_ANY_TERM ((struct at_term){.stride = 1})
@@ -28,6 +30,14 @@ static inline bool at_term_is_constant(struct at_term term)
 {
     return term.origin == AT_FROM_ZERO && !term.stride;
 }
+
+static inline bool at_term_is_unknown(struct at_term term)
+{
+    return term.origin == AT_FROM_ZERO && llabs(term.stride) == 1;
+}
+
+/* One side of a choice, 0 or 1. Any other term is both its sides. */
+struct at_term at_term_side(struct at_term term, unsigned side);
 
 bool at_term_equals(struct at_term a, struct at_term b);
 

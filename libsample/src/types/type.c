@@ -80,10 +80,7 @@ static const char *read_name(struct at_debug *debug, Dwarf_Die *die)
         at_buffer_printf(&name, "(anonymous, line %d)", line);
     else
         at_buffer_text(&name, "(anonymous)");
-    const char *text = at_buffer_string(&name);
-    const char *interned = at_strings_intern(&debug->strings, text, strlen(text));
-    debug->starved |= name.failed || !interned;
-    return interned;
+    return at_debug_intern(debug, &name);
 }
 
 /* DWARF 4 may count from the top bit of a unit of storage, which is last in little-endian order. */

@@ -19,14 +19,14 @@ struct reader {
 static unsigned read_frame_base(Dwarf_Die *function)
 {
     Dwarf_Attribute attribute;
-    Dwarf_Op *operation;
-    size_t count;
-    if (!dwarf_attr(function, DW_AT_frame_base, &attribute) ||
-        dwarf_getlocation(&attribute, &operation, &count) != 0 || count != 1)
+    unsigned number;
+    if (!dwarf_attr(function, DW_AT_frame_base, &attribute))
         return NO_FRAME_BASE;
-    if (operation->atom >= DW_OP_reg0 && operation->atom <= DW_OP_reg31)
-        return operation->atom - DW_OP_reg0;
-    return operation->atom == DW_OP_call_frame_cfa ? AT_FRAME_BASE : NO_FRAME_BASE;
+    if (at_location_is_single(&attribute, DW_OP_reg0, DW_OP_reg31, &number))
+        return number;
+    if (at_location_is_single(&attribute, DW_OP_call_frame_cfa, DW_OP_call_frame_cfa, &number))
+        return AT_FRAME_BASE;
+    return NO_FRAME_BASE;
 }
 
 /* Of two claims on a register, the one that says more. */
@@ -53,8 +53,13 @@ static void add_pointer(const struct reader *reader, struct at_local found, stru
         reader->debug->starved = true;
         return;
     }
+    size_t start = at_blocks_count_below(reader->blocks, found.start);
     size_t end = at_blocks_count_below(reader->blocks, found.end);
-    for (size_t i = at_blocks_count_below(reader->blocks, found.start); i < end; i++) {
+    if (found.piece.place == AT_PIECE_ON_ENTRY) {
+        start = reader->blocks->instructions.count;
+        end = start + 1;
+    }
+    for (size_t i = start; i < end; i++) {
         uint32_t *claim = &variables->in_register[i][found.piece.base];
         *claim = settle(variables, *claim, (uint32_t)variables->pointers.count);
     }
@@ -73,6 +78,7 @@ static void add_piece(const struct reader *reader, struct at_local found)
         !at_term_is_constant(at_term_constant(piece->displacement)))
         return;
     piece->size = AT_MIN(piece->size, (uint64_t)found.type->size - piece->offset);
+    bool is_value = piece->place == AT_PIECE_COMPUTED || piece->place == AT_PIECE_ON_ENTRY;
     bool is_on_stack = piece->base >= AT_STACK_POINTER || piece->base == AT_FRAME_POINTER;
     if (piece->place == AT_PIECE_IN_MEMORY && is_on_stack) {
         if (piece->base == AT_FRAME_BASE)
@@ -83,8 +89,7 @@ static void add_piece(const struct reader *reader, struct at_local found)
         /* A large argument is passed by its address. */
         if (at_type_has_members(found.type) && piece->size == (uint64_t)found.type->size)
             add_pointer(reader, found, pointer_before(found.type, piece->displacement));
-    } else if (piece->place == AT_PIECE_COMPUTED && piece->base < AT_STACK_POINTER &&
-               piece->size == AT_POINTER_BYTES) {
+    } else if (is_value && piece->base < AT_STACK_POINTER && piece->size == AT_POINTER_BYTES) {
         const struct at_data_type *target =
             at_type_target_at(reader->debug, found.type, (int64_t)piece->offset);
         add_pointer(reader, found, pointer_before(target, piece->displacement));
@@ -118,6 +123,24 @@ static void add_variable(const struct reader *reader, Dwarf_Die *variable, Dwarf
         add_location(reader, found, expression);
 }
 
+/* DWARF 5 and the GNU extension before it differ only in the names of the attributes. */
+static void add_call(const struct reader *reader, Dwarf_Die *call, unsigned return_pc,
+                     unsigned origin)
+{
+    Dwarf_Attribute attribute;
+    Dwarf_Addr after;
+    Dwarf_Die callee;
+    if (dwarf_formaddr(dwarf_attr(call, return_pc, &attribute), &after) != 0 ||
+        !dwarf_formref_die(dwarf_attr(call, origin, &attribute), &callee))
+        return;
+    size_t count = at_blocks_count_below(reader->blocks, after);
+    const struct at_data_type *result = at_type_of(reader->debug, &callee);
+    if (!count || result->kind != AT_POINTER_TYPE)
+        return;
+    if (at_a64_classify(reader->blocks->instructions.items[count - 1].word).type == AT_A64_CALL)
+        reader->variables->results[count - 1] = at_type_target_at(reader->debug, result, 0);
+}
+
 static void add_scope(const struct reader *reader, Dwarf_Die *scope, unsigned depth)
 {
     at_die_for_each_child (child, scope) {
@@ -125,6 +148,10 @@ static void add_scope(const struct reader *reader, Dwarf_Die *scope, unsigned de
         bool is_scope = tag == DW_TAG_lexical_block || tag == DW_TAG_inlined_subroutine;
         if (tag == DW_TAG_variable || tag == DW_TAG_formal_parameter)
             add_variable(reader, &child, scope);
+        else if (tag == DW_TAG_call_site)
+            add_call(reader, &child, DW_AT_call_return_pc, DW_AT_call_origin);
+        else if (tag == DW_TAG_GNU_call_site)
+            add_call(reader, &child, DW_AT_low_pc, DW_AT_abstract_origin);
         else if (is_scope && depth < AT_DEEPEST_NESTING)
             add_scope(reader, &child, depth + 1);
     }
@@ -142,10 +169,11 @@ bool at_variables_init(struct at_variables *variables, struct at_debug *debug, D
                        const struct at_blocks *blocks)
 {
     *variables = (struct at_variables){
-        .in_register = calloc(blocks->instructions.count, sizeof(*variables->in_register)),
+        .in_register = calloc(blocks->instructions.count + 1, sizeof(*variables->in_register)),
+        .results = calloc(blocks->instructions.count, sizeof(*variables->results)),
         .has_temporaries = !is_written_in_c(function),
     };
-    if (variables->in_register)
+    if (variables->in_register && variables->results)
         add_scope(&(struct reader){variables, debug, blocks, read_frame_base(function)}, function,
                   0);
     else
@@ -158,6 +186,7 @@ void at_variables_deinit(struct at_variables *variables)
     at_vector_deinit(&variables->pointers);
     at_vector_deinit(&variables->locals);
     free(variables->in_register);
+    free(variables->results);
 }
 
 void at_variables_refine(const struct at_variables *variables, size_t instruction,

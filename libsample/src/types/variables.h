@@ -20,8 +20,9 @@ struct at_local {
 
 struct at_variables {
     AT_VECTOR(struct at_term) pointers;
-    uint32_t (
-        *in_register)[AT_REGISTERS]; /* for each instruction: an index of a pointer + 1, or 0 */
+    /* For each instruction, and then for the function's entry: an index of a pointer + 1, or 0. */
+    uint32_t (*in_register)[AT_REGISTERS];
+    const struct at_data_type **results; /* for each call, what its result points to; else NULL */
     AT_VECTOR(struct at_local) locals;
     bool has_temporaries; /* C++ has objects without a name, whose room a variable may take later */
 };
@@ -31,6 +32,9 @@ bool at_variables_init(struct at_variables *variables, struct at_debug *debug, D
                        const struct at_blocks *blocks);
 void at_variables_deinit(struct at_variables *variables);
 
-/* Improves what is known of the registers just before an instruction runs. */
+/*
+ * Improves what is known of the registers just before an instruction runs, or with
+ * the index after the last, on entry to the function.
+ */
 void at_variables_refine(const struct at_variables *variables, size_t instruction,
                          struct at_term registers[AT_REGISTERS]);
