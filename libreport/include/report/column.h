@@ -18,7 +18,8 @@ enum at_audience {
 /* How people are shown a value. Some looks also show the value of the column's partner. */
 enum at_look {
     AT_LOOK_WORD,
-    AT_LOOK_NAME,      /* may be shortened; the partner, if any, is a line number */
+    AT_LOOK_NAME,      /* may be shortened; the partner is a line number, or text to follow it */
+    AT_LOOK_FUNCTION,  /* the same, shortened as C++ and Rust names are */
     AT_LOOK_FILE_NAME, /* the same, without its folders */
     AT_LOOK_COMMAND,   /* never wrapped, so that it can be copied */
     /* The rest are numbers, and are aligned to the right. */
@@ -89,6 +90,7 @@ struct at_column {
     int rank;               /* people see the columns in rising order of this */
     const char *long_title; /* where there is room, if it differs */
     const char *partner;    /* the name of a column that the look needs */
+    const char *stand_in;   /* the name of a column that is shown where this one is unknown */
     bool optional;          /* text leaves it out if all of its values are unknown */
     enum at_style style;
     enum at_style (*style_of)(const struct at_cell_ref *cell);

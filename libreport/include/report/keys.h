@@ -26,5 +26,10 @@ const char *at_keys_word(enum at_dimension dimension, unsigned scopes);
 /* Adds the words of a comma list. */
 AT_MUST_USE struct at_error *at_keys_parse(struct at_keys *keys, unsigned scopes, const char *list);
 
+/* The partners and the stand-in of key columns, which a table may add for people. */
+#define AT_FUNCTION_QUALIFIER "symbol_qualifier"
+#define AT_BUILD_QUALIFIER "dso_qualifier"
+#define AT_NEAR_LINE "near_line"
+
 /* For rows that have a struct at_key at this offset. */
 void at_keys_add_columns(struct at_columns *list, struct at_keys keys, size_t offset);

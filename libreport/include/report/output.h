@@ -7,9 +7,19 @@ struct at_output {
     int fd;
     const char *name; /* for messages */
     const struct at_format *format;
-    unsigned width; /* of the terminal; 0 for no limit */
+    unsigned width; /* of the terminal; 0 if there is none */
     bool colour;
 };
+
+enum {
+    AT_PIPED_WIDTH = 160
+};
+
+/* The columns that text may take. */
+static inline unsigned at_output_limit(const struct at_output *output)
+{
+    return output->width ?: AT_PIPED_WIDTH;
+}
 
 /* Writes the buffer's contents and empties it. Fails too if the buffer ran out of memory. */
 AT_MUST_USE struct at_error *at_output_write(const struct at_output *output,

@@ -111,6 +111,7 @@ void at_stats_write_recording(const struct at_stats *stats, struct at_writer *wr
 struct at_stats_table {
     struct at_columns keys, columns;
     struct at_rollup rollup;
+    struct at_labels *labels;
 };
 
 /* Rolls the cells up by some of their keys. */

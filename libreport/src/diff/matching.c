@@ -3,8 +3,10 @@
 #include "diff/matching.h"
 
 #include "diff/binaries.h"
+#include "diff/functions.h"
 #include "diff/placements.h"
 #include "report/escape.h"
+#include "stats/labels.h"
 
 static struct at_error *intern(struct at_matching *matching, const char **text)
 {
@@ -234,6 +236,7 @@ static void take_names(struct at_key *key, const struct at_key *from)
     key->dso = from->dso;
     key->build_id = from->build_id;
     key->symbol = from->symbol;
+    key->function_address = from->function_address;
     key->address = from->address;
     key->file = from->file;
     key->line = from->line;
@@ -273,10 +276,12 @@ static struct at_error *name_branches(struct namer *namer)
         if (item->side == AT_OLD && !item->branch.build_id)
             AT_TRY(keep_distinct(namer, 1, &item->branch.dso));
         if (item->pairing >= AT_PAIRED_AS_FUNCTION)
-            take_names(&item->branch, &(struct at_key){.dso = item->coarse.dso,
-                                                       .build_id = item->coarse.build_id,
-                                                       .symbol = item->coarse.symbol,
-                                                       .address = AT_NO_ADDRESS});
+            take_names(&item->branch,
+                       &(struct at_key){.dso = item->coarse.dso,
+                                        .build_id = item->coarse.build_id,
+                                        .symbol = item->coarse.symbol,
+                                        .function_address = item->coarse.function_address,
+                                        .address = AT_NO_ADDRESS});
     }
     at_vector_for_each (item, &matching->items) {
         const struct at_item *label = namer->pairs[item->pair].label ?: item;
@@ -309,7 +314,9 @@ static struct at_error *match(struct at_matching *matching)
             item->selected = pair->selected;
         AT_TRY(name_coarsely(&namer, item));
     }
-    return name_branches(&namer);
+    AT_TRY(at_locate_functions(matching));
+    AT_TRY(name_branches(&namer));
+    return at_label_branches(matching);
 }
 
 struct at_error *at_matching_create(const struct at_diff *diff, struct at_matching **ret)
@@ -343,5 +350,7 @@ void at_matching_destroy(struct at_matching *matching)
     at_vector_deinit(&matching->items);
     at_strings_deinit(&matching->strings);
     at_map_deinit(&matching->copies);
+    at_labels_destroy(matching->labels);
+    at_labels_destroy(matching->branch_labels);
     free(matching);
 }

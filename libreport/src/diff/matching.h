@@ -43,6 +43,7 @@ struct at_matching {
     AT_VECTOR(struct at_item) items;
     size_t pair_count;
     bool cannot_filter; /* a wanted function is in a binary that the other side has no names for */
+    struct at_labels *labels, *branch_labels; /* of the coarse keys, and of the others */
     struct at_strings strings;
     struct at_map copies; /* from the runs' strings, by address, to the interned ones */
 };

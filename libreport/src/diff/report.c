@@ -3,9 +3,11 @@
 #include <math.h>
 
 #include "diff/columns.h"
+#include "diff/matching.h"
 #include "diff/summary.h"
 #include "report/annotate.h"
 #include "report/numbers.h"
+#include "stats/labels.h"
 
 enum {
     MOST_PLOTTED = 600,
@@ -91,6 +93,9 @@ static void add_columns(struct at_diff_columns *columns, const struct at_diff *d
     columns->all = table->key_columns;
     unsigned traits = table->keys.set & AT_DIM(ADDRESS) ? AT_IS_MATCHED : 0;
     at_diff_add_columns(columns, diff, writer, traits, at_rollup_folded_column(rollup));
+    const struct at_matching *matching = diff->matching;
+    at_labels_add_columns(&columns->all, traits ? matching->branch_labels : matching->labels,
+                          table->keys);
 }
 
 static struct at_selection selection_of(const struct at_diff *diff)

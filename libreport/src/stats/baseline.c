@@ -128,7 +128,9 @@ static struct at_error *read_key(struct at_stats *stats, const json_t *row, stru
 {
     for (enum at_dimension dimension = 0; dimension < AT_DIMENSIONS; dimension++) {
         const struct at_dimension_info *info = &at_dimensions[dimension];
-        if (stats->cell_keys & 1U << dimension && !json_object_get(row, info->name))
+        /* The first release did not save where a function starts. */
+        bool is_needed = stats->cell_keys & 1U << dimension && dimension != AT_DIM_FUNCTION_ADDRESS;
+        if (is_needed && !json_object_get(row, info->name))
             return at_error_create("the rows have no '%s'", info->name);
         AT_TRY(read_dimension(stats, row, info, (char *)key + info->offset));
     }

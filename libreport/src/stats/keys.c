@@ -66,6 +66,11 @@ static struct at_column column_of(enum at_dimension dimension)
         [AT_DIM_IS_TIME] = {.look = AT_LOOK_DURATION, .type = AT_TYPE_TIME},
         [AT_DIM_IS_KIND] = {.look = AT_LOOK_WORD, .get = get_kind},
     };
+    static const char *const partners[AT_DIMENSIONS] = {
+        [AT_DIM_DSO] = AT_BUILD_QUALIFIER,
+        [AT_DIM_SYMBOL] = AT_FUNCTION_QUALIFIER,
+        [AT_DIM_FILE] = "line",
+    };
     const struct at_dimension_info *info = &at_dimensions[dimension];
     struct at_column column = types[info->type];
     column.name = info->name;
@@ -74,7 +79,14 @@ static struct at_column column_of(enum at_dimension dimension)
     column.size = info->size;
     column.rank = FIRST_KEY_RANK + info->rank;
     column.is_key = column.sorts = true;
-    column.partner = dimension == AT_DIM_FILE ? "line" : NULL;
+    column.partner = partners[dimension];
+    if (dimension == AT_DIM_SYMBOL)
+        column.look = AT_LOOK_FUNCTION;
+    if (dimension == AT_DIM_FILE)
+        column.stand_in = AT_NEAR_LINE;
+    /* A page needs it to link a row to its function's code. */
+    if (dimension == AT_DIM_FUNCTION_ADDRESS)
+        column.only = AT_FOR_SCRIPTS | AT_FOR_PAGES;
     return column;
 }
 

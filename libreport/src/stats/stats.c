@@ -208,6 +208,27 @@ static void end_run(struct at_stats *stats, const struct at_session *session,
     run->lost_share = at_lost_share(session->capture, &pass->total);
 }
 
+static const struct at_binary *binary_of(const struct at_session *session, const struct at_key *key)
+{
+    at_vector_for_each (binary, &session->binaries) {
+        if (binary->consulted && at_compare_strings(binary->path, key->dso) == 0 &&
+            at_compare_strings(binary->build_id, key->build_id) == 0)
+            return binary;
+    }
+    return NULL;
+}
+
+/* Telling functions of one name apart takes their binary, whichever view counted them. */
+static struct at_error *add_builds(struct at_stats *stats, const struct at_session *session)
+{
+    at_stats_for_each (cell, stats) {
+        struct at_build_name name = {cell->key.dso, cell->key.build_id};
+        if (cell->key.symbol && !at_map_find(&stats->builds.list, &name))
+            AT_TRY(at_builds_add(&stats->builds, &cell->key, binary_of(session, &cell->key)));
+    }
+    return NULL;
+}
+
 struct at_error *at_stats_add(struct at_stats *stats, struct at_session *session, bool named)
 {
     const struct at_view *view = stats->request.view;
@@ -216,6 +237,7 @@ struct at_error *at_stats_add(struct at_stats *stats, struct at_session *session
         AT_TRY(begin_run(stats, session->capture));
     AT_AUTO(at_pass_account_deinit) struct at_pass_account pass = {0};
     AT_TRY(view->collect(stats, session, &pass));
+    AT_TRY(add_builds(stats, session));
     add_sampling(stats, session, stats->totals);
     if (stats->request.keeps_runs)
         end_run(stats, session, &pass);

@@ -1,6 +1,7 @@
 /* From a report's cells to its tables, in any view and any format. */
 #include "report/stats.h"
 #include "stats/identities.h"
+#include "stats/labels.h"
 #include "stats/saving.h"
 #include "support/choice.h"
 
@@ -37,6 +38,24 @@ static void add_columns(struct at_stats_table *table, struct at_stats *stats, st
     at_columns_add(&table->columns, at_rollup_folded_column(&table->rollup));
     if (view->metrics && keys.set & AT_DIM(ADDRESS))
         at_identities_add_columns(&table->columns, stats);
+    at_labels_add_columns(&table->columns, table->labels, keys);
+}
+
+/* Namesakes are sought among all cells, so that a function has one label in every table. */
+static struct at_error *add_labels(struct at_labels *labels, struct at_stats *stats)
+{
+    const struct at_key *last = &AT_UNKNOWN_KEY;
+    at_stats_for_each (cell, stats) {
+        const struct at_key *key = &cell->key;
+        if (key->function_address == last->function_address && key->dso == last->dso &&
+            key->build_id == last->build_id)
+            continue;
+        struct at_build_name name = {key->dso, key->build_id};
+        const struct at_build *build = at_map_find(&stats->builds.list, &name);
+        AT_TRY(at_labels_add(labels, key, build ? build->image : NULL, key->function_address));
+        last = key;
+    }
+    return NULL;
 }
 
 struct at_error *at_stats_table_init(struct at_stats_table *table, struct at_stats *stats,
@@ -44,6 +63,9 @@ struct at_error *at_stats_table_init(struct at_stats_table *table, struct at_sta
 {
     const struct at_counters_type *counters = &stats->request.view->counters;
     struct at_row_type type = {sizeof(struct at_key), &AT_UNKNOWN_KEY, counters, NULL};
+    AT_TRY(at_labels_create(&table->labels));
+    if (keys.set & AT_DIM(DSO))
+        AT_TRY(add_labels(table->labels, stats));
     add_columns(table, stats, keys);
     AT_TRY(at_rollup_init(&table->rollup, type, table->keys.items, selection));
     at_stats_for_each (cell, stats) {
@@ -61,6 +83,7 @@ struct at_error *at_stats_table_init(struct at_stats_table *table, struct at_sta
 void at_stats_table_deinit(struct at_stats_table *table)
 {
     at_rollup_deinit(&table->rollup);
+    at_labels_destroy(table->labels);
 }
 
 struct at_error *at_stats_write_table(struct at_stats *stats, struct at_writer *writer,

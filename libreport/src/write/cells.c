@@ -24,16 +24,22 @@ void at_append_plain(struct at_buffer *out, struct at_value value)
     }
 }
 
+static bool is_known(struct at_writer *writer, const struct at_column *column, const void *row)
+{
+    return at_column_value(column, row, &writer->scratch).type != AT_TYPE_UNKNOWN;
+}
+
 static bool has_values(struct at_writer *writer, const struct at_section *section,
                        const struct at_column *column)
 {
+    const struct at_column *stand_in = at_columns_find(section->columns, column->stand_in);
     for (size_t i = 0; i < section->count; i++) {
         const void *row = at_section_row(section, i);
-        if (at_column_value(column, row, &writer->scratch).type != AT_TYPE_UNKNOWN)
+        if (is_known(writer, column, row) || is_known(writer, stand_in, row))
             return true;
     }
     const void *rest = column->is_key || !section->folded ? NULL : section->rest;
-    return rest && at_column_value(column, rest, &writer->scratch).type != AT_TYPE_UNKNOWN;
+    return rest && is_known(writer, column, rest);
 }
 
 void at_choose_columns(struct at_writer *writer, const struct at_section *section,
@@ -89,20 +95,28 @@ static struct at_short_text format_number(enum at_look look, struct at_value val
     }
 }
 
+static void append_suffix(struct at_buffer *out, struct at_value partner)
+{
+    if (partner.type == AT_TYPE_COUNT)
+        at_buffer_printf(out, ":%u", (unsigned)partner.number);
+    else if (partner.type == AT_TYPE_TEXT)
+        at_buffer_text(out, partner.text);
+}
+
 bool at_append_look(struct at_buffer *out, struct at_writer *writer,
                     const struct at_section *section, const struct at_column *column,
                     const void *row)
 {
     const struct at_column *other = at_columns_find(section->columns, column->partner);
-    struct at_value partner = at_column_value(other, row, &writer->scratch);
     struct at_value value = at_column_value(column, row, &writer->scratch);
-    if (value.type == AT_TYPE_UNKNOWN)
-        return false;
+    if (value.type == AT_TYPE_UNKNOWN) {
+        const struct at_column *stand_in = at_columns_find(section->columns, column->stand_in);
+        return stand_in && at_append_look(out, writer, section, stand_in, row);
+    }
     if (value.type == AT_TYPE_TEXT || value.type == AT_TYPE_WORDS) {
         bool brief = column->look == AT_LOOK_FILE_NAME;
         at_buffer_text(out, brief ? at_basename(value.text) : value.text);
-        if (partner.type == AT_TYPE_COUNT)
-            at_buffer_printf(out, ":%u", (unsigned)partner.number);
+        append_suffix(out, at_column_value(other, row, &writer->scratch));
     } else if (value.type == AT_TYPE_BOOL) {
         at_buffer_text(out, value.number ? "yes" : "no");
     } else if (value.type == AT_TYPE_TIME) {
@@ -111,6 +125,7 @@ bool at_append_look(struct at_buffer *out, struct at_writer *writer,
     } else if (column->look <= AT_LOOK_HEX) {
         at_append_plain(out, column->look == AT_LOOK_HEX ? at_address(value.number) : value);
     } else {
+        struct at_value partner = at_column_value(other, row, &writer->scratch);
         at_buffer_text(out, format_number(column->look, value, partner).text);
     }
     return true;

@@ -1,6 +1,7 @@
 #include "write/grid.h"
 
 #include "report/escape.h"
+#include "support/short_names.h"
 
 enum {
     MARGIN = 2, /* ahead of each column */
@@ -44,20 +45,33 @@ void at_grid_deinit(struct at_grid *grid)
     at_buffer_deinit(&grid->text);
 }
 
-void at_grid_add(struct at_grid *grid, enum at_style style, const char *text)
+/* Makes a cell of the text that was appended since `start`. */
+static struct at_grid_cell end_cell(struct at_grid *grid, enum at_style style, size_t start)
 {
-    struct at_grid_cell cell = {.start = grid->text.size, .style = style};
-    at_escape_terminal(&grid->text, text, strlen(text));
+    struct at_grid_cell cell = {.start = start, .style = style};
     for (size_t i = cell.start; i < grid->text.size; i++)
         cell.length += !continues_character(grid->text.data[i]);
     at_buffer_char(&grid->text, '\0');
+    return cell;
+}
+
+void at_grid_add(struct at_grid *grid, enum at_style style, const char *text)
+{
+    size_t start = grid->text.size;
+    at_escape_terminal(&grid->text, text, strlen(text));
+    struct at_grid_cell cell = end_cell(grid, style, start);
     size_t *width = &grid->widths[grid->cells.count % grid->columns->count];
     *width = AT_MAX(*width, cell.length);
     grid->text.failed |= !at_vector_push(&grid->cells, cell);
 }
 
-/* Takes from the widest name until the grid fits, or every name is as short as is readable. */
-static void fit(struct at_grid *grid, size_t limit)
+static bool is_name(enum at_look look)
+{
+    return look == AT_LOOK_NAME || look == AT_LOOK_FUNCTION || look == AT_LOOK_FILE_NAME;
+}
+
+/* Takes from the widest name until the grid fits, or every name is down to its floor. */
+static void shrink(struct at_grid *grid, const size_t *floors, size_t limit)
 {
     size_t total = 0;
     for (size_t i = 0; i < grid->columns->count; i++)
@@ -65,15 +79,57 @@ static void fit(struct at_grid *grid, size_t limit)
     for (; total > limit; total--) {
         size_t *widest = NULL;
         for (size_t i = 0; i < grid->columns->count; i++) {
-            enum at_look look = grid->columns->items[i].look;
-            bool is_name = look == AT_LOOK_NAME || look == AT_LOOK_FILE_NAME;
-            if (is_name && grid->widths[i] > (widest ? *widest : NARROWEST_NAME))
+            bool can_give = grid->widths[i] > AT_MAX(floors[i], NARROWEST_NAME);
+            if (is_name(grid->columns->items[i].look) && can_give &&
+                (!widest || grid->widths[i] > *widest))
                 widest = &grid->widths[i];
         }
         if (!widest)
             return;
         --*widest;
     }
+}
+
+static bool holds_function(const struct at_grid *grid, size_t index)
+{
+    return grid->columns->items[index % grid->columns->count].look == AT_LOOK_FUNCTION;
+}
+
+/* Replaces each function that is too long for its column, and measures the columns again. */
+static void shorten_functions(struct at_grid *grid)
+{
+    size_t widths[AT_MOST_COLUMNS] = {0};
+    AT_AUTO(at_buffer_deinit) struct at_buffer name = {0};
+    for (size_t i = 0; i < grid->cells.count && !grid->text.failed; i++) {
+        struct at_grid_cell *cell = &grid->cells.items[i];
+        size_t column = i % grid->columns->count, width = grid->widths[column];
+        if (holds_function(grid, i) && cell->length > width) {
+            name.size = 0;
+            at_append_short_name(&name, grid->text.data + cell->start, width);
+            size_t start = grid->text.size;
+            at_buffer_text(&grid->text, at_buffer_string(&name));
+            *cell = end_cell(grid, cell->style, start);
+        }
+        widths[column] = AT_MAX(widths[column], AT_MIN(cell->length, width));
+    }
+    memcpy(grid->widths, widths, sizeof(widths));
+    grid->text.failed |= name.failed;
+}
+
+/* A function's own name is the last thing to be cut. */
+static void fit(struct at_grid *grid, size_t limit)
+{
+    size_t floors[AT_MOST_COLUMNS] = {0};
+    for (size_t i = 0; i < grid->cells.count && !grid->text.failed; i++) {
+        const struct at_grid_cell *cell = &grid->cells.items[i];
+        size_t *floor = &floors[i % grid->columns->count];
+        if (holds_function(grid, i) && cell->length > *floor)
+            *floor = AT_MAX(*floor, at_shortest_name_length(grid->text.data + cell->start));
+    }
+    shrink(grid, floors, limit);
+    memset(floors, 0, sizeof(floors));
+    shrink(grid, floors, limit);
+    shorten_functions(grid);
 }
 
 /* The end of a name or path says more than its start, so it keeps more. */
@@ -111,9 +167,8 @@ static void append_cell(struct at_buffer *out, const struct at_output *output,
 
 void at_grid_append(struct at_buffer *out, const struct at_output *output, struct at_grid *grid)
 {
+    fit(grid, at_output_limit(output));
     out->failed |= grid->text.failed;
-    if (output->width)
-        fit(grid, output->width);
     for (size_t first = 0; first < grid->cells.count && !out->failed;) {
         size_t owed = 0, start = out->size;
         for (size_t end = first + grid->columns->count; first < end; first++)

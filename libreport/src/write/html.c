@@ -60,6 +60,7 @@ static void describe_column(struct at_json *json, const struct at_column *column
     static const char *const looks[AT_LOOKS] = {
         [AT_LOOK_WORD] = "word",
         [AT_LOOK_NAME] = "name",
+        [AT_LOOK_FUNCTION] = "name",
         [AT_LOOK_FILE_NAME] = "file-name",
         [AT_LOOK_COMMAND] = "command",
         [AT_LOOK_ID] = "id",

@@ -20,6 +20,7 @@ enum at_dimension {
     AT_DIM_DSO,
     AT_DIM_BUILD_ID,
     AT_DIM_SYMBOL,
+    AT_DIM_FUNCTION_ADDRESS,
     AT_DIM_ADDRESS,
     AT_DIM_FILE,
     AT_DIM_LINE,
@@ -42,7 +43,7 @@ enum at_dimension {
 /* The sets that name a piece of code. */
 enum {
     AT_BY_DSO = AT_DIM(DSO) | AT_DIM(BUILD_ID),
-    AT_BY_FUNCTION = AT_BY_DSO | AT_DIM(SYMBOL),
+    AT_BY_FUNCTION = AT_BY_DSO | AT_DIM(SYMBOL) | AT_DIM(FUNCTION_ADDRESS),
     AT_BY_LINE = AT_DIM(FILE) | AT_DIM(LINE),
     AT_BY_INSTRUCTION = AT_BY_FUNCTION | AT_DIM(ADDRESS) | AT_BY_LINE,
     AT_BY_BRANCH = AT_BY_INSTRUCTION | AT_DIM(KIND),
@@ -57,14 +58,15 @@ struct at_key {
     const char *data, *data_kind, *data_dso, *type, *field, *data_source;
     const char *dso, *build_id, *symbol, *file, *comm;
     const char *op, *op_variant;
-    uint64_t address, time;
+    uint64_t function_address, address, time;
     uint32_t line;
     enum at_kind kind;
     int32_t cpu, pid, tid, el;
 };
 
 #define AT_UNKNOWN_KEY                                                                             \
-    ((struct at_key){.address = AT_NO_ADDRESS,                                                     \
+    ((struct at_key){.function_address = AT_NO_ADDRESS,                                            \
+                     .address = AT_NO_ADDRESS,                                                     \
                      .time = AT_TIME_UNKNOWN,                                                      \
                      .cpu = AT_NONE,                                                               \
                      .pid = AT_NONE,                                                               \

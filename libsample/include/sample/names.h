@@ -1,7 +1,7 @@
 /* Names of functions that stay the same from build to build. Saved reports hold these hashes. */
 #pragma once
 
-#include "support/base.h"
+#include "support/buffer.h"
 
 /* FNV-1a. Start with 0. */
 uint64_t at_stable_hash(uint64_t hash, const void *data, size_t size);
@@ -14,3 +14,9 @@ size_t at_base_name_length(const char *name);
 
 /* The hash of that much of the name. */
 uint64_t at_base_name_hash(const char *name);
+
+/*
+ * Appends what a function's name lacks of its linkage name, briefly: "(int, char*) const" or
+ * "() [clone .cold]". That is nothing for a name that is not C++.
+ */
+void at_append_parameters(struct at_buffer *out, const char *linkage_name);

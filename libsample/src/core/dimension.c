@@ -30,7 +30,10 @@ const struct at_dimension_info at_dimensions[AT_DIMENSIONS] = {
         "build_id", .type = AT_DIM_IS_NAME, MEMBER(build_id), AT_OF_CODE, AT_DETAIL_FUNCTION},
     [AT_DIM_SYMBOL] = {
         "symbol", "function", .rank = 9, AT_DIM_IS_NAME, MEMBER(symbol), AT_OF_CODE,
-        AT_DETAIL_FUNCTION, .filter = "symbol", .word = "function", .with = AT_BY_DSO},
+        AT_DETAIL_FUNCTION, .filter = "symbol", .word = "function", .with = AT_BY_FUNCTION},
+    [AT_DIM_FUNCTION_ADDRESS] = {
+        "function_address", .type = AT_DIM_IS_ADDRESS, MEMBER(function_address), AT_OF_CODE,
+        AT_DETAIL_FUNCTION},
     [AT_DIM_ADDRESS] = {
         "address", "address", .rank = 12, AT_DIM_IS_ADDRESS, MEMBER(address), AT_OF_CODE,
         AT_DETAIL_FUNCTION, .filter = "addr-range", .word = "instruction",
@@ -136,6 +139,7 @@ void at_site_fill_key(const struct at_site *site, struct at_key *key)
     key->dso = site->dso;
     key->build_id = site->build_id;
     key->symbol = site->function ? site->function->name : NULL;
+    key->function_address = site->function ? site->function->address : AT_NO_ADDRESS;
     key->address = site->address;
     key->file = site->file;
     key->line = site->line;

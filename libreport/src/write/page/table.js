@@ -35,7 +35,7 @@ function spell({ name, look, partner, key }, row) {
   case "part": return other ? percent(value / other) : "\u2013";
   case "duration": return key ? `${(value / 1e9).toFixed(6)} s` : duration(value);
   case "probability": return value < 0.001 ? "<0.001" : value.toFixed(3);
-  default: return other ? `${value}:${other}` : String(value);
+  default: return typeof other === "number" ? `${value}:${other}` : `${value}${other ?? ""}`;
   }
 }
 
