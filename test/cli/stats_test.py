@@ -133,8 +133,10 @@ class Filters(OnWorkload):
 class Formats(OnWorkload):
     def test_columns(self):
         for key, columns in {
-            "dso": "dso build_id", "function": "dso build_id symbol", "file": "file",
-            "line": "file line", "branch": "dso build_id symbol address file line kind",
+            "dso": "dso build_id", "function": "dso build_id symbol function_address",
+            "file": "file",
+            "line": "file line",
+            "branch": "dso build_id symbol function_address address file line kind",
             "tid": "tid",
         }.items():
             with self.subTest(key):

@@ -62,7 +62,7 @@ def save(*reports):
 
 
 def key_of(row):
-    return row["dso"], row["build_id"], row["symbol"]
+    return row["dso"], row["build_id"], row["symbol"], row["function_address"]
 
 
 def scoped(rows, scope):
@@ -81,8 +81,8 @@ class Checks:
         rows = self.query(save(*([path] for path in (*fair(), biased)), [fair()[0], "--pid", "99"]))
         expected = stats(*fair())
         wanted = {key_of(row): row for row in expected["rows"]}
-        self.assertLessEqual({("/absent/app", build_id, None) for build_id in NUMERIC_IDS} |
-                             {(AWKWARD_PATH, None, None), (None, None, None)}, set(wanted))
+        self.assertLessEqual({("/absent/app", build_id, None, None) for build_id in NUMERIC_IDS} |
+                             {(AWKWARD_PATH, None, None, None), (None,) * 4}, set(wanted))
         self.assertCountEqual(map(key_of, scoped(rows, "function")), wanted)
         for row in scoped(rows, "function"):
             self.assert_same(row, wanted[key_of(row)])
