@@ -294,7 +294,7 @@ class Sharing(unittest.TestCase):
         report = sharing(touches((0, 7, "store", ""), (1, 8, "store", "")))
         self.assertEqual((report["rows"], list(warnings(report))), ([], ["unplaced-accesses"]))
 
-    def test_more_lines_than_one_pass_holds(self):
+    def test_more_lines_than_memory_holds(self):
         count = 150000
         capture = touches((0, 7, "store", f"va={HEAP}+64 latency=1 repeat={count}"),
                           (1, 8, "load", f"va={HEAP + 8}+64 latency=1 repeat={count}"),

@@ -1,18 +1,18 @@
 /*
  * Finding the accesses to shared lines in bounded memory. A first pass marks, in a table of fixed
- * size, the hashes of lines that may be shared. Each further pass collects the accesses to those in
- * one range of hashes, and narrows the range whenever they grow too many. Every line is judged on
- * all its accesses, so the result does not depend on where the ranges end.
+ * size, the hashes of lines that may be shared. A second collects the accesses to those, and spools
+ * them whenever they grow too many. Every line is then judged on all its accesses at once.
  */
 #include <stdatomic.h>
 
 #include "report/numbers.h"
 #include "support/a64_access.h"
-#include "views/cache_lines.h"
+#include "views/access_spool.h"
 
 enum {
     HASHES = 1 << 22,
-    MOST_ENTRIES = 1 << 18, /* of all workers together */
+    MOST_ENTRIES = 1 << 18,    /* of all workers together */
+    ENTRIES_AT_ONCE = 1 << 14, /* read back from the spool; few enough to be sorted in the cache */
 
     /* A mark: these flags, and above them the first thread seen. */
     SEEN = 1 << 0,
@@ -25,7 +25,6 @@ enum {
 
 struct worker {
     struct at_map entries;
-    uint32_t end; /* none of its entries has a hash from here on */
     uint64_t accesses, unplaced;
     double weighted_latency; /* of all accesses */
     char apart[AT_CACHE_LINE];
@@ -33,8 +32,7 @@ struct worker {
 
 struct search {
     _Atomic uint32_t *marks;
-    uint32_t start;
-    _Atomic uint32_t end;
+    struct at_access_spool spool;
     struct worker *workers;
     unsigned worker_count;
 };
@@ -43,6 +41,7 @@ static void search_deinit(struct search *search)
 {
     for (unsigned i = 0; search->workers && i < search->worker_count; i++)
         at_map_deinit(&search->workers[i].entries);
+    at_access_spool_deinit(&search->spool);
     free(search->workers);
     free(search->marks);
 }
@@ -137,89 +136,79 @@ static bool may_be_shared(const struct search *search, uint32_t hash)
     return mark & WRITTEN && mark & SEVERAL;
 }
 
-/* Halves the range, unless another worker has, and drops the entries that fall outside it. */
-static struct at_error *narrow(struct search *search, struct worker *worker)
-{
-    uint32_t end = worker->end;
-    atomic_compare_exchange_strong(&search->end, &end, search->start + (end - search->start) / 2);
-    worker->end = atomic_load(&search->end);
-    AT_AUTO(at_map_deinit) struct at_map old = worker->entries;
-    worker->entries = NO_ENTRIES;
-    at_map_for_each (const struct at_line_access, entry, &old) {
-        if (hash_of(&entry->key.line) >= worker->end)
-            continue;
-        struct at_line_access *kept = at_map_add(&worker->entries, &entry->key);
-        AT_TRY_ALLOC(kept);
-        *kept = *entry;
-    }
-    return NULL;
-}
-
 static struct at_error *add_access(void *context, unsigned number, const struct at_access *access)
 {
     struct search *search = context;
     struct worker *worker = &search->workers[number];
-    struct at_line_access_key key;
-    if (!locate(access, &key.line, &key.offset))
+    struct at_line_access entry = {0};
+    struct at_line_access_key *key = &entry.key;
+    if (!locate(access, &key->line, &key->offset) || !may_be_shared(search, hash_of(&key->line)))
         return NULL;
-    uint32_t hash = hash_of(&key.line);
-    if (hash < search->start || hash >= worker->end || !may_be_shared(search, hash))
-        return NULL;
-    measure(access, &key);
-    key.virtual_line = virtual_line(access->record);
+    measure(access, key);
+    key->virtual_line = virtual_line(access->record);
     unsigned thread = AT_DIM(CPU) | AT_DIM(PID) | AT_DIM(TID) | AT_DIM(COMM) | AT_DIM(EL);
     AT_TRY(at_access_key(
         access, AT_BY_INSTRUCTION | thread | AT_DIM(DATA) | at_dimensions[AT_DIM_DATA].with,
-        &key.origin));
-    struct at_line_access *entry = at_map_get(&worker->entries, &key);
-    AT_TRY_ALLOC(entry);
-    if (!entry->field.site)
-        entry->field = at_access_field_query(access);
-    add_traffic(&entry->traffic, access);
-    entry->writes |= writes(access);
-    bool full = worker->entries.count > MOST_ENTRIES / search->worker_count;
-    return full && worker->end - search->start > 1 ? narrow(search, worker) : NULL;
+        &key->origin));
+    entry.field = at_access_field_query(access);
+    add_traffic(&entry.traffic, access);
+    entry.writes = writes(access);
+    AT_TRY(at_line_accesses_add(&worker->entries, &entry));
+    bool full = worker->entries.count >= MOST_ENTRIES / search->worker_count;
+    return full ? at_access_spool_write(&search->spool, &worker->entries) : NULL;
 }
 
-static struct at_error *search_range(struct search *search, struct at_stats *stats,
-                                     struct at_session *session)
+/* The map holds every access to its lines. It is emptied. */
+static struct at_error *add_lines(struct at_stats *stats, const struct at_session *session,
+                                  struct at_map *entries)
 {
-    for (unsigned i = 0; i < search->worker_count; i++)
-        search->workers[i].end = search->end;
-    AT_TRY(at_session_accesses(session, AT_DETAIL_LINE, add_access, search, NULL));
-
+    AT_AUTO(at_map_deinit) struct at_map taken = *entries;
+    *entries = NO_ENTRIES;
     AT_AUTO(at_map_deinit) struct at_map copies = AT_COPIES_INIT;
-    AT_AUTO(at_vector_deinit) AT_VECTOR(struct at_line_access) entries = {0};
-    for (unsigned i = 0; i < search->worker_count; i++) {
-        at_map_for_each (struct at_line_access, entry, &search->workers[i].entries) {
-            if (hash_of(&entry->key.line) < search->end)
-                AT_TRY_ALLOC(at_key_intern(&entry->key.origin, &stats->strings, &copies) &&
-                             at_vector_push(&entries, *entry));
-        }
-        at_map_deinit(&search->workers[i].entries);
-    }
+    at_map_for_each (struct at_line_access, entry, &taken)
+        AT_TRY_ALLOC(at_key_intern(&entry->key.origin, &stats->strings, &copies));
     const char *name = session->capture->name;
     const char *capture = at_strings_intern(&stats->strings, name, strlen(name));
     AT_TRY_ALLOC(capture);
-    return at_sharing_add_lines(stats, capture, entries.items, entries.count);
+    return at_sharing_add_lines(stats, capture, taken.entries, taken.count);
 }
 
-static struct at_error *search_ranges(struct search *search, struct at_stats *stats,
+static struct at_error *add_spooled_lines(struct search *search, struct at_stats *stats,
+                                          const struct at_session *session)
+{
+    for (unsigned i = 0; i < search->worker_count; i++)
+        AT_TRY(at_access_spool_write(&search->spool, &search->workers[i].entries));
+    AT_AUTO(at_map_deinit) struct at_map entries = NO_ENTRIES;
+    for (size_t next = 0; next < AT_SPOOL_PARTITIONS;) {
+        AT_TRY(at_access_spool_read(&search->spool, &next, ENTRIES_AT_ONCE, &entries));
+        AT_TRY(add_lines(stats, session, &entries));
+    }
+    return NULL;
+}
+
+static bool has_candidates(const struct search *search)
+{
+    for (uint32_t hash = 0; hash < HASHES; hash++) {
+        if (may_be_shared(search, hash))
+            return true;
+    }
+    return false;
+}
+
+static struct at_error *collect_lines(struct search *search, struct at_stats *stats,
                                       struct at_session *session)
 {
-    for (uint32_t width = HASHES;; search->start = search->end) {
-        while (search->start < HASHES && !may_be_shared(search, search->start))
-            search->start++;
-        if (search->start == HASHES)
-            return NULL;
-        uint32_t end = AT_MIN(search->start + width, (uint32_t)HASHES);
-        search->end = end;
-        AT_TRY(search_range(search, stats, session));
-        /* A range that did not have to be narrowed could have been wider. */
-        width = search->end - search->start;
-        if (search->end == end)
-            width = AT_MIN(2 * width, (uint32_t)HASHES);
+    if (!has_candidates(search))
+        return NULL;
+    AT_TRY(at_session_accesses(session, AT_DETAIL_LINE, add_access, search, NULL));
+    if (search->spool.count)
+        return add_spooled_lines(search, stats, session);
+    struct at_map *entries = &search->workers[0].entries;
+    for (unsigned i = 1; i < search->worker_count; i++) {
+        at_map_for_each (const struct at_line_access, entry, &search->workers[i].entries)
+            AT_TRY(at_line_accesses_add(entries, entry));
     }
+    return add_lines(stats, session, entries);
 }
 
 /* Reading types is slow, so it waits until the lines to show are known. */
@@ -261,7 +250,7 @@ struct at_error *at_sharing_search(struct at_stats *stats, struct at_session *se
         accesses += worker->accesses;
         unplaced += worker->unplaced;
     }
-    AT_TRY(search_ranges(&search, stats, session));
+    AT_TRY(collect_lines(&search, stats, session));
     AT_TRY(name_fields(stats, session));
 
     sharing->accesses += accesses;

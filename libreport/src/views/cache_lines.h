@@ -97,6 +97,6 @@ void at_shared_line_destroy(void *row);
 AT_MUST_USE struct at_error *at_sharing_add_lines(struct at_stats *stats, const char *capture,
                                                   struct at_line_access *accesses, size_t count);
 
-/* Decodes a capture, at least twice, and adds its lines. Captures share no line. */
+/* Decodes a capture twice, and adds its lines. Captures share no line. */
 AT_MUST_USE struct at_error *at_sharing_search(struct at_stats *stats, struct at_session *session,
                                                struct at_pass_account *ret);
