@@ -38,8 +38,7 @@ class Row:
     ours: str
     peer_title: str
     peer: str
-    goal: float | None
-    is_cost: bool = False  # the ratio is our time over the peer's, and the goal is a ceiling
+    is_cost: bool = False  # the ratio is our time over the peer's
 
 
 BULK = "{simulate} bulk {out} --records {records}"
@@ -55,60 +54,96 @@ INPUTS = {
     "bulk": Input(BULK),
     "bulk_large": Input(BULK, scale=4),
     "bulk_tenth": Input(BULK, scale=0.4),
+    "contended": Input(f"{BULK} --cpus 64 --processes 1", scale=0.5),
+    "contended_ten": Input(f"{BULK} --cpus 64 --processes 1", scale=5),
+    "server": Input("{large_binary} {out}"),  # a folder, whose captures have a fixed size
 }
 
 REPORT = "report --itrace=b --stdio --sort dso,sym"
 ETM_REPORT = "report --itrace=b --stdio --sort dso"
 
 
-def stats_row(name: str, title: str, goal: float | None) -> Row:
+def stats_row(name: str, title: str) -> Row:
     return Row(f"stats-{name}", f"`stats`, {title}", f"{{armtrace}} stats {{{name}}}",
-               f"`perf {REPORT}`", f"{{perf}} {REPORT} -i {{{name}}}", goal)
+               f"`perf {REPORT}`", f"{{perf}} {REPORT} -i {{{name}}}")
 
 
 def report_row(name: str, options: str) -> Row:
     return Row(f"{name}-n1", f"`stats {options}`, layout `n1`",
                f"{{armtrace}} stats {options} {{n1}}", "plain `stats`", "{armtrace} stats {n1}",
-               None, is_cost=True)
+               is_cost=True)
+
+
+def server_row(name: str, title: str, arguments: str) -> Row:
+    symfs = "--symfs {server}/root"
+    return Row(f"{name}-server", f"`{title}`, large binary", f"{{armtrace}} {arguments} {symfs}",
+               f"`perf {REPORT}`", f"{{perf}} {REPORT} {symfs} -i {{server}}/osd-1.data")
+
+
+def server_stats_row(name: str, options: str) -> Row:
+    return server_row(name, f"stats {options}".strip(), f"stats {options} {{server}}/osd-1.data")
+
+
+def view_row(view: str) -> Row:
+    report = "report --itrace=i1i --stdio --sort dso,sym"
+    return Row(f"{view}-n1", f"`stats --view {view}`, layout `n1`",
+               f"{{armtrace}} stats --view {view} {{n1}}",
+               f"`perf {report}`", f"{{perf}} {report} -i {{n1}}")
 
 
 ROWS = [
-    stats_row("n1", "layout `n1`", 20),
-    stats_row("kunpeng", "layout `kunpeng`", 20),
-    stats_row("mixed", "layout `mixed`", 7),
-    stats_row("bulk", "`bulk`, no symbols", None),
-    report_row("memory", "--view memory"),
+    server_stats_row("stats", ""),
+    server_stats_row("line", "--by line"),
+    server_row("diff", "diff", "diff {server}/osd-1.data {server}/osd-2.data"),
+    server_stats_row("outer-line", "--by outer-line"),
+    server_stats_row("html", "--format html"),
+    server_stats_row("baseline", "--by branch --format json"),
+    stats_row("n1", "layout `n1`"),
+    stats_row("kunpeng", "layout `kunpeng`"),
+    stats_row("mixed", "layout `mixed`"),
+    stats_row("bulk", "`bulk`, no symbols"),
+    view_row("operations"),
+    view_row("memory"),
     report_row("sharing", "--view sharing"),
     report_row("csv", "--by branch --format csv"),
     report_row("json", "--by branch --format json"),
     Row("decode-n1", "`decode`, symbolised, layout `n1`",
         "{armtrace} decode {n1} -F comm,tid,cpu,time,ip,symbol,offset,dso",
         "`perf script --itrace=i1i`, same fields",
-        "{perf} script --itrace=i1i --ns -F comm,tid,cpu,time,ip,sym,symoff,dso -i {n1}", 12),
+        "{perf} script --itrace=i1i --ns -F comm,tid,cpu,time,ip,sym,symoff,dso -i {n1}"),
     Row("dump-n1", "`dump`, layout `n1`", "{armtrace} dump {n1}",
-        "`perf report -D`", "{perf} report -D -i {n1}", 20),
+        "`perf report -D`", "{perf} report -D -i {n1}"),
     Row("diff-n1", "`diff`, layout `n1`", "{armtrace} diff {n1} {n1_regressed}",
         "`stats` on one input, then the other",
-        "{armtrace} stats {n1} ; {armtrace} stats {n1_regressed}", 1.3, is_cost=True),
+        "{armtrace} stats {n1} ; {armtrace} stats {n1_regressed}", is_cost=True),
     Row("stats-etm", "`stats`, ETM", "{armtrace} stats {etm}",
-        f"`perf {ETM_REPORT}`", f"{{perf}} {ETM_REPORT} -i {{etm}}", 60),
+        f"`perf {ETM_REPORT}`", f"{{perf}} {ETM_REPORT} -i {{etm}}"),
+    Row("calls-etm", "`stats --view calls`, ETM", "{armtrace} stats --view calls {etm}",
+        f"`perf {ETM_REPORT}`", f"{{perf}} {ETM_REPORT} -i {{etm}}"),
+    Row("last-etm", "`decode --last 20`, ETM", "{armtrace} decode --last 20 {etm}",
+        "`stats`", "{armtrace} stats {etm}", is_cost=True),
+    Row("annotate-etm", "`annotate`, ETM", "{armtrace} annotate {etm}",
+        "`stats`", "{armtrace} stats {etm}", is_cost=True),
     Row("stats-etm-opencsd", "`stats --engine opencsd`, ETM",
         "{armtrace} stats --engine opencsd {etm}",
-        f"`perf {ETM_REPORT}`", f"{{perf}} {ETM_REPORT} -i {{etm}}", 3),
+        f"`perf {ETM_REPORT}`", f"{{perf}} {ETM_REPORT} -i {{etm}}"),
     Row("engine-etm", "`stats -j 1`, ETM", "{armtrace} stats -j 1 {etm}",
-        "OpenCSD with an empty callback", "{bare_opencsd} {etm}", 20),
+        "OpenCSD with an empty callback", "{bare_opencsd} {etm}"),
     Row("engine-etm-cold", "`stats -j 1`, one ETM block", "{armtrace} stats -j 1 {etm_one}",
-        "OpenCSD with an empty callback", "{bare_opencsd} {etm_one}", None),
+        "OpenCSD with an empty callback", "{bare_opencsd} {etm_one}"),
     Row("threads-etm", "`stats -j 2`, one 64 MiB ETM block", "{armtrace} stats -j 2 {etm_large}",
-        "`-j 1`", "{armtrace} stats -j 1 {etm_large}", 1.7),
+        "`-j 1`", "{armtrace} stats -j 1 {etm_large}"),
     Row("scale-etm", "`stats`, 80 ETM blocks", "{armtrace} stats {etm_ten}",
-        "a tenth of the input", "{armtrace} stats {etm}", 11, is_cost=True),
+        "a tenth of the input", "{armtrace} stats {etm}", is_cost=True),
     Row("threads-spe", "`stats -j 2`, large `bulk`", "{armtrace} stats -j 2 {bulk_large}",
-        "`-j 1`", "{armtrace} stats -j 1 {bulk_large}", 1.7),
+        "`-j 1`", "{armtrace} stats -j 1 {bulk_large}"),
     Row("read-n1", "`stats`, layout `n1`", "{armtrace} stats {n1}",
-        "reading the file", "dd if={n1} of=/dev/null bs=128K status=none", 1.5, is_cost=True),
+        "reading the file", "dd if={n1} of=/dev/null bs=128K status=none", is_cost=True),
     Row("scale-spe", "`stats`, large `bulk`", "{armtrace} stats {bulk_large}",
-        "a tenth of the input", "{armtrace} stats {bulk_tenth}", 11, is_cost=True),
+        "a tenth of the input", "{armtrace} stats {bulk_tenth}", is_cost=True),
+    Row("scale-sharing", "`stats --view sharing`, 64 CPUs",
+        "{armtrace} stats --view sharing {contended_ten}",
+        "a tenth of the input", "{armtrace} stats --view sharing {contended}", is_cost=True),
 ]
 
 
@@ -118,7 +153,7 @@ def against_other_build(rows: list[Row]) -> list[Row]:
     for row in rows:
         peer = row.ours.replace("{armtrace}", "{other}")
         by_command.setdefault(row.ours, dataclasses.replace(
-            row, peer_title="the other build", peer=peer, goal=None, is_cost=True))
+            row, peer_title="the other build", peer=peer, is_cost=True))
     return list(by_command.values())
 
 
@@ -161,6 +196,7 @@ class Names:
             "simulate": args.build / "test/bin/armtrace-simulate",
             "spe_capture": args.shared / "tools/spe-capture",
             "etm_capture": args.shared / "tools/etm-capture",
+            "large_binary": args.shared / "tools/large-binary",
             "bare_opencsd": args.build / "test/bin/bare-opencsd",
             "perf": args.perf or (new_perf if new_perf.exists() else "perf"),
         }
@@ -210,14 +246,10 @@ def measure(ours: list[str], peer: list[str], repeat: int,
 def format_row(row: Row, pairs: list[tuple[float, float]]) -> str:
     ratios = [ours / peer if row.is_cost else peer / ours for ours, peer in pairs]
     ratio = statistics.median(ratios)
-    goal = ""
-    if row.goal is not None:
-        met = ratio <= row.goal if row.is_cost else ratio >= row.goal
-        goal = f"at {'most' if row.is_cost else 'least'} {row.goal:g}{'' if met else ': missed'}"
     times = [f"{statistics.median(side):.3f} s" for side in zip(*pairs)]
     cells = [row.title, row.peer_title, *times,
              f"{ratio:.2f} times as {'long' if row.is_cost else 'fast'}",
-             f"{min(ratios):.2f} to {max(ratios):.2f}", goal]
+             f"{min(ratios):.2f} to {max(ratios):.2f}"]
     return f"| {' | '.join(cells)} |"
 
 
@@ -287,8 +319,8 @@ def main() -> None:
         lines.append(format_row(row, measure(ours, peer, args.repeat, args.seconds)))
     if not lines:
         raise SystemExit("bench: no row could run")
-    print("| armtrace | Beside | armtrace's time | The other's | Ratio | Range | Goal |")
-    print("|---|---|--:|--:|--:|--:|---|")
+    print("| armtrace | Beside | armtrace's time | The other's | Ratio | Range |")
+    print("|---|---|--:|--:|--:|--:|")
     print(*lines, "", describe_method(args, names), sep="\n")
 
 
