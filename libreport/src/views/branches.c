@@ -101,6 +101,9 @@ static struct at_error *add_profile(struct collector *collector, const struct at
     enum at_detail detail = at_dimensions_detail(stats->cell_keys);
     if (stats->cell_keys & AT_DIM(ADDRESS))
         AT_TRY_ALLOC(at_map_reserve(&stats->cells, profile->cells.count));
+    /* A baseline's identities need inline stacks, although its keys do not. */
+    AT_TRY(at_profile_preload(profile, collector->session,
+                              stats->request.is_baseline ? AT_DETAIL_INLINED : detail));
     const struct at_place *last = NULL;
     at_vector_for_each (cell, &profile->cells) {
         if (!last || last->offset != cell->place.offset || last->binary != cell->place.binary)

@@ -85,3 +85,7 @@ AT_MUST_USE struct at_error *at_profile_init(struct at_profile *profile, struct 
                                              const struct at_profile_request *request,
                                              struct at_pass_account *ret_account);
 void at_profile_deinit(struct at_profile *profile);
+
+/* Reads, on all threads, what looking up the cells' places in this detail will need. */
+AT_MUST_USE struct at_error *at_profile_preload(const struct at_profile *profile,
+                                                struct at_session *session, enum at_detail detail);
