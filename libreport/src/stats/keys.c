@@ -80,7 +80,7 @@ static struct at_column column_of(enum at_dimension dimension)
     column.rank = FIRST_KEY_RANK + info->rank;
     column.is_key = column.sorts = true;
     column.partner = partners[dimension];
-    if (dimension == AT_DIM_SYMBOL)
+    if (dimension == AT_DIM_SYMBOL || dimension == AT_DIM_TYPE)
         column.look = AT_LOOK_FUNCTION;
     if (dimension == AT_DIM_FILE)
         column.stand_in = AT_NEAR_LINE;

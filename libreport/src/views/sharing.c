@@ -222,7 +222,7 @@ static const struct at_column side_head[] = {
     {"samples", "samples", AT_LOOK_COUNT, get_samples,
      .offset = offsetof(struct at_line_access, traffic), .only = AT_FOR_TEXT},
     {"data", "data", AT_LOOK_NAME, ACCESS(TEXT, key.origin.data), .rank = 3},
-    {"type", "type", AT_LOOK_NAME, ACCESS(TEXT, key.origin.type), .rank = 2, .optional = true},
+    {"type", "type", AT_LOOK_FUNCTION, ACCESS(TEXT, key.origin.type), .rank = 2, .optional = true},
     {"field", "field", AT_LOOK_NAME, ACCESS(TEXT, key.origin.field), .rank = 2, .optional = true},
     {"cpus", "cpus", AT_LOOK_NAME, get_cpus, .only = AT_FOR_PEOPLE, .long_title = "CPUs",
      .rank = 3},

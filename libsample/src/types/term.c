@@ -168,10 +168,12 @@ struct at_term at_term_join(struct at_term first, struct at_term later, bool clo
     bool has_choice = first.is_choice || later.is_choice;
     if (first.origin == AT_FROM_ZERO || (!has_choice && (!distance || closes_loop)))
         return bounded(joined);
+    if (first.origin != AT_FROM_OBJECT || !steps_by_objects(joined))
+        return AT_ANY_TERM;
     bool was_stepping = is_stepping(first) || is_stepping(later) || closes_loop;
-    if (first.origin == AT_FROM_OBJECT && was_stepping && steps_by_objects(joined))
-        return bounded(joined);
-    return AT_ANY_TERM;
+    /* Three places that lie whole structs apart are where the peeled turns of a loop end. */
+    bool was_peeled = has_choice && first.type->size > AT_POINTER_BYTES;
+    return was_stepping || was_peeled ? bounded(joined) : AT_ANY_TERM;
 }
 
 struct at_term at_term_refine(struct at_term inferred, struct at_term declared)
