@@ -30,6 +30,7 @@ GLOBALS = {
     ("player", 40, 8): ("Counts", "misses"),
     ("player", 32, 16): ("class game::Player", "counts[]"),
     ("counts", 0, 16): ("Counts", "hits+misses"),
+    ("first_cell", 12, 4): ("struct cell", "storage.y"),
     ("plain", 8, 8): UNKNOWN,
 }
 

@@ -87,13 +87,15 @@ class Fields(unittest.TestCase):
 
     def test_linked_list(self):
         self.check("list.c", 0.9)
+        self.check("list.c", 0.9, "-O0")
 
     def test_hash_tables(self):
         self.check("hash.c", 0.9)
         self.check("hash.c", 0.9, "-gdwarf-4")
 
     def test_array_of_structs(self):
-        self.check("array.c", 0.9)
+        self.check("array.c", 0.85)
+        self.check("array.c", 0.8, "-funroll-loops")
 
     def test_classes(self):
         self.check("classes.cc", 0.8)

@@ -149,12 +149,29 @@ static void fill_in_sizes(const struct at_data_type *type, struct at_member *mem
     }
 }
 
+/* libstdc++ keeps the value in a container's node as raw bytes, in a class that names its type. */
+static const struct at_data_type *read_buffered(struct at_debug *debug, Dwarf_Die *die,
+                                                unsigned depth)
+{
+    const char *name = dwarf_diename(die) ?: "";
+    if (!at_starts_with(name, "__aligned_membuf<") && !at_starts_with(name, "__aligned_buffer<"))
+        return &unknown_type;
+    at_die_for_each_child (child, die) {
+        if (dwarf_tag(&child) == DW_TAG_template_type_parameter)
+            return read_referenced(debug, &child, depth);
+    }
+    return &unknown_type;
+}
+
 static const struct at_data_type *read_class(struct at_debug *debug, Dwarf_Die *die, unsigned depth)
 {
     bool is_union = dwarf_tag(die) == DW_TAG_union_type;
     struct at_data_type type = {.kind = is_union ? AT_UNION_TYPE : AT_STRUCT_TYPE};
     if (!read_number(die, DW_AT_byte_size, &type.size) || !type.size)
         return &unknown_type;
+    const struct at_data_type *buffered = read_buffered(debug, die, depth);
+    if (buffered->size == type.size)
+        return buffered;
     type.name = read_name(debug, die);
     type.is_anonymous = !dwarf_diename(die);
     AT_AUTO(at_vector_deinit) AT_VECTOR(struct at_member) members = {0};

@@ -2,6 +2,8 @@
 
 #include <dwarf.h>
 
+#include "image/internal.h"
+
 /* In place of an index: variables of unrelated types claim the register. */
 #define DISPUTED UINT32_MAX
 
@@ -157,6 +159,43 @@ static void add_scope(const struct reader *reader, Dwarf_Die *scope, unsigned de
     }
 }
 
+/* A clone, whose name has a dot, or a static function may have had its parameters changed. */
+static bool has_declared_parameters(const struct reader *reader, Dwarf_Die *function)
+{
+    const struct at_blocks *blocks = reader->blocks;
+    uint64_t entry = blocks->instructions.items[blocks->list.items[blocks->entry].start].address;
+    const struct at_symbol *symbol =
+        at_symbol_table_find(&reader->debug->image->symbols.functions, entry);
+    return symbol && !strchr(symbol->linkage_name, '.') &&
+           dwarf_hasattr_integrate(function, DW_AT_external) &&
+           !dwarf_hasattr(function, DW_AT_calling_convention);
+}
+
+static bool starts_with_loop(const struct at_blocks *blocks)
+{
+    at_vector_for_each (block, &blocks->list) {
+        if (block->successors[0] == blocks->entry)
+            return true;
+    }
+    return false;
+}
+
+/* Where the first instruction is in a loop, there is no address at which X0 holds only this. */
+static void add_first_argument(const struct reader *reader, Dwarf_Die *function)
+{
+    if (!starts_with_loop(reader->blocks) || !has_declared_parameters(reader, function))
+        return;
+    at_die_for_each_child (child, function) {
+        if (dwarf_tag(&child) != DW_TAG_formal_parameter)
+            continue;
+        struct at_local first = {.type = at_type_of(reader->debug, &child),
+                                 .piece = {AT_PIECE_ON_ENTRY, .size = AT_POINTER_BYTES}};
+        if (first.type->kind == AT_POINTER_TYPE)
+            add_piece(reader, first);
+        return;
+    }
+}
+
 static bool is_written_in_c(Dwarf_Die *function)
 {
     Dwarf_Die unit;
@@ -173,11 +212,13 @@ bool at_variables_init(struct at_variables *variables, struct at_debug *debug, D
         .results = calloc(blocks->instructions.count, sizeof(*variables->results)),
         .has_temporaries = !is_written_in_c(function),
     };
-    if (variables->in_register && variables->results)
-        add_scope(&(struct reader){variables, debug, blocks, read_frame_base(function)}, function,
-                  0);
-    else
+    if (!variables->in_register || !variables->results) {
         debug->starved = true;
+        return false;
+    }
+    struct reader reader = {variables, debug, blocks, read_frame_base(function)};
+    add_scope(&reader, function, 0);
+    add_first_argument(&reader, function);
     return !debug->starved;
 }
 

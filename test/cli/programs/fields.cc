@@ -1,4 +1,6 @@
 /* Global variables of many layouts, and instructions of each width for tests to sample. */
+#include <ext/aligned_buffer.h>
+
 struct point {
     int x, y;
 };
@@ -39,6 +41,11 @@ shape shapes[2][3];
 game::Player player;
 Counts counts;
 long plain[4];
+
+struct cell {
+    cell *next;
+    __gnu_cxx::__aligned_membuf<point> storage;
+} first_cell;
 
 struct node {
     long key;

@@ -53,6 +53,7 @@ int main()
     MEMBER(struct shop::Line, quantity), MEMBER(struct shop::Line, price);
     MEMBER(struct shop::Line, product);
     printf("member\tstruct shop::Order\t_vptr\t0\t8\n");
+ printf("member\tstruct shop::Counted\t_vptr\t0\t8\n");
     shop::Order *orders = nullptr;
     for (int i = 0; i < 8; i++) {
         shop::Order *order = OBJECTS(struct shop::Order, new shop::Order, 1);
