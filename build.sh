@@ -8,11 +8,11 @@ readonly library_packages=(libopencsd-dev libelf-dev libdw-dev libyaml-dev libin
     libarchive-dev libdeflate-dev libiberty-dev libjansson-dev libdebuginfod-dev check)
 readonly llvm_library=libllvm19 llvm_headers=llvm-19-dev
 if [[ $(uname -m) == aarch64 ]]; then
-    readonly arm_packages=(qemu-user)
-    readonly full_arm_packages=(g++ gcc-11)
+    readonly arm_packages=(g++ qemu-user)
+    readonly full_arm_packages=(gcc-11)
 else
-    readonly arm_packages=(gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user)
-    readonly full_arm_packages=(g++-aarch64-linux-gnu gcc-11-aarch64-linux-gnu)
+    readonly arm_packages=(gcc-aarch64-linux-gnu g++-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user)
+    readonly full_arm_packages=(gcc-11-aarch64-linux-gnu)
 fi
 readonly test_packages=(debuginfod binutils dwz xz-utils libopencsd-bin cmark-gfm xxd bsdextrautils)
 readonly full_packages=(clang lld valgrind bolt-19 llvm-19 clang-19 lld-19 chromium

@@ -4,10 +4,11 @@ import functools
 import json
 import random
 import re
+import shutil
 import unittest
 
 from common import (CROSS, PROGRAMS, START, armtrace, compile_script, cross_compile, execute, main,
-                    pick, read_csv, scratch, stats)
+                    pick, read_csv, scratch, skip_without, stats)
 
 HEAP = 0xAAAAC0000000
 SHAPE_BYTES = 40
@@ -37,6 +38,8 @@ GLOBALS = {
 
 class App:
     def __init__(self, *options):
+        if not shutil.which(CROSS + "g++"):
+            skip_without(CROSS + "g++")
         self.path = cross_compile("-no-pie", "-O2", *options, PROGRAMS / "fields.cc")
         listing = execute([CROSS + "nm", self.path]).stdout
         self.at = {name: int(value, 16) for value, name in re.findall(r"(\w+) \w (\S+)", listing)}

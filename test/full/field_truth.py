@@ -1,4 +1,4 @@
-"""The addresses that a program really loads and stores, from qemu's registers and objdump's text."""
+"""The addresses that a program really loads and stores, by qemu's registers and objdump."""
 
 import collections
 import re
@@ -8,7 +8,8 @@ from common import CROSS, START, compile_script, execute, stats
 
 Access = collections.namedtuple("Access", "pc address width")
 
-INSTRUCTION = re.compile(r"^ +(\w+):\t((?:ld|st)\w+)\t(.*?), \[(\w+)(?:, ([^\]]*))?\]", re.MULTILINE)
+INSTRUCTION = re.compile(r"^ +(\w+):\t((?:ld|st)\w+)\t(.*?), \[(\w+)(?:, ([^\]]*))?\]",
+                         re.MULTILINE)
 REGISTER_BYTES = {"b": 1, "h": 2, "w": 4, "s": 4, "x": 8, "d": 8, "q": 16}
 SUFFIX_BYTES = {"b": 1, "h": 2, "sw": 4}
 

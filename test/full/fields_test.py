@@ -38,7 +38,7 @@ class Objects:
         return {type_name: names for type_name, names in found.items() if names}
 
     def meant(self, type_name, field):
-        """The members that a name stands for: it may be of a whole made of several, or of a part."""
+        """The members that a name stands for, which may be that of several or of a part of one."""
         parts = field.replace("[]", "").split("+")
         return {name for name, _, _ in self.members.get(type_name, []) for part in parts
                 if f"{name}.".startswith(f"{part}.") or part.startswith(f"{name}.")}
@@ -74,7 +74,8 @@ def judge(source, compiler, *options):
     touched = {access: objects.touched(access) for access in names}
     verdicts = {access: objects.verdict(touched[access], *names[access]) for access in names}
     wrong = {(hex(access.pc), *names[access]) for access in names if verdicts[access] is False}
-    return statistics.mean(verdicts[access] is True for access in accesses if touched[access]), wrong
+    share = statistics.mean(verdicts[access] is True for access in accesses if touched[access])
+    return share, wrong
 
 
 class Fields(unittest.TestCase):

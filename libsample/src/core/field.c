@@ -94,7 +94,7 @@ static struct at_error *find_by_address(struct at_field_finder *finder,
                                         const struct at_field_query *query,
                                         struct at_field_name *ret)
 {
-    struct at_typed_global global;
+    struct at_typed_global global = {0};
     AT_TRY(find_global(finder, query, &global));
     uint64_t offset = query->data_address - global.origin;
     if (!global.type || offset >= AT_UNBOUNDED)
