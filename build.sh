@@ -11,7 +11,8 @@ if [[ $(uname -m) == aarch64 ]]; then
     readonly arm_packages=(g++ qemu-user)
     readonly full_arm_packages=(gcc-11)
 else
-    readonly arm_packages=(gcc-aarch64-linux-gnu g++-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user)
+    readonly arm_packages=(gcc-aarch64-linux-gnu g++-aarch64-linux-gnu libc6-dev-arm64-cross
+        qemu-user)
     readonly full_arm_packages=(gcc-11-aarch64-linux-gnu)
 fi
 readonly test_packages=(debuginfod binutils dwz xz-utils libopencsd-bin cmark-gfm xxd bsdextrautils)

@@ -16,6 +16,11 @@ static bool steps_over_objects(struct at_term address)
     return address.stride && address.stride % address.type->size == 0;
 }
 
+static bool starts_inside(struct at_term address)
+{
+    return address.offset >= 0 && address.offset < address.type->size;
+}
+
 /*
  * What lies beyond an object is not always another like it: it may be a header's payload, or the
  * rest of a derived class. Steps that start inside the object show that there is an array.
@@ -24,8 +29,7 @@ void at_objects_note_access(struct at_objects *objects, struct at_term address)
 {
     if (address.origin != AT_FROM_OBJECT || address.is_choice || !steps_over_objects(address))
         return;
-    bool starts_inside = address.offset >= 0 && address.offset < address.type->size;
-    if (starts_inside && !is_array_element(objects, address.type))
+    if (starts_inside(address) && !is_array_element(objects, address.type))
         objects->debug->starved |= !at_vector_push(&objects->arrays, address.type);
 }
 
@@ -50,12 +54,11 @@ static struct at_spot find_inside(const struct at_data_type *type, int64_t offse
 static struct at_spot find_by_pointer(const struct at_objects *objects, struct at_term address)
 {
     const struct at_data_type *type = address.type;
-    struct at_spot spot = find_inside(type, address.offset, address.stride);
-    if (spot.type || !steps_over_objects(address))
-        return spot;
-    bool starts_inside = address.offset >= 0 && address.offset < type->size;
-    if (!starts_inside && !is_array_element(objects, type))
-        return spot;
+    bool is_in_array =
+        steps_over_objects(address) && (starts_inside(address) || is_array_element(objects, type));
+    struct at_spot inside = find_inside(type, address.offset, address.stride);
+    if (inside.type || !is_in_array)
+        return inside;
     return (struct at_spot){type, at_modulo(address.offset, type->size), .in_array = true};
 }
 
