@@ -127,7 +127,7 @@ class Advice(unittest.TestCase):
     def test_the_command_runs_and_keeps_the_filters(self):
         path = capture(DENSE, workload(0, 100)).rename(scratch(" it's.data"))
         text = armtrace("stats", path, "--view", "operations", "--pid", 1, "--top", 3).stdout
-        words = shlex.split(re.search(r"For more on memory: `(.*)`", text)[1])
+        words = shlex.split(re.search(r"For more on memory: (.*)", text)[1])
         self.assertEqual(words[:5], ["armtrace", "stats", str(path), "--pid", "1"])
         self.assertIn("Load latency", armtrace(*words[1:]).stdout)
 

@@ -73,7 +73,7 @@ static struct suspect examine_memory(struct at_writer *writer,
 static void write_command(const struct at_stats *stats, struct at_writer *writer,
                           const char *subject, const char *options)
 {
-    at_write_prose(writer, AT_ROLE_CAVEAT, "For more on %s: `%s %s`", subject,
+    at_write_prose(writer, AT_ROLE_CAVEAT, "For more on %s: %s %s", subject,
                    stats->request.command ?: "armtrace stats", options);
 }
 
