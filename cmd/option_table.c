@@ -29,8 +29,8 @@ const struct option_spec option_table[OPTION_COUNT] = {
          "what each function cost in a CoreSight trace",
          NULL},
     [OPTION_BY] = {"by", 0, "KEYS", STATS | DIFF, rows,
-                   "What a row is: a list of branch, line, function, file, dso, kind, cpu, pid, "
-                   "tid, comm, el",
+                   "What a row is: a list of branch, line, outer-line, own-line, function, file, "
+                   "dso, kind, cpu, pid, tid, comm, el",
                    NULL},
     [OPTION_INTERVAL] = {"interval", 0, "LENGTH", STATS | DIFF | EXPORT, rows,
                          "Also split rows by time, such as 100ms", NULL},
@@ -113,7 +113,10 @@ const struct option_spec option_table[OPTION_COUNT] = {
                      "comms"},
     [OPTION_DSO] = {"dso", 0, "NAMES", SAMPLES, filters,
                     "Only these binaries, by path or file name", "dsos"},
-    [OPTION_SYMBOL] = {"symbol", 0, "NAMES", SAMPLES, filters, "Only these functions", "symbols"},
+    [OPTION_SYMBOL] =
+        {"symbol", 0, "NAMES", SAMPLES, filters,
+         "Only these functions; a name can be a glob, and can lack its template arguments",
+         "symbols"},
     [OPTION_ADDR_RANGE] = {"addr-range", 0, "RANGE", ANNOTATE | DECODE, filters,
                            "Only the code at these addresses of its ELF file or memory dump: "
                            "START,END or START+SIZE; repeatable",

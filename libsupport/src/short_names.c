@@ -7,7 +7,7 @@
 
 enum {
     DEEPEST_ARGUMENTS = 3, /* the levels of template arguments that a shortened name can keep */
-    LONGEST_PARAMETERS = 32,
+    LONGEST_PARAMETERS = 48,
 };
 
 /* How much of a name to keep. */
@@ -52,9 +52,7 @@ static size_t scope_length(const char *text)
 /* Rust's <T as Trait> and <impl Trait for T> are names, and not the arguments of one. */
 static bool opens_arguments(const char *name, const char *at)
 {
-    if (*at != '<' || at == name || at_starts_with(at, "<impl "))
-        return false;
-    return at[-1] != '<' || at - name > 1;
+    return *at == '<' && at > name + strspn(name, "<&") && !at_starts_with(at, "<impl ");
 }
 
 /* Whether the group here is followed by more of the name, and so belongs to a scope. */
@@ -116,24 +114,22 @@ static void append_styled(struct at_buffer *out, const char *name, struct style 
     }
 }
 
-/* A lambda, a closure or a numbered impl says nothing without the scope that holds it. */
-static bool is_nameless(const char *part)
+/* Whether a part of a name means nothing without the part before it. */
+static bool leans_on(const char *part, const char *before)
 {
-    return *part == '{' || at_starts_with(part, "$_") || at_starts_with(part, "operator()") ||
-           at_starts_with(part, "_FUN");
+    bool is_rust_closure = at_starts_with(part, "{{") || at_starts_with(part, "{closure");
+    bool follows_nameless = *before == '<' || at_starts_with(before, "{lambda") ||
+                            at_starts_with(before, "{impl#") || at_starts_with(before, "$_");
+    return is_rust_closure || (follows_nameless && !at_starts_with(part, "{lambda"));
 }
 
-/* Where a name's own part starts: its last that has a name, or the <T as Trait> ahead of that. */
+/* Where a name's own part starts, which is its last with any that it leans on. */
 static const char *own_name(const char *name)
 {
     const char *own = name;
-    bool follows_type = false;
-    for (const char *part = name; part;) {
-        if (!is_nameless(part) && !follows_type)
-            own = part;
-        follows_type = *part == '<' || at_starts_with(part, "{impl#");
-        size_t scope = scope_length(part);
-        part = scope ? part + scope : NULL;
+    for (size_t scope; (scope = scope_length(name)); name += scope) {
+        if (!leans_on(name + scope, name))
+            own = name + scope;
     }
     return own;
 }

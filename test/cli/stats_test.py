@@ -135,7 +135,8 @@ class Formats(OnWorkload):
         for key, columns in {
             "dso": "dso build_id", "function": "dso build_id symbol function_address",
             "file": "file",
-            "line": "file line",
+            "line": "file line", "outer-line": "outer_file outer_line",
+            "own-line": "own_file own_line",
             "branch": "dso build_id symbol function_address address file line kind",
             "tid": "tid",
         }.items():

@@ -17,6 +17,8 @@ enum at_cut {
     AT_CUT_NOTHING,
     AT_CUT_MIDDLE,
     AT_CUT_END,
+    AT_CUT_FUNCTION, /* its template arguments and scopes, and only then its middle */
+    AT_CUT_CHAIN,    /* likewise for each function of "f < g", but no function goes */
 };
 
 /* One field of a listing's lines. */
@@ -26,6 +28,7 @@ struct at_line_field {
     char joint; /* to the field before, such as the + of symbol+offset; else 0 */
     bool first, last;
     enum at_cut cut;
+    unsigned overrun;               /* how far its text may pass its width before it is cut */
     const struct at_column *column; /* which describes a list */
 };
 

@@ -108,4 +108,7 @@ void at_write_figure(struct at_writer *writer, const char *label, const char *va
 /* Text that lasts as long as the writer. Never NULL. */
 AT_PRINTF(2, 3) const char *at_writer_printf(struct at_writer *writer, const char *format, ...);
 
+/* A function's name, short enough for a sentence. It lasts as long as the writer. */
+const char *at_writer_short_name(struct at_writer *writer, const char *name);
+
 AT_MUST_USE struct at_error *at_writer_finish(struct at_writer *writer);

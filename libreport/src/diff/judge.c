@@ -175,7 +175,8 @@ static bool is_absent(const struct at_change *change, unsigned keys)
         return false;
     if (keys & AT_DIM(ADDRESS))
         return change->absence >= AT_ABSENT_BRANCH;
-    return change->absence == AT_ABSENT_FUNCTION && keys & (AT_DIM(SYMBOL) | AT_DIM(LINE));
+    return change->absence == AT_ABSENT_FUNCTION &&
+           keys & (AT_DIM(SYMBOL) | AT_DIM(LINE) | AT_DIM(OUTER_LINE) | AT_DIM(OWN_LINE));
 }
 
 static enum at_verdict verdict_by(struct at_estimate change, double q_value, double least,

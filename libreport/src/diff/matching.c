@@ -101,6 +101,7 @@ struct pair {
     struct at_code_placement placement;
     unsigned sides;
     bool selected;
+    bool outer_lines_differ, own_lines_differ; /* among the copies on the label's side */
 };
 
 /* Where an old line, or with line 0 an old file, is on the new side. */
@@ -123,7 +124,7 @@ struct namer {
     struct at_matching *matching;
     struct at_code_placement *placements; /* one for each item */
     struct pair *pairs;
-    struct at_map moved_lines, distinct_names;
+    struct at_map moved_lines, moved_outer_lines, moved_own_lines, distinct_names;
     struct at_copy last_function, last_file;
 };
 
@@ -132,6 +133,8 @@ static void namer_deinit(struct namer *namer)
     free(namer->placements);
     free(namer->pairs);
     at_map_deinit(&namer->moved_lines);
+    at_map_deinit(&namer->moved_outer_lines);
+    at_map_deinit(&namer->moved_own_lines);
     at_map_deinit(&namer->distinct_names);
 }
 
@@ -168,12 +171,31 @@ static void add_to_pair(const struct at_matching *matching, struct pair *pair,
                                   : AT_MIN(before.absence, placement->absence);
 }
 
-static struct at_error *note_move(struct namer *namer, const struct at_key *old,
-                                  struct line_key new)
+static void compare_call_lines(struct pair *pair, const struct at_item *item)
 {
-    const struct line_key keys[] = {{old->file, old->line}, {old->file, 0}};
-    for (size_t i = 0; i < AT_COUNT(keys) && old->file && new.file; i++) {
-        struct moved_line *move = at_map_get(&namer->moved_lines, &keys[i]);
+    const struct at_key *own = &item->branch, *label = &pair->label->branch;
+    if (item->side != pair->label->side || pair->placement.pairing >= AT_PAIRED_AS_FUNCTION ||
+        pair->placement.pairing == AT_PAIRED_BY_ADDRESS)
+        return;
+    pair->outer_lines_differ |=
+        own->outer_file != label->outer_file || own->outer_line != label->outer_line;
+    pair->own_lines_differ |= own->own_file != label->own_file || own->own_line != label->own_line;
+}
+
+/* Copies that are compared as one have no one line that called them. */
+static void forget_call_lines(const struct pair *pair, struct at_key *key)
+{
+    if (pair->outer_lines_differ)
+        at_key_project(key, ~(unsigned)AT_BY_OUTER_LINE);
+    if (pair->own_lines_differ)
+        at_key_project(key, ~(unsigned)AT_BY_OWN_LINE);
+}
+
+static struct at_error *note_move(struct at_map *moves, struct line_key old, struct line_key new)
+{
+    const struct line_key keys[] = {old, {old.file, 0}};
+    for (size_t i = 0; i < AT_COUNT(keys) && old.file && new.file; i++) {
+        struct moved_line *move = at_map_get(moves, &keys[i]);
         AT_TRY_ALLOC(move);
         if (!move->new.file || new.line < move->new.line)
             move->new = new;
@@ -187,12 +209,30 @@ static struct at_error *note_moves(struct namer *namer)
         const struct pair *pair = &namer->pairs[item->pair];
         enum at_pairing pairing = pair->placement.pairing;
         bool is_fine = pairing != AT_PAIRED_BY_ADDRESS && pairing < AT_PAIRED_AS_GROUP;
-        if (is_fine && item->side == AT_OLD && pair->sides == AT_BOTH_SIDES)
-            AT_TRY(
-                note_move(namer, &item->branch,
-                          (struct line_key){pair->label->branch.file, pair->label->branch.line}));
+        if (!is_fine || item->side != AT_OLD || pair->sides != AT_BOTH_SIDES)
+            continue;
+        const struct at_key *old = &item->branch, *new = &pair->label->branch;
+        AT_TRY(note_move(&namer->moved_lines, (struct line_key){old->file, old->line},
+                         (struct line_key){new->file, new->line}));
+        if (!pair->outer_lines_differ)
+            AT_TRY(note_move(&namer->moved_outer_lines,
+                             (struct line_key){old->outer_file, old->outer_line},
+                             (struct line_key){new->outer_file, new->outer_line}));
+        if (!pair->own_lines_differ)
+            AT_TRY(note_move(&namer->moved_own_lines,
+                             (struct line_key){old->own_file, old->own_line},
+                             (struct line_key){new->own_file, new->own_line}));
     }
     return NULL;
+}
+
+static void follow_move(const struct at_map *moves, const char **file, uint32_t *line)
+{
+    struct line_key old_line = {*file, *line}, old_file = {*file, 0};
+    const struct moved_line *moved = at_map_find(moves, &old_line);
+    const struct moved_line *renamed = moved ?: at_map_find(moves, &old_file);
+    *file = renamed ? renamed->new.file : *file;
+    *line = moved ? (uint32_t)moved->new.line : 0;
 }
 
 /* Code that the new side did not sample still belongs to a file and a line there. */
@@ -200,16 +240,14 @@ static struct at_error *move_to_new_line(struct namer *namer,
                                          const struct at_code_placement *placement,
                                          struct at_key *key)
 {
+    follow_move(&namer->moved_outer_lines, &key->outer_file, &key->outer_line);
+    follow_move(&namer->moved_own_lines, &key->own_file, &key->own_line);
     if (placement->new_file) {
         key->file = placement->new_file;
         key->line = placement->new_line;
         return intern_next(namer->matching, &namer->last_file, &key->file);
     }
-    struct line_key line = {key->file, key->line}, file = {key->file, 0};
-    const struct moved_line *moved = at_map_find(&namer->moved_lines, &line);
-    const struct moved_line *renamed = moved ?: at_map_find(&namer->moved_lines, &file);
-    key->file = renamed ? renamed->new.file : key->file;
-    key->line = moved ? (uint32_t)moved->new.line : 0;
+    follow_move(&namer->moved_lines, &key->file, &key->line);
     return NULL;
 }
 
@@ -240,6 +278,10 @@ static void take_names(struct at_key *key, const struct at_key *from)
     key->address = from->address;
     key->file = from->file;
     key->line = from->line;
+    key->outer_file = from->outer_file;
+    key->outer_line = from->outer_line;
+    key->own_file = from->own_file;
+    key->own_line = from->own_line;
     key->kind = from->kind;
 }
 
@@ -253,6 +295,7 @@ static struct at_error *name_coarsely(struct namer *namer, struct at_item *item)
     struct at_key *key = &item->coarse;
     *key = item->branch;
     take_names(key, &label->branch);
+    forget_call_lines(pair, key);
     key->dso = at_binary_of(matching, item)->name.dso;
     key->build_id = at_binary_of(matching, item)->name.build_id;
     if (pair->placement.pairing == AT_PAIRED_BY_ADDRESS)
@@ -286,6 +329,7 @@ static struct at_error *name_branches(struct namer *namer)
     at_vector_for_each (item, &matching->items) {
         const struct at_item *label = namer->pairs[item->pair].label ?: item;
         take_names(&item->branch, &label->branch);
+        forget_call_lines(&namer->pairs[item->pair], &item->branch);
     }
     return NULL;
 }
@@ -295,12 +339,15 @@ static struct at_error *match(struct at_matching *matching)
     AT_AUTO(namer_deinit)
     struct namer namer = {matching, .moved_lines = AT_MAP_INIT(struct line_key, struct moved_line),
                           .distinct_names = AT_MAP_INIT(struct name_key, struct distinct_name)};
+    namer.moved_outer_lines = namer.moved_own_lines = namer.moved_lines;
     AT_TRY_ALLOC(namer.placements = calloc(matching->items.count + 1, sizeof(*namer.placements)));
     AT_TRY(at_place_items(matching, namer.placements));
     AT_TRY_ALLOC(namer.pairs = calloc(matching->pair_count + 1, sizeof(*namer.pairs)));
     at_vector_for_each (item, &matching->items)
         add_to_pair(matching, &namer.pairs[item->pair], item,
                     &namer.placements[item - matching->items.items]);
+    at_vector_for_each (item, &matching->items)
+        compare_call_lines(&namer.pairs[item->pair], item);
     AT_TRY(note_moves(&namer));
     at_vector_for_each (item, &matching->items) {
         const struct pair *pair = &namer.pairs[item->pair];

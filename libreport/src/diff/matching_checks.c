@@ -1,6 +1,7 @@
 /* Warnings about code that could not be paired. */
 #include "diff/matching.h"
 #include "report/numbers.h"
+#include "support/short_names.h"
 #include "support/text.h"
 
 enum {
@@ -25,7 +26,8 @@ static void list_largest(struct at_map *names, struct at_buffer *text)
     qsort(names->entries, names->count, names->entry_size, compare_by_samples);
     for (size_t i = 0; i < AT_MIN(names->count, LISTED_NAMES); i++) {
         const struct coarse_code *code = at_map_at(names, i);
-        at_buffer_printf(text, "%s%s", i ? ", " : "", code->name);
+        at_buffer_text(text, i ? ", " : "");
+        at_append_short_name(text, code->name, AT_NAME_IN_PROSE);
     }
     if (names->count > LISTED_NAMES)
         at_buffer_printf(text, " and %zu more", names->count - LISTED_NAMES);

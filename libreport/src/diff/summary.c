@@ -16,6 +16,8 @@ const char *at_diff_noun(const struct at_diff_table *table, uint64_t count)
                  {AT_BY_INSTRUCTION, "instruction", "instructions"},
                  {AT_BY_FUNCTION, "function", "functions"},
                  {AT_BY_LINE, "line", "lines"},
+                 {AT_BY_OUTER_LINE, "line", "lines"},
+                 {AT_BY_OWN_LINE, "line", "lines"},
                  {AT_BY_DSO, "binary", "binaries"}};
     for (size_t i = 0; i < AT_COUNT(nouns); i++) {
         if (table->keys.set == nouns[i].keys)

@@ -41,10 +41,10 @@ void at_names_offer(struct at_names *names, enum at_dimension dimension, const c
         return;
     if (dimension == AT_DIM_DSO && at_basename(name) != name)
         at_names_offer(names, dimension, at_basename(name));
-    offer_exactly(names, dimension, name);
     at_vector_for_each (sought, &names->list) {
         if (sought->dimension != dimension || sought->found)
             continue;
+        sought->found = at_term_matches(dimension, sought->nearest.word, name);
         const char *before = sought->nearest.best;
         at_nearest_offer(&sought->nearest, name);
         /* The suggestion outlives the capture. Without memory for it, there is none. */

@@ -6,9 +6,12 @@
 #include "report/numbers.h"
 #include "sample/stream.h"
 #include "support/choice.h"
+#include "support/short_names.h"
 
 enum {
     INDENT = 2,
+    LONGEST_CALL = 64, /* with its indent, which leaves room for a remark and the other fields */
+    SHORTEST_CALL = 24,
     DEEPEST_INDENT = 32, /* levels; deeper calls show their depth as a number */
 };
 
@@ -134,7 +137,8 @@ static struct at_value get_call(const struct at_cell_ref *cell)
     at_buffer_fill(text, ' ', INDENT * AT_MIN(row->depth, DEEPEST_INDENT));
     if (row->depth > DEEPEST_INDENT)
         at_buffer_printf(text, "%zu: ", row->depth);
-    at_buffer_text(text, row->function->label);
+    size_t room = LONGEST_CALL - AT_MIN(text->size, LONGEST_CALL - SHORTEST_CALL);
+    at_append_short_name(text, row->function->label, room);
     if (!row->function->site.function && row->address)
         at_buffer_printf(text, " 0x%" PRIx64, row->address);
     at_buffer_text(text, remark_on(row));

@@ -81,11 +81,15 @@ size_t at_site_frames(const struct at_site *site, struct at_buffer *storage,
                       const struct at_frame **ret)
 {
     for (size_t room = USUAL_FRAMES; site->image; room *= 2) {
-        void *frames = at_buffer_reserve(storage, room * sizeof(**ret));
+        struct at_frame *frames = (void *)at_buffer_reserve(storage, room * sizeof(**ret));
         size_t count = frames ? at_image_frames(site->image, site->address, frames, room) : 0;
         *ret = frames;
-        if (count < room)
-            return count;
+        if (count == room)
+            continue;
+        /* GCC's debug information has no full name for a function that is local to its file. */
+        if (count && site->function)
+            frames[count - 1].function = site->function->name;
+        return count;
     }
     return 0;
 }

@@ -3,6 +3,7 @@
 #include "listing/code_fields.h"
 #include "report/escape.h"
 #include "report/numbers.h"
+#include "support/short_names.h"
 #include "write/grid.h"
 
 struct backtrace {
@@ -77,7 +78,7 @@ static struct at_place place_of_last(const struct at_sample *last)
 static struct at_error *append_open_calls(struct at_printer *printer, const struct at_sample *last)
 {
     const struct at_columns columns = {
-        .items = {{.look = AT_LOOK_NAME}, {.look = AT_LOOK_NAME}, {.look = AT_LOOK_NAME}},
+        .items = {{.look = AT_LOOK_FUNCTION}, {.look = AT_LOOK_NAME}, {.look = AT_LOOK_NAME}},
         .count = 3,
     };
     AT_AUTO(backtrace_deinit) struct backtrace backtrace = {printer, .grid.columns = &columns};
@@ -105,8 +106,11 @@ static struct at_error *append_fault(struct at_printer *printer, const struct at
     AT_AUTO(at_buffer_deinit) struct at_buffer text = {0};
     at_buffer_printf(&text, "Last fault: %s", at_exception_name(path->fault.exception, name));
     if (path->fault.has_ip) {
+        AT_AUTO(at_buffer_deinit) struct at_buffer location = {0};
+        at_append_location(&location, site);
         at_buffer_text(&text, " at ");
-        at_append_location(&text, site);
+        at_append_short_name(&text, at_buffer_string(&location), AT_NAME_IN_PROSE);
+        AT_TRY(at_buffer_check(&location));
     }
     if (site->file && site->line) {
         at_buffer_text(&text, ", ");

@@ -20,6 +20,7 @@ struct at_field {
     bool reads_code; /* its context is a struct at_code_texts, and not the session */
     bool is_named;   /* by the user */
     enum at_cut cut;
+    unsigned overrun; /* as in struct at_line_field */
 };
 
 struct at_fields {

@@ -9,9 +9,12 @@ static const struct flexible {
     enum at_cut cut;
     bool grows; /* into the room that a terminal has, while its values are not known */
 } flexible_fields[] = {
-    {"comm", 8, 15, AT_CUT_END, false},           {"action", 16, 21, AT_CUT_MIDDLE, true},
-    {"location", 18, 48, AT_CUT_MIDDLE, true},    {"target_location", 18, 48, AT_CUT_MIDDLE, true},
-    {"source_line", 14, 32, AT_CUT_MIDDLE, true}, {"outcome", 20, 32, AT_CUT_END, true},
+    {"comm", 8, 15, AT_CUT_END, false},
+    {"action", 16, 21, AT_CUT_MIDDLE, true},
+    {"location", 18, 48, AT_CUT_FUNCTION, true},
+    {"target_location", 18, 48, AT_CUT_FUNCTION, true},
+    {"source_line", 14, 32, AT_CUT_MIDDLE, true},
+    {"outcome", 20, 32, AT_CUT_END, true},
     {"instruction", 30, 48, AT_CUT_END, true},
 };
 
@@ -121,6 +124,47 @@ static void fit_terminal(struct at_fields *fields, bool are_measured, size_t lim
         set_width(last, width_of(last) + limit - total);
 }
 
+static bool takes_spare_room(const struct at_field *field)
+{
+    return field->cut == AT_CUT_FUNCTION || field->cut == AT_CUT_END;
+}
+
+/* Takes from the longest overrun. Fields that the user added do not cost the others their room. */
+static void trim_overruns(struct at_fields *fields, size_t total)
+{
+    for (size_t i = 0; i < fields->count; i++)
+        total -= fields->items[i].is_named ? AT_MIN(total, width_of(&fields->items[i]) + 1) : 0;
+    for (; total > AT_PIPED_WIDTH; total--) {
+        struct at_field *longest = fields->items;
+        for (size_t i = 1; i < fields->count; i++)
+            longest = fields->items[i].overrun > longest->overrun ? &fields->items[i] : longest;
+        if (!longest->overrun)
+            return;
+        longest->overrun--;
+    }
+}
+
+/* In a pipe, columns stay narrow, and a long value pushes the rest of its line along. */
+static void fit_pipe(struct at_fields *fields)
+{
+    size_t total = total_of(fields, width_of), growing = 0;
+    for (struct at_field *field = fields->items; field < fields->items + fields->count; field++) {
+        const struct flexible *flexible = flexibility_of(field);
+        if (!flexible || !flexible->grows)
+            continue;
+        field->cut = flexible->cut;
+        field->overrun = (unsigned)(flexible->most - AT_MIN(flexible->most, width_of(field)));
+        total += field->overrun;
+        growing += takes_spare_room(field);
+    }
+    size_t spare = AT_PIPED_WIDTH - AT_MIN(total, AT_PIPED_WIDTH);
+    for (struct at_field *field = fields->items; field < fields->items + fields->count; field++) {
+        if (takes_spare_room(field))
+            field->overrun += (unsigned)(spare / growing);
+    }
+    trim_overruns(fields, total);
+}
+
 /* A thread has a new name after each exec, and whenever it asks for one. */
 static size_t longest_name(const struct at_history *history, int32_t tid)
 {
@@ -182,4 +226,11 @@ void at_fields_fit(struct at_fields *fields, const size_t *lengths, unsigned lim
         take_lengths(fields, lengths);
     if (limit)
         fit_terminal(fields, lengths, limit);
+    else
+        fit_pipe(fields);
+    for (struct at_field *field = fields->items; field < fields->items + fields->count; field++) {
+        const char *name = field->column.name;
+        if (strcmp(name, "callers") == 0 || strcmp(name, "inline_stack") == 0)
+            field->cut = AT_CUT_CHAIN;
+    }
 }

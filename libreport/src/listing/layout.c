@@ -11,7 +11,7 @@ enum {
 struct at_memo {
     uint64_t key[3];
     uint16_t stretch, length; /* `stretch` counts from 1 */
-    char text[100];
+    char text[132];
 };
 
 static char joint_between(const struct at_field *first, const struct at_field *second)
@@ -46,6 +46,7 @@ void at_layout_plan(struct at_line_layout *layout)
         column->column = at_columns_add(&layout->columns, bind(layout, &fields[i]));
         column->width = fields[i].width;
         column->cut = fields[i].cut;
+        column->overrun = fields[i].overrun;
         if (i)
             column->joint = joint_between(&fields[i - 1], &fields[i]);
         if (column->joint) {

@@ -70,6 +70,8 @@ static struct at_column column_of(enum at_dimension dimension)
         [AT_DIM_DSO] = AT_BUILD_QUALIFIER,
         [AT_DIM_SYMBOL] = AT_FUNCTION_QUALIFIER,
         [AT_DIM_FILE] = "line",
+        [AT_DIM_OUTER_FILE] = "outer_line",
+        [AT_DIM_OWN_FILE] = "own_line",
     };
     const struct at_dimension_info *info = &at_dimensions[dimension];
     struct at_column column = types[info->type];
@@ -92,14 +94,17 @@ static struct at_column column_of(enum at_dimension dimension)
 
 void at_keys_add_columns(struct at_columns *list, struct at_keys keys, size_t offset)
 {
+    const unsigned sources = AT_DIM(FILE) | AT_DIM(OUTER_FILE) | AT_DIM(OWN_FILE);
+    bool is_crowded = keys.set & AT_DIM(SYMBOL) || __builtin_popcount(keys.set & sources) > 1;
     for (const enum at_dimension *key = keys.order; key < keys.order + keys.count; key++) {
         struct at_column *column = at_columns_add(list, column_of(*key));
         column->offset += offset;
-        if (!(keys.set & AT_DIM(SYMBOL)) || (*key != AT_DIM_FILE && *key != AT_DIM_DSO))
+        bool is_source = sources & 1U << *key;
+        if (!is_crowded || (!is_source && *key != AT_DIM_DSO))
             continue;
-        /* Beside a function's name, a path's folders add little, and a column of dashes nothing. */
+        /* Beside a function or another path, folders add little, and a column of dashes nothing. */
         column->look = AT_LOOK_FILE_NAME;
-        column->optional = *key == AT_DIM_FILE;
+        column->optional = is_source;
         column->style = *key == AT_DIM_DSO ? AT_STYLE_DIM : AT_STYLE_PLAIN;
     }
 }

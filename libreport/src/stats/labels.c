@@ -9,9 +9,10 @@
 #include "support/text.h"
 
 enum {
-    SURELY_WHOLE = 40, /* the length up to which tables do not shorten a name */
-    MOST_BY_FILE = 8,  /* each namesake's file costs reading a compilation unit */
-    MOST_FRAMES = 64,  /* at a function's first instruction */
+    USUALLY_WHOLE = 64, /* the length up to which a table of functions shows a name in full */
+    LONGEST_BESIDE_ADDRESS = 24, /* of a qualifier, in a row that its address tells apart */
+    MOST_BY_FILE = 8,            /* each namesake's file costs reading a compilation unit */
+    MOST_FRAMES = 64,            /* at a function's first instruction */
     BUILD_ID_DIGITS = 8,
     INSTRUCTION_SIZE = 4,
     FARTHEST_LINE = 256, /* in bytes of code */
@@ -93,7 +94,7 @@ struct at_error *at_labels_add(struct at_labels *labels, const struct at_key *ke
 static bool join_family(struct at_labels *labels, struct function *function, struct at_buffer *name)
 {
     name->size = 0;
-    at_append_short_name(name, function->key.symbol, SURELY_WHOLE);
+    at_append_short_name(name, function->key.symbol, USUALLY_WHOLE);
     struct family_key key = {function->key.dso, function->key.build_id,
                              at_hash_bytes(at_buffer_string(name), name->size)};
     struct family *family = at_map_get(&labels->families, &key);
@@ -140,7 +141,7 @@ static const char *file_of(struct at_labels *labels, struct function *function)
         return function->file;
     struct at_frame frames[MOST_FRAMES];
     size_t count = function->image
-                       ? at_image_frames(function->image, function->start, frames, MOST_FRAMES)
+                       ? at_image_call_lines(function->image, function->start, frames, MOST_FRAMES)
                        : 0;
     const char *path = count ? frames[count - 1].file : NULL;
     const char *text = path ? at_arena_printf(&labels->arena, " (%s)", at_basename(path)) : NULL;
@@ -182,9 +183,11 @@ static struct at_value get_function_qualifier(const struct at_cell_ref *cell)
         return AT_UNKNOWN;
     const char *trait = unique_trait(labels, function, parameters_of);
     /* Long names are of templates, whose instances share a file. */
-    if (!trait && family->count <= MOST_BY_FILE && strlen(key.symbol) <= SURELY_WHOLE)
+    if (!trait && family->count <= MOST_BY_FILE && strlen(key.symbol) <= USUALLY_WHOLE)
         trait = unique_trait(labels, function, file_of);
-    if (trait || cell->column->argument || function->start == AT_NO_ADDRESS)
+    if (cell->column->argument)
+        return at_text(trait && strlen(trait) <= LONGEST_BESIDE_ADDRESS ? trait : NULL);
+    if (trait || function->start == AT_NO_ADDRESS)
         return at_text(trait);
     at_buffer_printf(cell->scratch, " at 0x%" PRIx64, function->start);
     return at_text(at_buffer_string(cell->scratch));

@@ -74,10 +74,16 @@ static bool has_window(const struct at_filter *filter, enum at_dimension dimensi
     return reached >= wanted->window.end;
 }
 
+/* A pattern that fits the text of another need not select all that the other does. */
+static bool selects_all_of(enum at_dimension dimension, const char *outer, const char *inner)
+{
+    return !strpbrk(outer, "?[") && at_term_matches(dimension, outer, inner) && !strchr(inner, '(');
+}
+
 static bool has_name(const struct at_filter *filter, enum at_dimension dimension, const char *name)
 {
     at_vector_for_each (term, &filter->terms[dimension]) {
-        if (strcmp(term->name, name) == 0)
+        if (strcmp(term->name, name) == 0 || selects_all_of(dimension, term->name, name))
             return true;
         /* Two builds of a binary are seldom in one folder. */
         if (dimension == AT_DIM_DSO && strcmp(at_basename(term->name), at_basename(name)) == 0)
@@ -212,7 +218,7 @@ struct at_error *at_saved_filter_remainder(const struct at_baseline *baseline,
 bool at_saved_row_is_named(const json_t *row, const char *name)
 {
     const char *symbol = text_of(row, "symbol");
-    if (!symbol || strcmp(symbol, name) == 0)
+    if (!symbol || at_term_matches(AT_DIM_SYMBOL, name, symbol))
         return symbol != NULL;
     if (json_object_get(row, "linkage_name"))
         return at_compare_strings(text_of(row, "linkage_name"), name) == 0;

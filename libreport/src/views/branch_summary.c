@@ -53,7 +53,7 @@ static struct at_error *write_title(struct at_stats *stats, struct at_writer *wr
     const char *culprit = "";
     if (worst && worst->key.symbol && totals->counts.misses)
         culprit = at_writer_printf(
-            writer, "; %s has %s of the misses", worst->key.symbol,
+            writer, "; %s has %s of the misses", at_writer_short_name(writer, worst->key.symbol),
             at_format_percent(at_branches_miss_share(&worst->counters, totals)).text);
     at_write_prose(writer, AT_ROLE_TITLE, "%s of branches miss%s%s", at_format_percent(rate).text,
                    stats->request.predictor ? " in the model" : "", culprit);
@@ -182,7 +182,7 @@ static struct at_error *write_chart(struct at_stats *series, struct at_writer *w
     return NULL;
 }
 
-struct at_error *at_branches_write_tables(struct at_stats *stats, struct at_writer *writer)
+static struct at_error *write_tables(struct at_stats *stats, struct at_writer *writer)
 {
     const struct at_stats_request *request = &stats->request;
     struct at_stats *series = stats->own;
@@ -211,5 +211,12 @@ struct at_error *at_branches_write_tables(struct at_stats *stats, struct at_writ
             AT_TRY(at_stats_write_table(stats, writer, usual[i].section, at_keys_of(usual[i].keys),
                                         usual[i].selection));
     }
+    return NULL;
+}
+
+struct at_error *at_branches_write_tables(struct at_stats *stats, struct at_writer *writer)
+{
+    AT_TRY(write_tables(stats, writer));
+    at_branches_write_header_advice(stats, writer);
     return NULL;
 }

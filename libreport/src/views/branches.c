@@ -170,7 +170,7 @@ static struct at_error *collect(struct at_stats *stats, struct at_session *sessi
     const struct at_filter *filter = session->options.filter;
     AT_TRY(set_basis(stats, session));
     /* Rows by source count each instruction in its own line, which cells by branch cannot. */
-    bool by_source = request->keys.set & AT_DIM(FILE) && !(request->keys.set & AT_DIM(KIND));
+    bool by_source = request->keys.set & AT_BY_ANY_LINE && !(request->keys.set & AT_DIM(KIND));
     if (request->with_charts && !by_source)
         stats->cell_keys |= AT_BY_BRANCH;
     bool filters_code = at_filter_has(filter, AT_DIM_DSO) || at_filter_has(filter, AT_DIM_SYMBOL);

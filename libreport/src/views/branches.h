@@ -41,3 +41,6 @@ AT_MUST_USE struct at_error *at_branches_summarise(struct at_stats *stats,
                                                    struct at_writer *writer);
 AT_MUST_USE struct at_error *at_branches_write_tables(struct at_stats *stats,
                                                       struct at_writer *writer);
+
+/* Says which key leads to the user's own code, if the worst branches lie in system headers. */
+void at_branches_write_header_advice(const struct at_stats *stats, struct at_writer *writer);

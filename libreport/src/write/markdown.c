@@ -7,6 +7,7 @@
 
 #include "report/escape.h"
 #include "report/numbers.h"
+#include "support/short_names.h"
 #include "write/cells.h"
 
 enum {
@@ -81,11 +82,10 @@ static const char *start_of_character(const char *text)
     return text;
 }
 
-/* A long name loses its middle, since both its scope and its last part tell it from others. */
-static void append_code(struct at_buffer *out, struct words words, bool in_table)
+/* Text that is longer than `longest` loses its middle, since both ends tell it from others. */
+static void append_span(struct at_buffer *out, struct words words, size_t longest, bool in_table)
 {
     const char *text = words.text, *end = text + words.length;
-    size_t longest = in_table ? LONGEST_NAME : LONGEST_WORD;
     size_t fence = longest_backtick_run(words) + 1;
     bool padded = fence > 1 || *text == ' ';
     at_buffer_fill(out, '`', fence);
@@ -98,6 +98,21 @@ static void append_code(struct at_buffer *out, struct words words, bool in_table
     append_verbatim(out, text, end, in_table);
     at_buffer_fill(out, ' ', padded);
     at_buffer_fill(out, '`', fence);
+}
+
+static void append_code(struct at_buffer *out, struct words words, bool in_table)
+{
+    append_span(out, words, in_table ? LONGEST_NAME : LONGEST_WORD, in_table);
+}
+
+/* A function's own name may take more room than other names. */
+static void append_function(struct at_buffer *out, const char *name, bool in_table)
+{
+    AT_AUTO(at_buffer_deinit) struct at_buffer brief = {0};
+    at_append_short_name(&brief, name, LONGEST_NAME);
+    const char *text = at_buffer_string(&brief);
+    append_span(out, (struct words){text, strlen(text)}, LONGEST_WORD, in_table);
+    out->failed |= brief.failed;
 }
 
 static bool may_be_commit(struct words word)
@@ -144,7 +159,8 @@ static void append_word(struct at_buffer *out, struct words word, bool is_first,
     }
 }
 
-/* Warnings put a command in backticks. Returns the end of one that starts here, or NULL. */
+/* Warnings and notes put a command in backticks. Returns the end of one that starts here, or NULL.
+ */
 static const char *append_command(struct at_buffer *out, const char *text)
 {
     const char *quote = text[0] == '`' ? strchr(text + 1, '`') : NULL;
@@ -161,7 +177,8 @@ static const char *append_command(struct at_buffer *out, const char *text)
 
 static void append_prose(struct at_writer *writer, const char *line, bool in_table)
 {
-    bool has_commands = ((const struct markdown *)writer->state)->last == WARNINGS;
+    enum block block = ((const struct markdown *)writer->state)->last;
+    bool has_commands = block == WARNINGS || block == NOTES;
     const char *text = make_safe(writer, line);
     for (bool is_first = true; *(text += strspn(text, " ")); is_first = false) {
         at_buffer_fill(&writer->out, ' ', !is_first);
@@ -233,6 +250,8 @@ static void append_value(struct at_writer *writer, const struct at_column *colum
 {
     if (column->look == AT_LOOK_WORD || column->look >= AT_LOOK_ID) {
         append_prose(writer, text, in_table);
+    } else if (*text && column->look == AT_LOOK_FUNCTION) {
+        append_function(&writer->out, make_safe(writer, text), in_table);
     } else if (*text) {
         const char *safe = make_safe(writer, text);
         append_code(&writer->out, (struct words){safe, strlen(safe)}, in_table);

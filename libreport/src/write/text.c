@@ -58,6 +58,18 @@ static void append_line(struct at_writer *writer, size_t indent, const char *lin
     at_buffer_char(&writer->out, '\n');
 }
 
+/* A terminal wraps a long line by itself, and a line that fits keeps its spacing. */
+static void append_sentence(struct at_writer *writer, size_t indent, const char *line)
+{
+    if (writer->output->width || indent + strlen(line) <= AT_PIPED_WIDTH) {
+        append_line(writer, indent, line);
+        return;
+    }
+    at_buffer_fill(&writer->out, ' ', indent);
+    append_wrapped(&writer->out, line, indent, AT_PIPED_WIDTH);
+    at_buffer_char(&writer->out, '\n');
+}
+
 /* Leaves an empty line after what came before. `heading` may be NULL. */
 static void begin_paragraph(struct at_writer *writer, const char *heading, enum at_style style)
 {
@@ -68,8 +80,8 @@ static void begin_paragraph(struct at_writer *writer, const char *heading, enum 
     if (!heading)
         return;
     at_style_append(&writer->out, writer->output, style);
-    if (writer->output->width)
-        append_wrapped(&writer->out, heading, 0, writer->output->width);
+    if (writer->output->width || strlen(heading) > AT_PIPED_WIDTH)
+        append_wrapped(&writer->out, heading, 0, at_output_limit(writer->output));
     else
         at_escape_terminal(&writer->out, heading, strlen(heading));
     at_style_append(&writer->out, writer->output, AT_STYLE_PLAIN);
@@ -84,12 +96,12 @@ static void write_prose(struct at_writer *writer, enum at_role role, const char 
     if (role == AT_ROLE_VERDICT) {
         begin_paragraph(writer, line, styles[writer->tone]);
     } else if (role == AT_ROLE_DETAIL || role == AT_ROLE_CAVEAT) {
-        append_line(writer, INDENT, line);
+        append_sentence(writer, INDENT, line);
     } else if (role == AT_ROLE_NOTE) {
         if (!text->in_notes)
             begin_paragraph(writer, NULL, AT_STYLE_PLAIN);
         text->in_notes = true;
-        append_line(writer, 0, line);
+        append_sentence(writer, 0, line);
     }
 }
 
@@ -163,7 +175,7 @@ static void write_table(struct at_writer *writer, const struct at_section *secti
         at_grid_append(&writer->out, writer->output, &grid);
     }
     if (section->footer)
-        append_line(writer, INDENT, section->footer);
+        append_sentence(writer, INDENT, section->footer);
 }
 
 static void write_section(struct at_writer *writer, const struct at_section *section)

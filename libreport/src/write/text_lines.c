@@ -1,12 +1,14 @@
 #include "write/text_lines.h"
 
 #include "report/escape.h"
+#include "support/short_names.h"
 #include "write/cells.h"
 #include "write/digits.h"
 
 enum {
     WIDEST_NUMBER = 32, /* of a field that the fast path takes, with the space ahead of it */
     FRACTION_LENGTH = 10,
+    LONGEST_IN_CHAIN = 40,
 };
 
 /* 0 unless the value is a whole number or unknown. */
@@ -55,12 +57,32 @@ static bool continues_character(char c)
     return (c & 0xc0) == 0x80;
 }
 
+/* Shortens each function that was appended since `start`. */
+static void shorten_functions(struct at_buffer *out, size_t start, size_t room)
+{
+    const char *separator = " < ";
+    AT_AUTO_FREE char *names = strndup(out->data + start, out->size - start);
+    out->failed |= !names;
+    out->size = start;
+    for (char *name = names, *end; name; name = end ? end + strlen(separator) : NULL) {
+        end = strstr(name, separator);
+        if (end)
+            *end = '\0';
+        at_append_short_name(out, name, room);
+        at_buffer_text(out, end ? separator : "");
+    }
+}
+
 /* The end of a name says more than its start, so it keeps more. */
 static void cut(struct at_buffer *out, size_t start, const struct at_line_field *field)
 {
     const size_t dots = strlen("..");
-    size_t length = out->size - start, room = (size_t)abs(field->width);
-    if (length <= room || out->failed)
+    bool is_chain = field->cut == AT_CUT_CHAIN;
+    size_t room = is_chain ? LONGEST_IN_CHAIN : (size_t)abs(field->width) + field->overrun;
+    if (out->size - start > room && !out->failed && (is_chain || field->cut == AT_CUT_FUNCTION))
+        shorten_functions(out, start, room);
+    size_t length = out->size - start;
+    if (length <= room || out->failed || is_chain)
         return;
     char *text = out->data + start;
     size_t head = field->cut == AT_CUT_END ? room - dots : (room - dots) / 3;

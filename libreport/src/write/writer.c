@@ -1,3 +1,4 @@
+#include "support/short_names.h"
 #include "write/cells.h"
 
 void at_writer_init(struct at_writer *writer, const struct at_output *output, const char *command)
@@ -88,6 +89,15 @@ void at_write_prose(struct at_writer *writer, enum at_role role, const char *for
     va_start(list, format);
     writer->output->format->prose(writer, role, keep(writer, format, list));
     va_end(list);
+}
+
+const char *at_writer_short_name(struct at_writer *writer, const char *name)
+{
+    AT_AUTO(at_buffer_deinit) struct at_buffer text = {0};
+    at_append_short_name(&text, name, AT_NAME_IN_PROSE);
+    const char *result = at_writer_printf(writer, "%s", at_buffer_string(&text));
+    writer->out.failed |= text.failed;
+    return result;
 }
 
 struct at_error *at_writer_finish(struct at_writer *writer)

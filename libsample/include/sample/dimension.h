@@ -24,6 +24,10 @@ enum at_dimension {
     AT_DIM_ADDRESS,
     AT_DIM_FILE,
     AT_DIM_LINE,
+    AT_DIM_OUTER_FILE,
+    AT_DIM_OUTER_LINE,
+    AT_DIM_OWN_FILE,
+    AT_DIM_OWN_LINE,
     AT_DIM_KIND,
     AT_DIM_OP,
     AT_DIM_OP_VARIANT,
@@ -45,6 +49,9 @@ enum {
     AT_BY_DSO = AT_DIM(DSO) | AT_DIM(BUILD_ID),
     AT_BY_FUNCTION = AT_BY_DSO | AT_DIM(SYMBOL) | AT_DIM(FUNCTION_ADDRESS),
     AT_BY_LINE = AT_DIM(FILE) | AT_DIM(LINE),
+    AT_BY_OUTER_LINE = AT_DIM(OUTER_FILE) | AT_DIM(OUTER_LINE),
+    AT_BY_OWN_LINE = AT_DIM(OWN_FILE) | AT_DIM(OWN_LINE),
+    AT_BY_ANY_LINE = AT_BY_LINE | AT_BY_OUTER_LINE | AT_BY_OWN_LINE,
     AT_BY_INSTRUCTION = AT_BY_FUNCTION | AT_DIM(ADDRESS) | AT_BY_LINE,
     AT_BY_BRANCH = AT_BY_INSTRUCTION | AT_DIM(KIND),
 };
@@ -56,10 +63,10 @@ enum {
 /* A value for each dimension. It has no padding, so that it can be the key of a map. */
 struct at_key {
     const char *data, *data_kind, *data_dso, *type, *field, *data_source;
-    const char *dso, *build_id, *symbol, *file, *comm;
+    const char *dso, *build_id, *symbol, *file, *outer_file, *own_file, *comm;
     const char *op, *op_variant;
     uint64_t function_address, address, time;
-    uint32_t line;
+    uint32_t line, outer_line, own_line;
     enum at_kind kind;
     int32_t cpu, pid, tid, el;
 };
@@ -97,6 +104,7 @@ enum at_detail {
     AT_DETAIL_NONE,
     AT_DETAIL_FUNCTION,
     AT_DETAIL_LINE,
+    AT_DETAIL_CALL_LINES,
     AT_DETAIL_INLINED,
 };
 

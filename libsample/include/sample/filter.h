@@ -51,6 +51,9 @@ bool at_filter_keeps_id(const struct at_filter *filter, enum at_dimension dimens
 
 bool at_filter_keeps_address(const struct at_filter *filter, uint64_t address);
 
+/* Whether a term selects a name. One for functions can be a pattern, and any other is exact. */
+bool at_term_matches(enum at_dimension dimension, const char *term, const char *name);
+
 /* A name passes under either of its spellings; both may be NULL. */
 bool at_filter_keeps_name(const struct at_filter *filter, enum at_dimension dimension,
                           const char *name, const char *alias);

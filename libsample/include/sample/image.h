@@ -264,6 +264,10 @@ bool at_image_line(struct at_image *image, uint64_t address, struct at_frame *re
 size_t at_image_frames(struct at_image *image, uint64_t address, struct at_frame *frames,
                        size_t capacity);
 
+/* The same with only files and lines, which spares finding and demangling the names. */
+size_t at_image_call_lines(struct at_image *image, uint64_t address, struct at_frame *frames,
+                           size_t capacity);
+
 /*
  * The text of a source file that the image's debug information names; empty if it is not found.
  * It is sought in each source folder with ever shorter tails of its path, then under the symfs,

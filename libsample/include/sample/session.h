@@ -41,8 +41,10 @@ struct at_site {
     struct at_image *image; /* NULL for a memory dump, and for code that has no file */
     const struct at_symbol *function;
     const char *file;
-    const char *inlined; /* the innermost function, where that is not `function` itself */
-    uint32_t line;
+    const char *inlined;    /* the innermost function, where that is not `function` itself */
+    const char *outer_file; /* with its line, the place in `function` that inlined code came from */
+    const char *own_file;   /* likewise, the innermost place that is not in a system header */
+    uint32_t line, outer_line, own_line;
     uint32_t a64_word; /* the instruction, or 0 when it is unknown or not A64 */
     enum at_kind opcode;
     bool selected; /* by the filters on code */

@@ -45,6 +45,18 @@ const struct at_dimension_info at_dimensions[AT_DIMENSIONS] = {
     [AT_DIM_LINE] = {
         "line", .type = AT_DIM_IS_LINE, MEMBER(line), AT_OF_CODE,
         AT_DETAIL_LINE, .word = "line", .with = AT_DIM(FILE)},
+    [AT_DIM_OUTER_FILE] = {
+        "outer_file", "outer line", .rank = 10, AT_DIM_IS_NAME, MEMBER(outer_file), AT_OF_CODE,
+        AT_DETAIL_CALL_LINES},
+    [AT_DIM_OUTER_LINE] = {
+        "outer_line", .type = AT_DIM_IS_LINE, MEMBER(outer_line), AT_OF_CODE,
+        AT_DETAIL_CALL_LINES, .word = "outer-line", .with = AT_BY_OUTER_LINE},
+    [AT_DIM_OWN_FILE] = {
+        "own_file", "own line", .rank = 10, AT_DIM_IS_NAME, MEMBER(own_file), AT_OF_CODE,
+        AT_DETAIL_CALL_LINES},
+    [AT_DIM_OWN_LINE] = {
+        "own_line", .type = AT_DIM_IS_LINE, MEMBER(own_line), AT_OF_CODE,
+        AT_DETAIL_CALL_LINES, .word = "own-line", .with = AT_BY_OWN_LINE},
     [AT_DIM_KIND] = {
         "kind", "kind", .rank = 11, AT_DIM_IS_KIND, MEMBER(kind), AT_OF_BRANCH,
         AT_DETAIL_FUNCTION, .word = "kind"},
@@ -143,6 +155,10 @@ void at_site_fill_key(const struct at_site *site, struct at_key *key)
     key->address = site->address;
     key->file = site->file;
     key->line = site->line;
+    key->outer_file = site->outer_file;
+    key->outer_line = site->outer_line;
+    key->own_file = site->own_file;
+    key->own_line = site->own_line;
 }
 
 static void fill_context(const struct at_who *who, uint64_t time, struct at_key *key)

@@ -4,6 +4,7 @@
 #include <inttypes.h>
 
 #include "image/symbols.h"
+#include "support/short_names.h"
 #include "support/text.h"
 
 enum {
@@ -276,11 +277,17 @@ bool at_filter_keeps_address(const struct at_filter *filter, uint64_t address)
     return keeps_number(filter, AT_DIM_ADDRESS, address);
 }
 
+bool at_term_matches(enum at_dimension dimension, const char *term, const char *name)
+{
+    return dimension == AT_DIM_SYMBOL ? at_name_matches(term, name) : strcmp(term, name) == 0;
+}
+
 bool at_filter_keeps_name(const struct at_filter *filter, enum at_dimension dimension,
                           const char *name, const char *alias)
 {
     at_vector_for_each (term, &filter->terms[dimension]) {
-        if ((name && strcmp(term->name, name) == 0) || (alias && strcmp(term->name, alias) == 0))
+        if ((name && at_term_matches(dimension, term->name, name)) ||
+            (alias && strcmp(term->name, alias) == 0))
             return true;
     }
     return !at_filter_has(filter, dimension);

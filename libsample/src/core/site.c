@@ -1,6 +1,11 @@
 /* What the binaries say of a place. */
 #include "sample/session.h"
+#include "sample/system_headers.h"
 #include "support/text.h"
+
+enum {
+    USUAL_FRAMES = 32
+};
 
 static struct at_error *consult(struct at_session *session, struct at_binary *binary,
                                 struct at_site *site)
@@ -18,8 +23,34 @@ static struct at_error *consult(struct at_session *session, struct at_binary *bi
     return id->size && !site->build_id ? at_error_no_memory() : NULL;
 }
 
-static void look_up(struct at_image *image, uint64_t offset, enum at_detail detail,
-                    struct at_site *site)
+static void take_call_lines(const struct at_frame *frames, size_t count, struct at_site *site)
+{
+    const struct at_frame *outer = &frames[count - 1], *own = frames;
+    while (own < outer && (!own->file || at_is_system_header(own->file)))
+        own++;
+    site->outer_file = outer->file;
+    site->outer_line = outer->line;
+    site->own_file = own->file;
+    site->own_line = own->line;
+}
+
+static struct at_error *read_call_lines(struct at_site *site)
+{
+    struct at_frame usual[USUAL_FRAMES], *frames = usual;
+    AT_AUTO_FREE struct at_frame *deep = NULL;
+    size_t room = USUAL_FRAMES, count;
+    while ((count = at_image_call_lines(site->image, site->address, frames, room)) == room) {
+        room *= 2;
+        free(deep);
+        AT_TRY_ALLOC(frames = deep = calloc(room, sizeof(*deep)));
+    }
+    if (count)
+        take_call_lines(frames, count, site);
+    return NULL;
+}
+
+static struct at_error *look_up(struct at_image *image, uint64_t offset, enum at_detail detail,
+                                struct at_site *site)
 {
     struct at_span code = at_image_code(image, offset);
     if (code.size >= sizeof(uint32_t))
@@ -28,7 +59,7 @@ static void look_up(struct at_image *image, uint64_t offset, enum at_detail deta
         site->a64_word = at_load32(code.data);
     uint64_t address;
     if (!at_image_address(image, offset, &address))
-        return;
+        return NULL;
     site->address = address;
     site->function = at_image_function(image, address);
     struct at_frame frame;
@@ -39,6 +70,7 @@ static void look_up(struct at_image *image, uint64_t offset, enum at_detail deta
     struct at_frame frames[2];
     if (detail >= AT_DETAIL_INLINED && at_image_frames(image, address, frames, 2) > 1)
         site->inlined = frames[0].function;
+    return detail >= AT_DETAIL_CALL_LINES ? read_call_lines(site) : NULL;
 }
 
 bool at_filter_keeps_site(const struct at_filter *filter, const struct at_site *site)
@@ -60,7 +92,7 @@ struct at_error *at_session_site(struct at_session *session, struct at_place pla
         ret->dso = binary->path;
         ret->image = binary->image;
         if (binary->image) {
-            look_up(binary->image, place.offset, detail, ret);
+            AT_TRY(look_up(binary->image, place.offset, detail, ret));
             AT_TRY(consult(session, binary, ret));
         }
     }

@@ -385,11 +385,18 @@ bool at_image_line(struct at_image *image, uint64_t address, struct at_frame *re
     return at_source_line(&image->source, address, ret);
 }
 
+size_t at_image_call_lines(struct at_image *image, uint64_t address, struct at_frame *frames,
+                           size_t capacity)
+{
+    need(image, &image->has_source, load_source);
+    return at_source_frames(&image->source, address, false, frames, capacity);
+}
+
 size_t at_image_frames(struct at_image *image, uint64_t address, struct at_frame *frames,
                        size_t capacity)
 {
     need(image, &image->has_source, load_source);
-    size_t count = at_source_frames(&image->source, address, frames, capacity);
+    size_t count = at_source_frames(&image->source, address, true, frames, capacity);
     if (count == 1 && !frames[0].function) {
         /* Assembly has lines, but often no entries for its functions. */
         const struct at_symbol *symbol = at_image_function(image, address);

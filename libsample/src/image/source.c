@@ -196,8 +196,8 @@ static void name_frame(struct at_source *source, struct at_entry_ref entry, stru
     pthread_mutex_unlock(&source->lock);
 }
 
-size_t at_source_frames(struct at_source *source, uint64_t address, struct at_frame *frames,
-                        size_t capacity)
+size_t at_source_frames(struct at_source *source, uint64_t address, bool named,
+                        struct at_frame *frames, size_t capacity)
 {
     struct at_line_position position;
     struct at_line_table *table = capacity ? table_at(source, address, &position) : NULL;
@@ -213,7 +213,8 @@ size_t at_source_frames(struct at_source *source, uint64_t address, struct at_fr
     size_t count = 0;
     for (; scope && count < capacity; scope = at_dwarf_scope_caller(scope), count++) {
         frames[count] = frame_at(source, table, position);
-        name_frame(source, scope->origin, &frames[count]);
+        if (named)
+            name_frame(source, scope->origin, &frames[count]);
         position = scope->call;
     }
     return count;

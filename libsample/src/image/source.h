@@ -40,7 +40,7 @@ void at_source_load(struct at_source *source, const struct at_elf *elf,
 void at_source_deinit(struct at_source *source);
 
 bool at_source_line(struct at_source *source, uint64_t address, struct at_frame *ret);
-size_t at_source_frames(struct at_source *source, uint64_t address, struct at_frame *frames,
-                        size_t capacity);
+size_t at_source_frames(struct at_source *source, uint64_t address, bool named,
+                        struct at_frame *frames, size_t capacity);
 size_t at_source_inlined_in_unit(struct at_source *source, uint64_t address,
                                  const char *const **ret);

@@ -3,6 +3,10 @@
 
 #include "support/buffer.h"
 
+enum {
+    AT_NAME_IN_PROSE = 60 /* the width of a name in a sentence */
+};
+
 /*
  * Appends a name in at most `width` bytes. Template arguments collapse first, from the inside out,
  * then the parameters of its scopes, and then its outer scopes go. Its own name stays whole, with
