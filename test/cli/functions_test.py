@@ -77,7 +77,8 @@ def text(*arguments):
 
 def baseline(*keys):
     path = scratch(".json")
-    armtrace("stats", capture(), "--by", ",".join(["branch", *keys]), "--format", "json", "-o", path)
+    armtrace("stats", capture(), "--by", ",".join(["branch", *keys]), "--format", "json",
+             "-o", path)
     return path
 
 
@@ -162,7 +163,7 @@ class Lines(unittest.TestCase):
                              [("table.h", 3), ("first.c", 10), ("first.c", 11)])
 
     def test_text_names_the_option_only_for_headers(self):
-        self.assertIn("50.3% of the misses are in system headers; `--by outer-line`",
+        self.assertIn("50.3% of the misses are in system headers; --by outer-line",
                       text("stats", capture()))
         self.assertNotIn("headers", text("stats", capture(), "--symbol", "parse"))
         self.assertNotIn("headers", text("stats", capture(), "--by", "outer-line"))

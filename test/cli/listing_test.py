@@ -342,13 +342,16 @@ class Text(unittest.TestCase):
     def test_chosen_fields_in_a_pipe_have_no_titles(self):
         self.assertRegex(armtrace("decode", self.sampled, "-F", "ip").stdout, r"^( *0x\w+\n)+$")
 
-    def test_only_a_terminal_cuts_a_name(self):
+    def test_a_name_is_cut_only_in_the_usual_fields(self):
         name = "größe_" * 20
         renamed = scratch()
         execute([CROSS + "objcopy", "--redefine-sym", f"_start={name}",
                  link(PROGRAMS / "annotated.S"), renamed])
         path = capture(renamed, [f"op=load pc={TEXT + 4}"])
-        self.assertIn(f" {name}+0x4 ", armtrace("decode", path).stdout)
+        self.assertEqual(armtrace("decode", path, "-F", "location").stdout, f"{name}+0x4\n")
+        piped = armtrace("decode", path).stdout.splitlines()[1]
+        self.assertRegex(piped, r" grö\w*\.\.\w*e_\+0x4 ")
+        self.assertLessEqual(len(piped), 160)
         for columns in range(72, 80):
             row = on_terminal(columns, "decode", path)[1]
             self.assertRegex(row, r" grö\w*\.\.\w*e_\+0x4 ")

@@ -84,7 +84,7 @@ class Inlined(unittest.TestCase):
         first = armtrace("stats", folder / "perf.data").stdout
         self.assertLessEqual(max(map(len, first.splitlines())), 160)
         self.assertRegex(first, r"Branches\n.*\n.* count_known +hashtable\w*\.h:")
-        option = re.search(r"`(--by \S+)`", first)[1]
+        option = re.search(r"--by \S+", first)[0]
         second = armtrace("stats", folder / "perf.data", *option.split()).stdout
         self.assertRegex(second, rf"outer line\n.*orders.cc:{line_of('planted')}\n")
 
@@ -93,7 +93,7 @@ class Inlined(unittest.TestCase):
 
     def test_a_comparator_is_found_inside_the_library_s_sort(self):
         options = recorded("gcc", 5) / "perf.data", "--symbol", "std::__introsort_loop", "--by"
-        self.assertIn("`--by own-line`", armtrace("stats", *options, "outer-line").stdout)
+        self.assertIn("--by own-line", armtrace("stats", *options, "outer-line").stdout)
         rows = [row for row in stats(*options, "own-line")["rows"] if row["misses"]]
         self.assertIn((str(SOURCE), line_of("comparator")), pick(rows, "own_file", "own_line"))
 

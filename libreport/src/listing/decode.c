@@ -91,6 +91,8 @@ static struct at_error *begin_lines(struct decoder *decoder, const size_t *lengt
         at_fields_estimate(&layout->fields, layout->session);
     if (decoder->is_usual_text)
         at_fields_fit(&layout->fields, lengths, output->width);
+    if (decoder->is_usual_text && !output->width && at_fields_are_bounded(&layout->fields))
+        layout->limit = AT_PIPED_WIDTH;
     at_layout_plan(layout);
     /* Fields that were picked for a pipe are for another program, which titles would hinder. */
     bool has_titles =

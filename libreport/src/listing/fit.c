@@ -124,45 +124,43 @@ static void fit_terminal(struct at_fields *fields, bool are_measured, size_t lim
         set_width(last, width_of(last) + limit - total);
 }
 
-static bool takes_spare_room(const struct at_field *field)
+static bool holds_function(const struct at_field *field)
 {
-    return field->cut == AT_CUT_FUNCTION || field->cut == AT_CUT_END;
+    const struct flexible *flexible = flexibility_of(field);
+    return flexible && flexible->cut == AT_CUT_FUNCTION;
 }
 
-/* Takes from the longest overrun. Fields that the user added do not cost the others their room. */
-static void trim_overruns(struct at_fields *fields, size_t total)
-{
-    for (size_t i = 0; i < fields->count; i++)
-        total -= fields->items[i].is_named ? AT_MIN(total, width_of(&fields->items[i]) + 1) : 0;
-    for (; total > AT_PIPED_WIDTH; total--) {
-        struct at_field *longest = fields->items;
-        for (size_t i = 1; i < fields->count; i++)
-            longest = fields->items[i].overrun > longest->overrun ? &fields->items[i] : longest;
-        if (!longest->overrun)
-            return;
-        longest->overrun--;
-    }
-}
-
-/* In a pipe, columns stay narrow, and a long value pushes the rest of its line along. */
+/*
+ * In a pipe, columns stay narrow, and a long function pushes the rest of its line along. Functions
+ * share the room that the usual fields leave.
+ */
 static void fit_pipe(struct at_fields *fields)
 {
-    size_t total = total_of(fields, width_of), growing = 0;
-    for (struct at_field *field = fields->items; field < fields->items + fields->count; field++) {
+    size_t taken = 0, functions = 0;
+    for (const struct at_field *field = fields->items; field < fields->items + fields->count;
+         field++) {
         const struct flexible *flexible = flexibility_of(field);
-        if (!flexible || !flexible->grows)
-            continue;
-        field->cut = flexible->cut;
-        field->overrun = (unsigned)(flexible->most - AT_MIN(flexible->most, width_of(field)));
-        total += field->overrun;
-        growing += takes_spare_room(field);
+        functions += holds_function(field);
+        if (!field->is_named)
+            taken += 1 + (flexible && flexible->grows && !holds_function(field) ? flexible->most
+                                                                                : width_of(field));
     }
-    size_t spare = AT_PIPED_WIDTH - AT_MIN(total, AT_PIPED_WIDTH);
+    size_t spare = AT_PIPED_WIDTH - AT_MIN(taken, AT_PIPED_WIDTH);
     for (struct at_field *field = fields->items; field < fields->items + fields->count; field++) {
-        if (takes_spare_room(field))
-            field->overrun += (unsigned)(spare / growing);
+        if (!functions || !holds_function(field))
+            continue;
+        field->cut = AT_CUT_FUNCTION;
+        field->overrun = (unsigned)(spare / functions);
     }
-    trim_overruns(fields, total);
+}
+
+bool at_fields_are_bounded(const struct at_fields *fields)
+{
+    for (size_t i = 0; i < fields->count; i++) {
+        if (fields->items[i].is_named || !fields->items[i].width)
+            return false;
+    }
+    return true;
 }
 
 /* A thread has a new name after each exec, and whenever it asks for one. */

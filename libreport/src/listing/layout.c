@@ -158,6 +158,17 @@ static void append_remembered(const struct at_line_layout *layout, struct at_wor
     }
 }
 
+void at_layout_clip(const struct at_line_layout *layout, struct at_buffer *out, size_t start)
+{
+    if (AT_LIKELY(!layout->limit || out->size - start <= layout->limit))
+        return;
+    out->size = start + layout->limit - strlen("..");
+    /* A character of several bytes goes as a whole. */
+    while ((out->data[out->size] & 0xc0) == 0x80)
+        out->size--;
+    at_buffer_text(out, "..");
+}
+
 void at_layout_append(const struct at_line_layout *layout, struct at_worker_lines *lines,
                       const struct at_sample *sample)
 {
@@ -165,6 +176,7 @@ void at_layout_append(const struct at_line_layout *layout, struct at_worker_line
     lines->memos = lines->memos ?: calloc(MEMOS, sizeof(*lines->memos));
     out->failed |= !lines->memos;
     const char *note = sample->note;
+    size_t line_start = out->size;
     /* Neither a site's text nor the room for the next lines is likely to be in the cache. */
     for (uintptr_t ahead = 0; ahead < USUAL_LINE; ahead += 2 * CHUNK) {
         __builtin_prefetch((const void *)((uintptr_t)note + ahead));
@@ -183,6 +195,7 @@ void at_layout_append(const struct at_line_layout *layout, struct at_worker_line
             append_remembered(layout, lines, i, sample);
         }
     }
+    at_layout_clip(layout, out, line_start);
     for (const char *end = layout->lines.output->format->line_end; *end; end++)
         at_buffer_char(out, *end);
 }

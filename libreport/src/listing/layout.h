@@ -23,6 +23,7 @@ struct at_line_layout {
     struct at_columns columns; /* of the fields, bound to the session */
     struct at_stretch stretches[AT_MOST_COLUMNS];
     size_t stretch_count;
+    size_t limit; /* the bytes after which a line is cut; 0 for none */
 };
 
 /* Call it once all of those up to the fields are set, and again if the fields change. */
@@ -35,3 +36,6 @@ AT_MUST_USE struct at_error *at_layout_note_site(const struct at_line_layout *la
 
 void at_layout_append(const struct at_line_layout *layout, struct at_worker_lines *lines,
                       const struct at_sample *sample);
+
+/* Cuts the line that began at `start`, if it is longer than the layout's limit. */
+void at_layout_clip(const struct at_line_layout *layout, struct at_buffer *out, size_t start);

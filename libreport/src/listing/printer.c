@@ -83,11 +83,13 @@ void at_printer_remark(struct at_printer *printer, const struct at_sample *sampl
     const struct at_lines *lines = &printer->layout->lines;
     struct at_buffer *out = &printer->lines->text;
     at_style_append(out, lines->output, remark.style);
+    size_t line_start = out->size;
     for (size_t i = 0, start = 0; i < lines->field_count; i++)
         lines->output->format->field(out, &lines->fields[i], value_of(printer, i, sample, &remark),
                                      &start);
     while (out->size && out->data[out->size - 1] == ' ')
         out->size--;
+    at_layout_clip(printer->layout, out, line_start);
     at_style_append(out, lines->output, AT_STYLE_PLAIN);
     at_buffer_text(out, lines->output->format->line_end);
 }

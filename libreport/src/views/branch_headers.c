@@ -12,10 +12,10 @@ static const struct advice {
     const char *place, *next_step;
 } advices[] = {
     {AT_DIM_OWN_FILE, "in library functions that hold none of your code",
-     "`--by function,own-line` names them"},
+     "--by function,own-line names them"},
     {AT_DIM_OUTER_FILE, "in functions that are themselves in system headers",
-     "`--by own-line` finds your code inlined into them"},
-    {AT_DIM_FILE, "in system headers", "`--by outer-line` gives the lines that called them"},
+     "--by own-line finds your code inlined into them"},
+    {AT_DIM_FILE, "in system headers", "--by outer-line gives the lines that called them"},
 };
 
 /* The share of the misses, or else of the branches, whose file is a header; 0 if it is too small.

@@ -159,7 +159,7 @@ static void append_word(struct at_buffer *out, struct words word, bool is_first,
     }
 }
 
-/* Warnings and notes put a command in backticks. Returns the end of one that starts here, or NULL.
+/* Warnings put a command in backticks. Returns the end of one that starts here, or NULL.
  */
 static const char *append_command(struct at_buffer *out, const char *text)
 {
@@ -177,8 +177,7 @@ static const char *append_command(struct at_buffer *out, const char *text)
 
 static void append_prose(struct at_writer *writer, const char *line, bool in_table)
 {
-    enum block block = ((const struct markdown *)writer->state)->last;
-    bool has_commands = block == WARNINGS || block == NOTES;
+    bool has_commands = ((const struct markdown *)writer->state)->last == WARNINGS;
     const char *text = make_safe(writer, line);
     for (bool is_first = true; *(text += strspn(text, " ")); is_first = false) {
         at_buffer_fill(&writer->out, ' ', !is_first);
