@@ -16,7 +16,8 @@ ROOT = Path(__file__).resolve().parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 SIMULATE = COMPILER.with_name("armtrace-simulate")
 # These build or install the project, or are run from its checkout by another test.
-ELSEWHERE = re.compile(r"\./build\.sh|cmake |sudo |cc .*pkg-config|\./(example|misses)\b")
+ELSEWHERE = re.compile(r"(ARMTRACE_\S+ )*\./build\.sh|build-opencsd/|cmake |sudo |cc .*pkg-config|"
+                       r"\./(example|misses)\b")
 STAND_INS = {
     "cc": f'exec {CROSS}gcc -static "$@"',
     "gcc-11": f'exec {CROSS}gcc-11 -static "$@"',
@@ -60,10 +61,15 @@ def make_workspace():
                              ("snapshot", "--to", "snapshot", "--cpus", 1)):
         execute([SIMULATE, "etm", "app", "app.log", output, *options], cwd=folder)
     shutil.copy(next(folder.glob("snapshot/sink_*.bin")), folder / "snapshot/cstrace.bin")
-    for seed, name in enumerate(("perf.data", "perf.data.old", "before.data", "after.data",
-                                 "a1.data", "a2.data", "b1.data", "b2.data"), 1):
+    for seed, name in enumerate(("perf.data", "perf.data.old"), 1):
         execute([SIMULATE, "spe", "app", "app.log", name, "--passes", 200, "--seed", seed],
                 cwd=folder)
+    # A gate passes on so few samples only if the change is a plain improvement.
+    for source, names in ("parcels", "before a1 a2 a3"), ("fixed/parcels", "after b1 b2"):
+        for name in names.split():
+            shutil.copy(folder / f"{source}.data", folder / f"{name}.data")
+    execute([ARMTRACE, "stats", "before.data", "--by=branch", "--format=json", "-o",
+             "baseline.json"], cwd=folder)
     return folder
 
 
@@ -100,8 +106,8 @@ class Manual(unittest.TestCase):
         self.assertGreater(len(commands), 10)
         for command in commands:
             with self.subTest(command):
-                self.assertTrue(execute([*EMULATOR, ARMTRACE, *command.split()[1:]],
-                                        cwd=folder).stdout)
+                words = command.split()[1:] + ["app.etm.data"] * command.endswith("-trace")
+                self.assertTrue(execute([*EMULATOR, ARMTRACE, *words], cwd=folder).stdout)
 
     def test_every_link_leads_somewhere(self):
         for page in PAGES:
