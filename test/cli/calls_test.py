@@ -160,6 +160,9 @@ class Reports(unittest.TestCase):
                          {(stats(path)["totals"]["instructions"] // 3,) * 2})
         *_, rest = stats(path, "--view", "calls", "--top", 1)["rows"]
         self.assertEqual((rest["inclusive_instructions"], rest["longest_time"]), (None, None))
+        rows = stats(path, "--view", "calls", "--sort", "longest_time")["rows"]
+        times = [time for time in pick(rows, "longest_time") if time is not None]
+        self.assertEqual((times, len(times) > 2), (sorted(times, reverse=True), True))
         once, twice = view(path)["choose"], view(path, path)["choose"]
         self.assertEqual(twice["inclusive_time"], 2 * once["inclusive_time"])
 

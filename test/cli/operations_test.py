@@ -75,8 +75,9 @@ class AgainstDecode(unittest.TestCase):
                               (("--symbol", symbol), lambda row: row["symbol"] == symbol)):
             sums = add_up(self.rows, kept)[True]
             expected = 1000 * sums["branch_misses"] / sums["operations"]
-            self.assertAlmostEqual(stats(self.capture, *options)["totals"]["misses_per_thousand"],
-                                   expected, places=6)
+            report = stats(self.capture, *options)
+            self.assertAlmostEqual(report["totals"]["misses_per_thousand"], expected, places=6)
+            self.assertAlmostEqual(sum(pick(report["rows"], "misses_per_thousand")), expected, 5)
             totals = operations(self.capture, *options)["totals"]
             self.assertAlmostEqual(totals["branch_misses_per_thousand"], expected, places=6)
 

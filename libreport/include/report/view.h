@@ -17,6 +17,7 @@ enum at_trait {
     AT_HAS_ALL_CODE = 1 << 4, /* the rows are not of branches alone */
     AT_IS_TOTAL = 1 << 5,
     AT_IS_MATCHED = 1 << 6,   /* each row is code that a comparison paired */
+    AT_IS_PART = 1 << 7,      /* of the totals of the report that is the columns' context */
     AT_IS_WEIGHTED = 1 << 12, /* the samples have unequal intervals */
     AT_IS_UNWEIGHTED = 1 << 13,
 };

@@ -29,7 +29,7 @@ static void add_columns(struct at_stats_table *table, struct at_stats *stats, st
 {
     const struct at_view *view = stats->request.view;
     struct at_binding binding = {offsetof(struct at_stats_row, counters), stats,
-                                 at_sampling_traits(stats->totals), NULL};
+                                 at_sampling_traits(stats->totals) | AT_IS_PART, NULL};
     if (!(keys.set & AT_DIM(KIND)))
         binding.traits |= AT_HAS_ALL_CODE;
     at_keys_add_columns(&table->keys, keys, 0);
@@ -67,6 +67,8 @@ struct at_error *at_stats_table_init(struct at_stats_table *table, struct at_sta
     if (keys.set & AT_DIM(DSO))
         AT_TRY(add_labels(table->labels, stats));
     add_columns(table, stats, keys);
+    /* The column to sort by was chosen before there was a report for it to read. */
+    selection.order.context = stats;
     AT_TRY(at_rollup_init(&table->rollup, type, table->keys.items, selection));
     at_stats_for_each (cell, stats) {
         /* Other instructions have no place among rows of branches. */

@@ -1,4 +1,6 @@
 /* What the branch view counts, and the rates that those counts give. */
+#include <math.h>
+
 #include "views/branches.h"
 
 /* A rate is shown in red when even the low end of its interval is this bad. */
@@ -47,6 +49,16 @@ double at_branches_miss_share(const struct at_branch_counters *part,
                               const struct at_branch_counters *whole)
 {
     return at_sampling_share(&whole->sampling, part->weights.events, whole->weights.events);
+}
+
+double at_branches_per_thousand(const struct at_branch_counters *part,
+                                const struct at_branch_counters *totals)
+{
+    if (totals->lacks_operations)
+        return NAN;
+    struct at_weights weights = {part->weights.events,
+                                 totals->weights.trials + totals->other_weight};
+    return AT_THOUSAND * at_sampling_rate(&totals->sampling, weights);
 }
 
 static struct at_value get_misses(const struct at_cell_ref *cell)
@@ -103,6 +115,12 @@ static struct at_value get_share(const struct at_cell_ref *cell)
     return at_real(at_branches_miss_share(part, whole));
 }
 
+static struct at_value get_per_thousand(const struct at_cell_ref *cell)
+{
+    const struct at_stats *stats = cell->column->context;
+    return at_real(at_branches_per_thousand(cell->item, (const void *)stats->totals));
+}
+
 static struct at_value get_branch_share(const struct at_cell_ref *cell)
 {
     const struct at_stats *stats = cell->column->context;
@@ -139,6 +157,7 @@ const struct at_column at_branch_columns[] = {
     {"miss_rate_low", "95% interval", AT_LOOK_RATE_INTERVAL, get_sampled_rate, .argument = 1,
      .partner = "miss_rate_high", .rank = 6, .optional = true, .style = AT_STYLE_DIM},
     {"miss_rate_high", .get = get_sampled_rate, .argument = 2},
+    {"misses_per_thousand", .get = get_per_thousand, .only = AT_FOR_SCRIPTS, .needs = AT_IS_PART},
     {"modelled_misses", "modelled misses", AT_LOOK_WEIGHT, COUNT(misses), .rank = 1,
      .needs = AT_IS_MODELLED},
     {"modelled_miss_rate", "modelled rate", AT_LOOK_RATE, get_any_rate, .sorts = true, .rank = 5,

@@ -29,16 +29,6 @@ void at_branches_write_figures(struct at_writer *writer, const struct at_branch_
         at_write_figure(writer, "Instructions", at_format_count(counts->instructions).text, NULL);
 }
 
-/* NaN if that is unknown. Only a report's totals have all its operations. */
-static double misses_per_thousand(const struct at_branch_counters *totals)
-{
-    if (totals->lacks_operations)
-        return NAN;
-    struct at_weights weights = {totals->weights.events,
-                                 totals->weights.trials + totals->other_weight};
-    return AT_THOUSAND * at_sampling_rate(&totals->sampling, weights);
-}
-
 /* "3.62% of branches miss; route has 82.0% of the misses" */
 static struct at_error *write_title(struct at_stats *stats, struct at_writer *writer,
                                     const struct at_branch_counters *totals)
@@ -83,10 +73,10 @@ static void describe_samples(const struct at_stats *stats, struct at_writer *wri
                    at_format_count(counts->branches).text, at_format_count(counts->misses).text,
                    at_format_count(counts->taken).text, at_format_count(records).text,
                    at_plural(records));
-    if (counts->branches && !isnan(misses_per_thousand(totals)))
+    if (counts->branches && !isnan(at_branches_per_thousand(totals, totals)))
         at_write_prose(writer, AT_ROLE_DETAIL,
                        "%.1f misses per 1,000 sampled operations, which is not Arm's MPKI",
-                       misses_per_thousand(totals));
+                       at_branches_per_thousand(totals, totals));
     at_stats_write_weighting(stats, writer);
     if (counts->wrong_path_branches)
         at_write_prose(writer, AT_ROLE_DETAIL, "%s wrong-path branches are left out",
@@ -128,7 +118,8 @@ static void write_totals(const struct at_stats *stats, struct at_writer *writer,
     at_columns_bind(&columns, at_branch_columns, binding);
     at_columns_add(&columns, AT_DATUM("wrong_path_branches",
                                       at_count_if(sampled, counts->wrong_path_branches)));
-    at_columns_add(&columns, AT_DATUM("misses_per_thousand", at_real(misses_per_thousand(totals))));
+    at_columns_add(&columns, AT_DATUM("misses_per_thousand",
+                                      at_real(at_branches_per_thousand(totals, totals))));
     const char *predictor = at_predictor_names[stats->request.predictor];
     if (!sampled)
         at_columns_bind(&columns,

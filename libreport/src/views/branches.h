@@ -33,6 +33,10 @@ double at_branches_taken_share(const struct at_branch_counters *counters);
 double at_branches_miss_share(const struct at_branch_counters *part,
                               const struct at_branch_counters *whole);
 
+/* A part's misses for each 1,000 of the whole report's operations. NaN when unknown. */
+double at_branches_per_thousand(const struct at_branch_counters *part,
+                                const struct at_branch_counters *totals);
+
 /* The headline figures of a page. */
 void at_branches_write_figures(struct at_writer *writer, const struct at_branch_counters *totals);
 
