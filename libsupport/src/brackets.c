@@ -35,7 +35,8 @@ static size_t plain_group_length(const char *text, char closer)
 static size_t angle_group_length(const char *text)
 {
     size_t depth = 0;
-    for (const char *at = text; *at;) {
+    /* Only a bracket, an arrow or the word "operator" matters. */
+    for (const char *at = text; *(at += strcspn(at, "<>(-o"));) {
         if (*at == '<')
             depth++;
         else if (*at == '>' && --depth == 0)

@@ -84,12 +84,13 @@ static void append_collapsed(struct at_buffer *out, const char *group, size_t le
         at_buffer_printf(out, "%c" AT_ELLIPSIS "%c", group[0], group[length - 1]);
 }
 
-static void append_styled(struct at_buffer *out, const char *name, struct style style)
+/* It gives up once the buffer is longer than `limit`. */
+static void append_styled(struct at_buffer *out, const char *name, struct style style, size_t limit)
 {
     /* Where the lists of arguments that are open end, and the outermost group of any kind. */
     const char *ends[DEEPEST_ARGUMENTS], *group_end = name;
     unsigned level = 0;
-    for (const char *at = name; *at;) {
+    for (const char *at = name; *at && out->size <= limit;) {
         while (level && at >= ends[level - 1])
             level--;
         size_t scope = at < group_end && !style.inner_scopes ? plain_scope_length(name, at) : 0;
@@ -156,7 +157,8 @@ void at_append_short_name(struct at_buffer *out, const char *name, size_t width)
     AT_AUTO(at_buffer_deinit) struct at_buffer styled = {0};
     for (size_t i = 0; i < AT_COUNT(styles) && (!i || styled.size > width); i++) {
         styled.size = 0;
-        append_styled(&styled, name, styles[i]);
+        bool is_briefest = i + 1 == AT_COUNT(styles);
+        append_styled(&styled, name, styles[i], is_briefest ? SIZE_MAX : width);
     }
     if (styled.size <= width)
         at_buffer_text(out, at_buffer_string(&styled));
@@ -176,7 +178,7 @@ void at_append_short_parameters(struct at_buffer *out, const char *parameters)
 {
     size_t start = out->size, length = at_group_length(parameters);
     const char *rest = parameters + length;
-    append_styled(out, parameters, (struct style){.scope_parameters = true});
+    append_styled(out, parameters, (struct style){.scope_parameters = true}, SIZE_MAX);
     if (!length || out->size - start <= LONGEST_PARAMETERS + strlen(rest))
         return;
     out->size = start;

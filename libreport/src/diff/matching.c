@@ -173,8 +173,9 @@ static void add_to_pair(const struct at_matching *matching, struct pair *pair,
 
 static void compare_call_lines(struct pair *pair, const struct at_item *item)
 {
-    const struct at_key *own = &item->branch, *label = &pair->label->branch;
-    if (item->side != pair->label->side || pair->placement.pairing >= AT_PAIRED_AS_FUNCTION ||
+    const struct at_item *named = pair->label ?: item;
+    const struct at_key *own = &item->branch, *label = &named->branch;
+    if (item->side != named->side || pair->placement.pairing >= AT_PAIRED_AS_FUNCTION ||
         pair->placement.pairing == AT_PAIRED_BY_ADDRESS)
         return;
     pair->outer_lines_differ |=
@@ -291,7 +292,7 @@ static struct at_error *name_coarsely(struct namer *namer, struct at_item *item)
     const struct pair *pair = &namer->pairs[item->pair];
     /* A pair that is a whole function has no one line, so each of its items keeps its own. */
     const struct at_item *label =
-        pair->placement.pairing < AT_PAIRED_AS_FUNCTION ? pair->label : item;
+        pair->label && pair->placement.pairing < AT_PAIRED_AS_FUNCTION ? pair->label : item;
     struct at_key *key = &item->coarse;
     *key = item->branch;
     take_names(key, &label->branch);

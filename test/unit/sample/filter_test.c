@@ -49,7 +49,7 @@ TEST(commas_in_brackets_belong_to_the_name)
         EXPECT(at_filter_keeps_name(&filter, AT_DIM_SYMBOL, names[i], NULL));
         EXPECT(at_filter_keeps_name(&filter, AT_DIM_SYMBOL, "_Z1f", names[i]));
     }
-    EXPECT(!at_filter_keeps_name(&filter, AT_DIM_SYMBOL, "f", NULL));
+    EXPECT(!at_filter_keeps_name(&filter, AT_DIM_SYMBOL, "char)", NULL));
     EXPECT(!at_filter_keeps_name(&filter, AT_DIM_SYMBOL, NULL, NULL));
 }
 
