@@ -47,6 +47,13 @@ static inline void at_engine_push_gap(struct at_engine *engine, enum at_gap kind
     at_engine_push(engine, (struct at_etm_event){AT_ETM_GAP, .gap = {.kind = kind}});
 }
 
+/* ETMv4 and ETE give every exception an address, which may be 0, but for a reset. */
+static inline bool at_v4_exception_has_address(uint32_t number, uint64_t address)
+{
+    const uint32_t reset = 0;
+    return address || number != reset;
+}
+
 static inline void at_etm_totals_add_gap(struct at_etm_totals *totals, const char *reason)
 {
     if (!totals->gaps++)

@@ -99,10 +99,11 @@ static void set_time(struct at_fast_engine *self, uint64_t ticks)
 
 static void add_exception(struct at_fast_engine *self, uint32_t number, uint64_t address)
 {
+    bool has_address = at_v4_exception_has_address(number, address);
     if (!at_fast_counts(self))
         at_engine_push(
             &self->engine,
-            (struct at_etm_event){AT_ETM_EXCEPTION, .exception = {address, number, address != 0}});
+            (struct at_etm_event){AT_ETM_EXCEPTION, .exception = {address, number, has_address}});
 }
 
 static void take_address(struct at_fast_engine *self, uint64_t address)

@@ -369,13 +369,17 @@ void at_audit_take_no_code(struct at_audit *audit, uint32_t index, uint64_t addr
         report_no_code(audit, address);
 }
 
-uint64_t at_audit_find_stopped(struct at_audit *audit)
+bool at_audit_find_stopped(struct at_audit *audit, uint64_t *ret)
 {
     /* OpenCSD gives a cancelled instruction as if it had run. Each is a range of its own. */
-    if (audit->note.cancels && !audit->spare_atoms)
-        return at_stretch_take_back(audit->engine);
+    if (audit->note.cancels && !audit->spare_atoms) {
+        *ret = at_stretch_take_back(audit->engine);
+        return *ret;
+    }
     bool is_stopped = audit->note.cancels || !audit->note.is_made_by_instruction;
-    return is_stopped && audit->state == AT_AUDIT_KNOWN ? audit->position : 0;
+    bool is_known = is_stopped && audit->state == AT_AUDIT_KNOWN;
+    *ret = is_known ? audit->position : 0;
+    return is_known;
 }
 
 void at_audit_run_to_exception(struct at_audit *audit, uint64_t address)

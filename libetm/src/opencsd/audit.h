@@ -73,8 +73,8 @@ void at_audit_take_no_code(struct at_audit *audit, uint32_t index, uint64_t addr
 /* Runs up to the preferred return address of an ETMv4 or ETE exception. */
 void at_audit_run_to_exception(struct at_audit *audit, uint64_t address);
 
-/* At an ETMv3 exception: the address of the instruction that it stopped, or 0. */
-uint64_t at_audit_find_stopped(struct at_audit *audit);
+/* At an ETMv3 exception: the address of the instruction that it stopped, if that is known. */
+bool at_audit_find_stopped(struct at_audit *audit, uint64_t *ret);
 
 /* Ends the stretch. The path goes on at the next address, which can be any. */
 void at_audit_leave(struct at_audit *audit);

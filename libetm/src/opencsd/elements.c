@@ -58,18 +58,23 @@ static void add_timestamp(struct at_opencsd_engine *self, uint64_t ticks)
 static void add_exception(struct at_opencsd_engine *self, const ocsd_generic_trace_elem *element)
 {
     uint64_t address = element->excep_ret_addr ? element->en_addr : 0;
-    if (at_protocol_is_v4(self->tree.config.protocol) && element->excep_ret_addr)
+    bool has_address = element->excep_ret_addr;
+    if (at_protocol_is_v4(self->tree.config.protocol) && has_address) {
         at_audit_run_to_exception(&self->audit, address);
-    else if (self->tree.config.protocol == AT_PROTOCOL_ETMV3)
-        address = at_audit_find_stopped(&self->audit);
-    else if (self->audit.state != AT_AUDIT_KNOWN)
-        address = 0; /* PTM's is only as good as the path that led there. */
+        has_address = at_v4_exception_has_address(element->exception_number, address);
+    } else if (self->tree.config.protocol == AT_PROTOCOL_ETMV3) {
+        has_address = at_audit_find_stopped(&self->audit, &address);
+    } else if (self->audit.state != AT_AUDIT_KNOWN) {
+        /* PTM's is only as good as the path that led there. */
+        address = 0;
+        has_address = false;
+    }
     if (!element->excep_data_marker)
         at_audit_leave(&self->audit);
     at_engine_push(
         &self->engine,
         (struct at_etm_event){AT_ETM_EXCEPTION,
-                              .exception = {address, element->exception_number, address != 0}});
+                              .exception = {address, element->exception_number, has_address}});
 }
 
 void at_opencsd_translate(struct at_opencsd_engine *self, uint32_t index,

@@ -20,6 +20,7 @@ struct at_call_frame {
     struct at_way_back back;
     bool lacks_code; /* the path went on here in code that is missing */
     bool is_local;   /* its call stayed within one function */
+    bool is_at_zero; /* an exception that stopped the path at address 0, so `back` is known */
     uint64_t doubt;  /* the point of a jump that may have left this frame, or 0 */
 
     /* For the listener. */

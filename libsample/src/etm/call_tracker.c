@@ -307,6 +307,7 @@ static struct at_error *take_exception(struct at_call_lane *lane, const struct a
     struct at_point exception = {0};
     AT_TRY(at_function_table_of_exception(thread->model->functions, kind, &exception.function));
     AT_TRY(at_stack_push(thread, &exception, back, true));
+    at_top_frame(thread)->is_at_zero = event->exception.has_address && !event->exception.address;
     thread->branch.kind = AT_KIND_EXCEPTION;
     lane->thread->is_lost =
         kind == AT_EXCEPTION_RESET || thread->stack.frames.count > AT_DEEPEST_STACK;
@@ -373,7 +374,7 @@ struct at_error *at_call_lane_chain(const struct at_call_lane *lane, size_t most
         struct at_way_back back = frames[depth].back;
         struct at_caller caller = {back.address, back.call, NULL,
                                    frames[depth].function->public.exception};
-        if (back.address)
+        if (back.address || frames[depth].is_at_zero)
             AT_TRY_ALLOC(at_vector_push(&chain->callers, caller));
         else
             has_hole |= !at_frame_is_exception(&frames[depth - 1]);

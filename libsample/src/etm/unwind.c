@@ -230,6 +230,9 @@ static struct at_error *follow_odd_return(struct at_stack_owner *thread, const s
         return land(thread, to, depth);
     if (unwinds(top))
         return at_stack_restart(thread, to);
+    /* No stack waits where there is no code. The return address was overwritten. */
+    if (to->lacks_code)
+        return at_stack_move(thread, to);
     return at_stack_switch(thread, to);
 }
 
