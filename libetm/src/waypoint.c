@@ -3,9 +3,7 @@
 #include "support/a64.h"
 
 enum {
-    TRCCONFIGR_RETURN_STACK = 12,
     ETMCR_RETURN_STACK = 29,
-    TRCIDR2_WAITS = 31,
     FIRST_VERSION_WITH_WAITS = 0x43,
 };
 
@@ -17,8 +15,8 @@ uint64_t at_walk_rules(const struct at_unit_config *config)
     if (!at_protocol_is_v4(config->protocol))
         return 0;
     bool waits = at_unit_version(config) >= FIRST_VERSION_WITH_WAITS &&
-                 registers[AT_TRCIDR2] >> TRCIDR2_WAITS;
-    bool return_stack = registers[AT_TRCCONFIGR] >> TRCCONFIGR_RETURN_STACK & 1;
+                 registers[AT_TRCIDR2] & AT_TRCIDR2_WAITS_ARE_BRANCHES;
+    bool return_stack = registers[AT_TRCCONFIGR] & AT_TRCCONFIGR_RETURN_STACK;
     return (waits ? AT_RULE_WAITS : 0U) | (return_stack ? AT_RULE_RETURN_STACK : 0U);
 }
 

@@ -239,7 +239,7 @@ static void check_binaries(struct at_warnings *warnings, const struct at_session
     }
 }
 
-static struct at_error *read_capture(struct at_reader *reader, const struct at_capture *capture,
+static struct at_error *read_capture(struct at_reader *reader, struct at_capture *capture,
                                      const struct at_image_search *search, struct delivery delivery)
 {
     AT_AUTO(at_image_set_destroyp) struct at_image_set *images = NULL;

@@ -16,7 +16,7 @@ const struct at_trace_source *at_trace_source_of(const struct at_capture *captur
     return sources[capture->trace];
 }
 
-struct at_error *at_session_create(const struct at_capture *capture,
+struct at_error *at_session_create(struct at_capture *capture,
                                    const struct at_session_options *options,
                                    struct at_session **ret)
 {
@@ -36,6 +36,8 @@ struct at_error *at_session_create(const struct at_capture *capture,
     session->archive =
         at_image_set_find_cached(options->images, at_archive_capture_folder(capture).text);
     AT_TRY(at_session_add_binaries(session));
+    if (capture->sink_dump.guessed_units)
+        AT_TRY(session->source->ops->choose_units(session, capture));
     if (session->source->ops->prepare)
         AT_TRY(session->source->ops->prepare(session));
     *ret = AT_TAKE(session);

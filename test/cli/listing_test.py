@@ -18,7 +18,7 @@ from etm_bytes import E, N, SYNC, address, board, exception, t32_address, v4_uni
 from etm_runs import BUSY, Trace, run
 from pages import TEXT, capture, hostile, link, page_data
 
-DATA_FAULT, M_HARD_FAULT, M_SYSTICK = 12, 3, 15
+INSTRUCTION_FAULT, DATA_FAULT, M_HARD_FAULT, M_SYSTICK = 11, 12, 3, 15
 V3_SYNC = bytes(5) + b"\x80"
 CRASH = """\
 cpu  address location   instruction
@@ -193,6 +193,27 @@ class Crash(unittest.TestCase):
     def test_a_path_into_missing_code_is_not_the_end(self):
         text = self.text(a64_start(0x401014) + E + address(0x9000) + E + N, "--last", 1)
         self.assertRegex(text, r" ret\n +0x9000 +\(the path enters code that is not at hand\)\n")
+
+    def test_a_return_to_no_code_faults_there_and_keeps_the_callers(self):
+        for target in 0, 0x41414140:
+            trace = (a64_start(0x401000) + 3 * E + address(target)
+                     + exception(INSTRUCTION_FAULT, target))
+            for engine in "fast", "opencsd":
+                text = self.text(trace, "--last", 3, "--engine", engine)
+                self.assertEqual(text.count(" ret\n"), 2)  # The source line, and the instruction.
+                self.assertIn(f"Last fault: instruction-fault at {target:#x}\n", text)
+                self.assertRegex(text, rf"first:\n  {target:#x}\n  middle\+0x4 .*\n  _start.*\n$")
+            handled = self.text(trace + address(0x401018) + E, "--last", 1)
+            self.assertRegex(handled, rf"\[instruction-fault\]\n  {target:#x}\n  middle\+0x4 ")
+
+    def test_an_end_in_damage_is_marked(self):
+        trace = a64_start(0x401000) + 2 * E
+        for ending, is_marked in (b"", False), (b"\x05" + 9 * E, True):
+            arguments = (*board(trace + ending, unit=v4_unit("armv8-a")), "--elf", self.elf,
+                         "--last", 2)
+            self.assertEqual("[lost-end]" in armtrace("decode", *arguments).stderr, is_marked)
+            self.assertEqual("what ran last is unknown" in self.text(trace + ending, "--last", 2),
+                             is_marked)
 
     def test_no_source(self):
         self.assertNotIn("bl      leaf", self.text(self.faulted, "--last", 20, "--no-source"))

@@ -6,7 +6,7 @@ import unittest
 from random import Random
 
 from common import armtrace, execute, main, scratch, shared, stats, warnings
-from etm_runs import need
+from etm_runs import need, run
 from rings import FRAME, public, saved, simulated, wrapped
 
 RAW = "--framing raw --ete"
@@ -57,6 +57,20 @@ class Rings(unittest.TestCase):
                     found = buffer.decode(buffer.data + fill)
                     self.assertEqual(found.stdout, expected)
                     self.assertEqual(codes(found), set() if name == "zeros" else {"old-memory"})
+
+    def test_the_configuration_is_found_by_trial(self):
+        count = len(run().path)
+        for options, words in (
+                ("", "ETMv4 .* stack off"), ("--return-stack", "ETMv4 .* stack on"),
+                (f"{RAW} --source-addresses --cycles 50", "ETE, .* stack off"),
+                ("--ete --source-addresses", "ETE at .* stack off")):
+            with self.subTest(options):
+                buffer = simulated(options)
+                report = stats(saved(buffer.data), *buffer.options, "--strict")
+                self.assertEqual(report["totals"]["instructions"], count)
+                self.assertRegex(warnings(report)["assumed-topology"][0], words)
+                self.assertEqual(buffer.last(wrapped(buffer.data[-SIZE:], POINTER)),
+                                 buffer.last(buffer.data))
 
     def test_the_bytes_add_up(self):
         buffer = simulated()

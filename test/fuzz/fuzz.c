@@ -128,7 +128,7 @@ static struct at_error *write_info(struct at_session *session)
 
 typedef struct at_error *report_fn(struct at_session *session);
 
-static struct at_error *write_report(const struct at_capture *capture, report_fn *report)
+static struct at_error *write_report(struct at_capture *capture, report_fn *report)
 {
     struct at_image_search search = {.buildid_dir = folder};
     AT_AUTO(at_image_set_destroyp) struct at_image_set *images = NULL;

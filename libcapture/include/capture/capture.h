@@ -188,6 +188,7 @@ struct at_sink_dump {
     struct at_span bytes; /* empty for every other kind of capture */
     bool has_write_pointer;
     size_t write_pointer; /* an offset, at most the size */
+    size_t guessed_units; /* the last of the capture's, which nothing but the trace describes */
 };
 
 struct at_capture {
@@ -244,5 +245,9 @@ bool at_bytes_are_capture(struct at_span bytes);
 AT_MUST_USE struct at_error *at_capture_create(const char *path,
                                                const struct at_capture_options *options,
                                                struct at_capture **ret);
+
+/* Says what is assumed, once a caller has changed the configurations of guessed units. */
+AT_MUST_USE struct at_error *at_capture_describe_guess(struct at_capture *capture);
+
 void at_capture_destroy(struct at_capture *capture);
 AT_DEFINE_AUTO(struct at_capture, at_capture_destroy)

@@ -167,25 +167,62 @@ static void describe_layout(struct at_buffer *text, const struct at_capture *cap
         at_buffer_printf(text, " from offset %u", (unsigned)capture->padding_bytes);
 }
 
-static void describe_units(struct at_buffer *text, const struct at_capture *capture, size_t first,
+static void describe_config(struct at_buffer *text, const struct at_unit_config *config)
+{
+    bool is_wide = (config->registers[AT_TRCIDR2] >> 10 & 31) == 4;
+    at_buffer_printf(text, ", with VMIDs of %s", is_wide ? "4 bytes" : "1 byte");
+    if (config->registers[AT_TRCIDR2] & AT_TRCIDR2_WAITS_ARE_BRANCHES)
+        at_buffer_text(text, ", atoms for WFI and WFE");
+    if (!(config->registers[AT_TRCIDR0] & AT_TRCIDR0_CYCLES_LACK_COMMITS))
+        at_buffer_text(text, ", commits in cycle counts");
+    bool has_stack = config->registers[AT_TRCCONFIGR] & AT_TRCCONFIGR_RETURN_STACK;
+    at_buffer_printf(text, " and the return stack %s", has_stack ? "on" : "off");
+}
+
+static bool are_alike(const struct at_unit *a, const struct at_unit *b)
+{
+    return a->config.protocol == b->config.protocol &&
+           !memcmp(a->config.registers, b->config.registers, sizeof(a->config.registers));
+}
+
+/* Neighbours that are alike share a phrase. */
+static void describe_units(struct at_buffer *text, const struct at_capture *capture,
                            enum at_framing framing)
 {
-    size_t count = capture->units.count - first, wide = 0;
-    at_buffer_text(text, ", from a common ETMv4");
-    for (size_t i = 0; i < count; i++) {
-        const struct at_unit *unit = &capture->units.items[first + i];
-        wide += (unit->config.registers[AT_TRCIDR2] >> 10 & 31) == 4;
-        if (framing != AT_FRAMING_RAW)
-            at_buffer_printf(text, "%s%#x",
-                             i           ? ", "
-                             : count > 1 ? " at trace ids "
-                                         : " at trace id ",
-                             unit->trace_id);
+    const struct at_unit *end = capture->units.items + capture->units.count;
+    const struct at_unit *first = end - capture->sink_dump.guessed_units;
+    for (const char *lead = ", from"; first < end; lead = "; and from") {
+        size_t count = 1;
+        while (first + count < end && are_alike(first, first + count))
+            count++;
+        at_buffer_printf(text, "%s a common %s", lead, at_protocol_title(first->config.protocol));
+        const char *ids = count > 1 ? " at trace ids " : " at trace id ";
+        for (size_t i = 0; framing != AT_FRAMING_RAW && i < count; i++)
+            at_buffer_printf(text, "%s%#x", i ? ", " : ids, first[i].trace_id);
+        describe_config(text, &first->config);
+        first += count;
     }
-    at_buffer_printf(text, ", with VMIDs of %s",
-                     !wide           ? "1 byte"
-                     : wide == count ? "4 bytes"
-                                     : "1 or 4 bytes");
+}
+
+struct at_error *at_capture_describe_guess(struct at_capture *capture)
+{
+    static const char opening[] = "a raw buffer does not say what wrote it; assumed ";
+    enum at_framing framing = capture->storage->wiring.sinks.items->framing;
+    AT_AUTO(at_buffer_deinit) struct at_buffer text = {0};
+    at_buffer_text(&text, opening);
+    describe_layout(&text, capture, framing);
+    describe_units(&text, capture, framing);
+    AT_TRY(at_buffer_check(&text));
+    at_vector_for_each (warning, &capture->warnings.list) {
+        if (!at_starts_with(warning->message, opening))
+            continue;
+        const char *message = at_arena_string(&capture->warnings.arena, text.data, text.size);
+        AT_TRY_ALLOC(message);
+        warning->message = message;
+        return NULL;
+    }
+    at_warn(&capture->warnings, "assumed-topology", assumed_hint, "%s", at_buffer_string(&text));
+    return at_buffer_check(&text);
 }
 
 struct at_error *at_bare_assume(struct at_capture *capture)
@@ -200,8 +237,6 @@ struct at_error *at_bare_assume(struct at_capture *capture)
     if (described && given && given->framing != AT_FRAMINGS)
         return NULL;
 
-    AT_AUTO(at_buffer_deinit) struct at_buffer text = {0};
-    describe_layout(&text, capture, framing);
     size_t first = capture->units.count;
     if (!described) {
         AT_TRY(assume_units(capture, framing));
@@ -210,9 +245,7 @@ struct at_error *at_bare_assume(struct at_capture *capture)
                 at_error_create("%s: no ETMv4 or ETE sync point was found in it", capture->name),
                 "describe its sink and trace units in a file for --config, as ETMv3, PTM and STM "
                 "always need");
-        describe_units(&text, capture, first, framing);
     }
-    at_warn(&capture->warnings, "assumed-topology", assumed_hint,
-            "a raw buffer does not say what wrote it; assumed %s", at_buffer_string(&text));
-    return at_buffer_check(&text);
+    capture->sink_dump.guessed_units = capture->units.count - first;
+    return at_capture_describe_guess(capture);
 }

@@ -47,6 +47,11 @@ enum {
     AT_LAST_TRACE_ID = 0x6f, /* 0 is padding, and those above are reserved */
 };
 
+/* Options of ETMv4 and ETE that change how their trace is read. */
+#define AT_TRCCONFIGR_RETURN_STACK (1U << 12)
+#define AT_TRCIDR0_CYCLES_LACK_COMMITS (1U << 29)
+#define AT_TRCIDR2_WAITS_ARE_BRANCHES (1U << 31)
+
 struct at_unit_config {
     enum at_protocol protocol;
     enum at_architecture architecture;

@@ -6,6 +6,7 @@
 #include "listing/fit.h"
 #include "listing/tail.h"
 #include "listing/usual.h"
+#include "report/numbers.h"
 
 struct decoder {
     const struct at_decode_request *request;
@@ -218,7 +219,14 @@ static struct at_error *list_samples(struct decoder *decoder, struct at_session 
     if (!request->last)
         AT_TRY(begin_lines(decoder, NULL));
     AT_TRY(at_session_stream(session, &wanted, &sink, ret_account));
-    return request->last ? write_tail(decoder) : NULL;
+    if (!request->last)
+        return NULL;
+    if (ret_account->lost_ends)
+        at_warn(
+            request->warnings, "lost-end", "the other warnings give the cause",
+            "the trace of %zu source%s ends in a gap, so the last rows are not the last that ran",
+            ret_account->lost_ends, at_plural(ret_account->lost_ends));
+    return write_tail(decoder);
 }
 
 struct at_error *at_decode_write(struct at_session *session,

@@ -132,6 +132,10 @@ struct at_error *at_ending_append(struct at_instruction_rows *rows, const struct
 {
     struct at_row_origin origin = at_row_origin_of(last);
     const struct at_path_state *path = at_map_find(&rows->paths, &origin);
+    if (path->is_cut_short)
+        at_printer_remark(
+            rows->printer, NULL,
+            (struct at_remark){"...", "(a gap: what ran last is unknown)", AT_STYLE_BAD});
     if (path->fault.exception)
         AT_TRY(append_fault(rows->printer, path));
     return last->has_ip || last->caller_count ? append_open_calls(rows->printer, last) : NULL;

@@ -36,10 +36,15 @@ static bool is_dead_end(const struct at_sample *sample)
     return sample->flags & AT_FLAG_TRACE_END && (sample->has_target || is_bare_mark);
 }
 
+static bool leads_to_gap(const struct at_sample *sample)
+{
+    return sample->flags & AT_FLAG_TRACE_END && !is_dead_end(sample);
+}
+
 bool at_instruction_rows_need(const struct at_sample *sample)
 {
-    return is_range(sample) || sample->exception || sample->flags & AT_FLAG_TRACE_BEGIN ||
-           is_dead_end(sample);
+    return is_range(sample) || sample->exception ||
+           sample->flags & (AT_FLAG_TRACE_BEGIN | AT_FLAG_TRACE_END);
 }
 
 /* The row of one instruction of a range. Only the last has the range's branch and cycles. */
@@ -129,7 +134,11 @@ struct at_error *at_instruction_rows_admit(struct at_instruction_rows *rows, str
     struct at_path_state *path = at_map_get(&rows->paths, &origin);
     AT_TRY_ALLOC(path);
     follow_fault(path, sample);
+    path->is_cut_short = leads_to_gap(sample);
     if (!is_range(sample) && !sample->exception) {
+        *ret_shown = false;
+        if (path->is_cut_short)
+            return NULL;
         /* Missing code can hold many addresses in a row, and the first stands for them all. */
         *ret_shown = rows->has_remarks && is_dead_end(sample) && path->is_shown;
         held->rows = 0;

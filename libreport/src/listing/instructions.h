@@ -13,6 +13,7 @@ struct at_path_state {
     bool has_rows;
     bool is_shown;          /* the filters kept the last instruction or exception */
     bool resumes;           /* the path has broken off since */
+    bool is_cut_short;      /* at a gap, and nothing has followed */
     struct at_sample fault; /* the last one, if its `exception` is set; its pointers are not kept */
     uint64_t since_fault;   /* instructions */
 };

@@ -114,8 +114,11 @@ struct at_session {
     struct at_arena *worker_arenas; /* one for each thread, so that they need no lock */
 };
 
-/* The capture, and all that the options point to, outlive the session. */
-AT_MUST_USE struct at_error *at_session_create(const struct at_capture *capture,
+/*
+ * The capture, and all that the options point to, outlive the session. Only this call changes the
+ * capture: with the code at hand, it corrects the configuration of any guessed trace units.
+ */
+AT_MUST_USE struct at_error *at_session_create(struct at_capture *capture,
                                                const struct at_session_options *options,
                                                struct at_session **ret);
 void at_session_destroy(struct at_session *session);

@@ -14,6 +14,8 @@ struct at_source_ops {
     struct at_error *(*stream)(struct at_pass *pass, const struct at_stream_request *request,
                                const struct at_sample_sink *sink);
 
+    /* Corrects the session's capture by trial decoding. Only for a capture with guessed units. */
+    struct at_error *(*choose_units)(struct at_session *session, struct at_capture *capture);
     /* Unless NULL, looks at a little of the trace when the session is created. */
     struct at_error *(*prepare)(struct at_session *session);
     /* NULL if there is no quicker way to an account than a profile. */

@@ -3,6 +3,7 @@
 static const struct at_source_ops ops = {
     .profile = at_etm_profile,
     .stream = at_etm_stream,
+    .choose_units = at_etm_choose_units,
     .prepare = at_etm_find_seam,
     .list_packets = at_etm_list_packets,
     .verify = at_etm_verify,

@@ -130,6 +130,9 @@ struct at_error *at_etm_stream(struct at_pass *pass, const struct at_stream_requ
     AT_TRY(at_merge_init(&stream.merge, pass));
     AT_TRY_ALLOC(stream.cursors =
                      calloc(stream.merge.plan.lanes.count + 1, sizeof(*stream.cursors)));
-    return at_pipeline_run(session->options.threads,
-                           &(struct at_pipeline){take, work, emit, &stream});
+    AT_TRY(at_pipeline_run(session->options.threads,
+                           &(struct at_pipeline){take, work, emit, &stream}));
+    for (size_t i = 0; i < stream.merge.plan.lanes.count; i++)
+        pass->account.lost_ends += stream.cursors[i].is_lost;
+    return NULL;
 }

@@ -262,6 +262,7 @@ static void hold(struct at_lane_cursor *cursor, enum at_kind kind, uint32_t flag
     cursor->resume = resume;
     cursor->selected = cursor->state.selected;
     cursor->pending = true;
+    cursor->is_lost = false;
     struct at_call_chain spare = cursor->last_chain;
     cursor->last_chain = cursor->chain;
     cursor->chain = spare;
@@ -353,6 +354,7 @@ bool at_lane_cursor_take(struct at_lane_cursor *cursor, struct at_synthesis *syn
         break;
     case AT_ETM_NO_PATH:
     case AT_ETM_GAP:
+        cursor->is_lost |= event->type == AT_ETM_NO_PATH || event->gap.kind == AT_GAP_LOSS;
         leave_path(cursor, synthesis, NULL);
         break;
     case AT_ETM_END:

@@ -40,6 +40,7 @@ struct at_lane_cursor {
     uint64_t resume;
     bool pending, selected;          /* `last` awaits its target; it passed the filters */
     bool on_path;                    /* nothing is missing since `last` */
+    bool is_lost;                    /* something ran since `last` that cannot be followed */
     uint64_t unsampled;              /* instructions since the last sample of one */
     uint32_t stepped, stepped_bytes; /* of the range in hand */
     struct at_row_cycles cycles;
