@@ -32,8 +32,16 @@ def folded(*arguments):
 
 
 def view(*arguments):
-    rows = stats(*arguments, "--view", "calls")["rows"]
-    return {row["symbol"] or "[app]": row for row in rows}
+    """By name, as the truth is, so static functions of one name are added up."""
+    rows = {}
+    for row in stats(*arguments, "--view", "calls")["rows"]:
+        first = rows.setdefault(row["symbol"] or "[app]", row)
+        for key, value in row.items():
+            if first is not row and value and key.startswith(("calls", "self_", "inclusive_")):
+                first[key] = (first[key] or 0) + value
+            elif value and key == "longest_instructions":
+                first[key] = max(first[key] or 0, value)
+    return rows
 
 
 def chains(*arguments):

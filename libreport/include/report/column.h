@@ -154,6 +154,8 @@ bool at_column_is_for(const struct at_column *column, enum at_audience audience)
 
 AT_INLINE struct at_value at_column_member(const struct at_column *column, const void *member)
 {
+    if (!member)
+        return column->value;
     switch (column->type) {
     case AT_TYPE_TEXT:
         return at_text(*(const char *const *)member);
