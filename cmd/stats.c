@@ -14,7 +14,7 @@ static struct at_error *write_report(const struct invocation *invocation, struct
     AT_AUTO(at_writer_deinit) struct at_writer writer;
     at_writer_init(&writer, invocation->output, "stats");
     AT_TRY(at_stats_write(stats, &writer));
-    AT_TRY(at_annotate_for_page(stats, NULL, &writer));
+    AT_TRY(at_annotate_for_page(stats, &writer));
     return at_writer_finish(&writer);
 }
 

@@ -94,8 +94,9 @@ class Interpreter(unittest.TestCase):
         [expected] = [row for row in stats(sampled(), "--by", "line")["rows"]
                       if row["line"] == LINES["cold"]]
         names = "branches", "misses", "miss_rate", "miss_rate_low", "miss_rate_high"
-        for command in "stats", "annotate":
-            [function] = tables(page(command, sampled()), "code")
+        # A branch that has a row in the page's table is never cut.
+        for command in ["stats", "--top", "5"], ["annotate"]:
+            [function] = tables(page(*command, sampled()), "code")
             listed = sum(row.get("branches", 0) for row in function["rows"])
             self.assertGreater(function["left_out_branches"], 0)
             self.assertEqual(listed + function["left_out_branches"], expected["branches"] + 100)

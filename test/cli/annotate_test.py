@@ -220,6 +220,8 @@ class Pages(unittest.TestCase):
             with self.subTest(key):
                 [table] = tables(page("stats", path, "--by", key))
                 rows = stats(path, "--by", key)["rows"]
+                for row in table["rows"]:
+                    row.pop("code", None)  # the number that links it to its function
                 self.assertEqual(table["rows"], [
                     {name: value for name, value in row.items()
                      if value is not None and name not in UNDRAWN} for row in rows])

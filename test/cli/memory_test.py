@@ -54,7 +54,8 @@ def sharing(*arguments):
 def page_tables(view, capture):
     """The rows of each table of the HTML page."""
     page = armtrace("stats", "--view", view, "--format", "html", capture).stdout
-    return pick(page_data(page)["sections"], "rows")
+    return [section["rows"] for section in page_data(page)["sections"]
+            if section["type"] == "table"]
 
 
 def slow_loads(head=START):
@@ -236,7 +237,7 @@ class Sharing(unittest.TestCase):
         capture = touches(*((cpu, 7 + cpu, "store", f"va={HEAP + offset} latency=5")
                             for cpu in (0, 1) for offset in range(40)))
         page = armtrace("stats", "--view", "sharing", "--format", "html", capture).stdout
-        sides = page_data(page)["sections"][-1]
+        sides = page_data(page)["sections"][1]
         self.assertEqual((len(sides["rows"]), sides["left_out"]), (8, 72))
 
     def test_planted_false_sharing_ranks_first(self):

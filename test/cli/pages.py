@@ -27,7 +27,14 @@ def capture(binary, records, start=START):
 
 
 def page_data(html):
-    return json.loads(re.search(r'id="data">(.*?)</script>', html, re.DOTALL)[1])
+    """As the page's script reads it: long texts are in their places, and rows have names."""
+    data = re.search(r'id="data">(.*?)</script>', html, re.DOTALL)[1]
+    texts = json.loads(data)["texts"]
+    page = json.loads(data, object_hook=lambda item: texts[item["$"]] if "$" in item else item)
+    for section in page["sections"]:
+        section["rows"] = [{name: value for name, value in zip(section["fields"], row)
+                            if value is not None} for row in section["rows"]]
+    return page
 
 
 @functools.lru_cache(maxsize=None)

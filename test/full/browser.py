@@ -58,25 +58,32 @@ class Browser:
     def devtools(self, command, **parameters):
         return self.call("/goog/cdp/execute", cmd=command, params=parameters)
 
-    def open(self, path, width=1280, height=900, scheme="light"):
+    def open(self, path, fragment="", width=1280, height=900, scheme="light"):
         self.call("/url", url="about:blank")
         self.devtools("Emulation.setDeviceMetricsOverride", width=width, height=height,
                       deviceScaleFactor=1, mobile=False)
         self.devtools("Emulation.setEmulatedMedia",
                       features=[{"name": "prefers-color-scheme", "value": scheme}])
         self.requests()
-        self.call("/url", url=path.as_uri())
+        self.call("/url", url=path.as_uri() + fragment)
 
     def value(self, expression, *arguments):
         """Evaluated after the events that are waiting, such as a change of the fragment."""
-        script = f"setTimeout(() => arguments[arguments.length - 1]({expression}))"
-        return self.call("/execute/async", script=script, args=arguments)
+        script = f"return new Promise((go) => setTimeout(go)).then(() => {expression})"
+        return self.call("/execute/sync", script=script, args=arguments)
 
     def texts(self, selector):
         """Of the elements that show."""
         return self.value("[...document.querySelectorAll(arguments[0])]"
                           ".filter((e) => e.getClientRects().length).map((e) => e.textContent)",
                           selector)
+
+    def is_in_sight(self, selector):
+        """Whether the first match's middle is on the screen, with nothing over it."""
+        return self.value(
+            "((e, box = e.getBoundingClientRect()) => e.contains(document.elementFromPoint("
+            "box.left + Math.min(box.width / 2, 100), box.top + box.height / 2)))"
+            "(document.querySelector(arguments[0]))", selector)
 
     def element(self, xpath):
         return "/element/" + next(iter(self.call("/element", using="xpath", value=xpath).values()))

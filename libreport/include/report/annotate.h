@@ -12,9 +12,5 @@ AT_MUST_USE struct at_error *at_annotate(struct at_session *session,
                                          enum at_predictor_type predictor, bool whole,
                                          struct at_writer *writer, struct at_health *health);
 
-/*
- * Gives a page the code of a report's worst functions, for its rows to link to. `only` has the
- * at_hash_bytes of each name to choose from; NULL stands for those of the rows written so far.
- */
-AT_MUST_USE struct at_error *at_annotate_for_page(struct at_stats *stats, const struct at_map *only,
-                                                  struct at_writer *writer);
+/* Gives a page the code that the rows written so far lead to. */
+AT_MUST_USE struct at_error *at_annotate_for_page(struct at_stats *stats, struct at_writer *writer);

@@ -58,6 +58,7 @@ struct at_stats {
         reference; /* likewise: the rest of the program, which tells how much work it did */
     struct at_sampling *totals; /* the start of the view's counters */
     void *own;                  /* the view's */
+    struct at_stats *breakdown; /* for a page: the instructions again, by a further key; or NULL */
     bool filtered;              /* the totals count only what passed a filter */
     bool saved;                 /* it was read back from a report */
     bool lacks_rows;            /* that report had folded some away */
@@ -103,6 +104,9 @@ struct at_sampling at_stats_sampling(const struct at_stats *stats,
 
 /* Tells people if the samples are weighted. */
 void at_stats_write_weighting(const struct at_stats *stats, struct at_writer *writer);
+
+/* Tells a page's reader by which options the samples were chosen, if by any. */
+void at_stats_write_filter(const struct at_stats *stats, struct at_writer *writer);
 
 /* The section `recording`: the CPU models and the filters. */
 void at_stats_write_recording(const struct at_stats *stats, struct at_writer *writer);

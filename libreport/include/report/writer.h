@@ -24,8 +24,9 @@ enum at_shape {
     AT_SHAPE_CURVE,  /* rows by time */
     AT_SHAPE_BARS,   /* rows by CPU */
     AT_SHAPE_SCATTER,
-    AT_SHAPE_FLAME, /* stacks: each row has an `id`, and names an earlier one as its `caller` */
-    AT_SHAPE_CODE,  /* a function's instructions, to which rows of its name link */
+    AT_SHAPE_FLAME,   /* stacks: each row has an `id`, and names an earlier one as its `caller` */
+    AT_SHAPE_CODE,    /* a function's instructions, to which its rows link */
+    AT_SHAPE_DETAILS, /* rows that are shown only with the code of their functions */
 };
 
 struct at_section {
@@ -75,13 +76,33 @@ enum at_tone {
     AT_TONE_UNSURE,
 };
 
+/* An instruction, or the start of a function. */
+struct at_code_address {
+    uint64_t binary; /* a hash of its path and its build id */
+    uint64_t address;
+};
+
+static inline struct at_code_address at_code_address_of(const char *dso, const char *build_id,
+                                                        uint64_t address)
+{
+    uint64_t path = dso ? at_hash_bytes(dso, strlen(dso)) : 0;
+    uint64_t build = build_id ? at_hash_bytes(build_id, strlen(build_id)) : 0;
+    return (struct at_code_address){at_hash_mix(path, build), address};
+}
+
+/* Code that a page's rows lead to. */
+struct at_link {
+    struct at_code_address target;
+    size_t first_row; /* the highest place in any table of a row that leads there */
+};
+
 struct at_writer {
     const struct at_output *output;
     const char *command;
     enum at_tone tone; /* of the verdict; set it before writing that */
     struct at_buffer out, scratch;
     struct at_arena arena;
-    struct at_map symbols; /* the at_hash_bytes of each function that a page's rows have named */
+    struct at_map links; /* of struct at_link */
     struct at_error *error;
     void *state; /* the format's own */
 };

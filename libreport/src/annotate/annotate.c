@@ -5,14 +5,13 @@
 #include <math.h>
 
 #include "annotate/listing.h"
+#include "annotate/page.h"
 #include "report/names.h"
 #include "report/numbers.h"
 #include "support/text.h"
 
 enum {
-    PAGE_FUNCTIONS = 30,
-    PAGE_INSTRUCTIONS = 600, /* of a long function */
-    TEXT_INSTRUCTIONS = 200,
+    TEXT_INSTRUCTIONS = 200 /* of a long function */
 };
 
 static bool is_branch(const void *row)
@@ -126,8 +125,8 @@ static const struct at_column detail_columns[] = {
     {"targets", MEMBER(TEXT, targets_text), .only = AT_FOR_SCRIPTS | AT_FOR_PAGES},
     {"target_counts", .get = at_get_vector, .offset = offsetof(struct at_instruction, targets),
      .members = target_columns, .stride = sizeof(struct at_target)},
-    {"outer_file", .get = get_outer_file, .only = AT_FOR_SCRIPTS | AT_FOR_PAGES},
-    {"outer_line", .get = get_outer_line, .only = AT_FOR_SCRIPTS | AT_FOR_PAGES},
+    {"outer_file", .get = get_outer_file},
+    {"outer_line", .get = get_outer_line},
     {"near_file", MEMBER(TEXT, near.file), .only = AT_FOR_SCRIPTS | AT_FOR_PAGES},
     {"near_line", .get = get_near_line, .only = AT_FOR_SCRIPTS | AT_FOR_PAGES},
     {0},
@@ -222,43 +221,47 @@ static struct at_column list_of_lines(const char *name, const at_instructions *l
                               .members = columns, .stride = sizeof(*lines->items)};
 }
 
-static void write_for_page(struct at_writer *writer, const struct at_stats *stats,
-                           const struct at_annotation *annotation)
+static struct at_value get_callers(const struct at_cell_ref *cell)
+{
+    const struct at_instruction *instruction = cell->row;
+    return instruction->caller_count ? at_list(instruction->callers, instruction->caller_count)
+                                     : AT_UNKNOWN;
+}
+
+static struct at_value get_skipped(const struct at_cell_ref *cell)
+{
+    return at_nonzero(((const struct at_instruction *)cell->row)->skipped);
+}
+
+static const struct at_column layout_columns[] = {
+    {"callers", .get = get_callers, .members = source_columns,
+     .stride = sizeof(struct at_source_line), .only = AT_FOR_PAGES},
+    {"skipped", .get = get_skipped, .only = AT_FOR_PAGES},
+    {0},
+};
+
+void at_annotation_write_page(struct at_writer *writer, const struct at_stats *stats,
+                              const struct at_annotation *annotation)
 {
     struct at_columns columns = {0}, of_lines = {0};
     add_columns(&columns, stats, true);
     add_line_columns(&of_lines, columns.items, annotation);
+    at_columns_bind(&columns, layout_columns, (struct at_binding){0});
     const struct at_counts *left_out = &annotation->left_out_counters.counts;
-    const struct at_column *about = AT_COLUMNS(
-        AT_DATUM("dso", at_text(annotation->names.dso)),
-        AT_DATUM("symbol", at_text(annotation->title)),
-        AT_DATUM("start", at_address(annotation->addresses.start)),
-        AT_DATUM("size", at_count(annotation->addresses.end - annotation->addresses.start)),
-        AT_DATUM("left_out_branches", at_count(left_out->branches)),
-        AT_DATUM("left_out_misses", at_count(left_out->misses)),
-        list_of_lines("lines", &annotation->lines, of_lines.items),
-        list_of_lines("calling_lines", &annotation->calling_lines, of_lines.items),
-        {"source", .value = at_list(annotation->source.items, annotation->source.count),
-         .members = source_columns, .stride = sizeof(struct at_source_line)});
+    const struct at_column *about =
+        AT_COLUMNS(AT_DATUM("dso", at_text(annotation->names.dso)),
+                   AT_DATUM("symbol", at_text(annotation->title)),
+                   AT_DATUM("build_id", at_text(annotation->names.build_id)),
+                   AT_DATUM("function_address", at_address(annotation->addresses.start)),
+                   AT_DATUM("left_out_branches", at_count(left_out->branches)),
+                   AT_DATUM("left_out_misses", at_count(left_out->misses)),
+                   list_of_lines("lines", &annotation->lines, of_lines.items),
+                   list_of_lines("calling_lines", &annotation->calling_lines, of_lines.items),
+                   {"source", .value = at_list(annotation->source.items, annotation->source.count),
+                    .members = source_columns, .stride = sizeof(struct at_source_line)});
     at_write(writer, &(struct at_section){AT_SHAPE_CODE, .columns = columns.items,
                                           AT_ROWS(&annotation->code),
                                           .folded = annotation->left_out, .about = about});
-}
-
-struct at_error *at_annotate_for_page(struct at_stats *stats, const struct at_map *only,
-                                      struct at_writer *writer)
-{
-    if (!at_output_serves(writer->output, AT_FOR_PAGES) || stats->request.view != &at_branch_view ||
-        !(stats->cell_keys & AT_DIM(ADDRESS)))
-        return NULL;
-    /* A function that no row leads to would put its source in the page unseen. */
-    struct at_annotation_request request = {PAGE_FUNCTIONS, PAGE_INSTRUCTIONS,
-                                            .only = only ?: &writer->symbols};
-    AT_AUTO(at_annotations_deinit) struct at_annotations annotations = {0};
-    AT_TRY(at_annotations_init(&annotations, stats, &request));
-    at_vector_for_each (annotation, &annotations.list)
-        write_for_page(writer, stats, annotation);
-    return NULL;
 }
 
 /* "NAME: 1,570 branches, 777 misses (49.5%)" */
@@ -308,13 +311,15 @@ static struct at_error *write_rows(struct at_writer *writer, const struct at_sta
     return NULL;
 }
 
-/* A page finds the code for a row by its `symbol`, so that is where a range has its title. */
+/* To a page, a range is a function that has its title for a name. */
 static void write_ranges(struct at_writer *writer, const struct at_stats *stats,
                          const struct at_annotations *annotations)
 {
     static const struct at_column names[] = {
         {"symbol", "addresses", AT_LOOK_NAME, AT_MEMBER(TEXT, struct at_annotation, title)},
         {"dso", "binary", AT_LOOK_FILE_NAME, AT_MEMBER(TEXT, struct at_annotation, names.dso)},
+        {"build_id", AT_MEMBER(TEXT, struct at_annotation, names.build_id)},
+        {"function_address", AT_MEMBER(ADDRESS, struct at_annotation, addresses.start)},
         {0},
     };
     struct at_columns columns = {0};
@@ -354,6 +359,7 @@ static struct at_error *write_report(struct at_writer *writer, struct at_stats *
     if (annotations->list.count > 1)
         AT_TRY(write_contents(writer, stats, annotations, &sum));
     at_branches_write_figures(writer, &sum);
+    at_stats_write_filter(stats, writer);
     if (at_output_serves(writer->output, AT_FOR_PAGES))
         at_write_prose(writer, AT_ROLE_NOTE, "%s", stats->captures.items[0]);
     struct at_columns columns = {0};
@@ -364,7 +370,7 @@ static struct at_error *write_report(struct at_writer *writer, struct at_stats *
                                        at_basename(annotation->names.dso)),
                       &annotation->counters);
         AT_TRY(at_annotation_write_text(writer, annotation, columns.items));
-        write_for_page(writer, stats, annotation);
+        at_annotation_write_page(writer, stats, annotation);
     }
     AT_TRY(write_rows(writer, stats, annotations, &sum));
     at_health_write(writer, &stats->health);
@@ -423,7 +429,7 @@ static size_t choose_length(const struct at_output *output, bool whole)
 {
     if (whole || !at_output_serves(output, AT_FOR_PEOPLE))
         return 0;
-    return at_output_serves(output, AT_FOR_PAGES) ? PAGE_INSTRUCTIONS : TEXT_INSTRUCTIONS;
+    return at_output_serves(output, AT_FOR_PAGES) ? AT_PAGE_INSTRUCTIONS : TEXT_INSTRUCTIONS;
 }
 
 static struct at_error *annotate(struct at_stats *stats, struct at_session *session, bool whole,

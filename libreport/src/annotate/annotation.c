@@ -15,10 +15,13 @@ struct candidate {
         uint64_t start;
     } key;
     struct at_annotation annotation;
-    AT_VECTOR(const struct at_branch_row *) cells;
+    size_t first_row; /* of those on a page that lead to it */
+    AT_VECTOR(const struct at_stats_row *) cells;
 };
 
 struct chooser {
+    const struct at_view *view;
+    const struct at_map *links; /* or NULL */
     struct at_map candidates;
     AT_VECTOR(struct candidate *) chosen; /* the worst first */
     AT_VECTOR(at_landmarks) landmarks;    /* of each of those */
@@ -37,24 +40,39 @@ static void chooser_deinit(struct chooser *chooser)
 
 static int compare_candidates(const void *left, const void *right)
 {
-    const struct at_annotation *a = &(*(struct candidate *const *)left)->annotation,
-                               *b = &(*(struct candidate *const *)right)->annotation;
+    const struct candidate *first = *(struct candidate *const *)left,
+                           *second = *(struct candidate *const *)right;
+    const struct at_annotation *a = &first->annotation, *b = &second->annotation;
     const struct at_counts *x = &a->counters.counts, *y = &b->counters.counts;
 
-    int order =
-        at_branch_view.counters.rank(&a->counters, &b->counters)
-            ?: AT_COMPARE(y->instructions + y->other_records, x->instructions + x->other_records);
-    return order ?: at_compare_strings(a->names.dso, b->names.dso) ?: AT_COMPARE(a->addresses.start, b->addresses.start);
+    int order = AT_COMPARE(first->first_row, second->first_row);
+    order = order ?: at_branch_view.counters.rank(&a->counters, &b->counters);
+    order =
+        order ?: AT_COMPARE(y->instructions + y->other_records, x->instructions + x->other_records);
+    order = order ?: at_compare_strings(a->names.dso, b->names.dso);
+    return order ?: AT_COMPARE(a->addresses.start, b->addresses.start);
 }
 
-static bool is_wanted(const struct at_annotation_request *request, const char *name)
+/* NULL unless a table's row leads to this address in the key's binary. */
+static const struct at_link *find_link(const struct chooser *chooser, const struct at_key *key,
+                                       uint64_t address)
 {
-    uint64_t hash = request->only ? at_hash_bytes(name, strlen(name)) : 0;
-    return !request->only || at_map_find(request->only, &hash);
+    if (!chooser->links)
+        return NULL;
+    struct at_code_address target = at_code_address_in(key, address);
+    const struct at_link *link = at_map_find(chooser->links, &target);
+    return link && link->first_row != SIZE_MAX ? link : NULL;
+}
+
+/* NULL in any other view. */
+static const struct at_branch_counters *branches_of(const struct chooser *chooser,
+                                                    const struct at_stats_row *cell)
+{
+    return chooser->view == &at_branch_view ? (const void *)&cell->counters : NULL;
 }
 
 static struct at_error *add_candidate(struct chooser *chooser, const struct at_annotation *found,
-                                      const struct at_branch_row *cell)
+                                      const struct at_stats_row *cell, size_t first_row)
 {
     const void *dump = found->binary.dump.data;
     struct candidate_key key = {dump ?: found->binary.image, found->addresses.start};
@@ -62,7 +80,9 @@ static struct at_error *add_candidate(struct chooser *chooser, const struct at_a
     AT_TRY_ALLOC(candidate);
     if (!candidate->cells.count)
         candidate->annotation = *found;
-    at_branches_merge(&candidate->annotation.counters, &cell->counters);
+    candidate->first_row = first_row;
+    if (branches_of(chooser, cell))
+        at_branches_merge(&candidate->annotation.counters, &cell->counters);
     AT_TRY_ALLOC(at_vector_push(&candidate->cells, cell));
     return NULL;
 }
@@ -70,11 +90,12 @@ static struct at_error *add_candidate(struct chooser *chooser, const struct at_a
 static struct at_error *choose(struct chooser *chooser, struct at_stats *stats,
                                const struct at_annotation_request *request)
 {
-    at_map_for_each (const struct at_branch_row, cell, &stats->cells) {
+    at_stats_for_each (cell, stats) {
+        const struct at_link *link = find_link(chooser, &cell->key, cell->key.function_address);
         struct at_annotation found;
-        if (at_excerpt_find(stats, request->session, &cell->key, &found) &&
-            is_wanted(request, cell->key.symbol))
-            AT_TRY(add_candidate(chooser, &found, cell));
+        if ((link || !chooser->links) &&
+            at_excerpt_find(stats, request->session, &cell->key, &found))
+            AT_TRY(add_candidate(chooser, &found, cell, link ? link->first_row : 0));
     }
     at_map_for_each (struct candidate, candidate, &chooser->candidates)
         AT_TRY_ALLOC(at_vector_push(&chooser->chosen, candidate));
@@ -96,22 +117,42 @@ static struct at_error *add_annotation(struct at_annotations *annotations, struc
     at_landmarks *landmarks = at_vector_last(&chooser->landmarks);
     at_vector_for_each (cell, &candidate->cells) {
         /* A sampled address may be of a wrong path, or of another build, so it proves nothing. */
-        if ((*cell)->counters.counts.instructions)
+        const struct at_branch_counters *branches = branches_of(chooser, *cell);
+        if (branches && branches->counts.instructions)
             AT_TRY_ALLOC(
                 at_vector_push(landmarks, (struct at_landmark){.address = (*cell)->key.address}));
     }
     return NULL;
 }
 
-static void add_counts(struct at_annotation *annotation, const struct candidate *candidate)
+static int compare_cells(const void *left, const void *right, void *view)
 {
-    at_vector_for_each (cell, &candidate->cells) {
-        struct at_instruction *instruction = at_annotation_find(annotation, (*cell)->key.address);
-        if (instruction) {
-            at_branches_merge(&instruction->counters, &(*cell)->counters);
-            instruction->key.kind = AT_MAX(instruction->key.kind, (*cell)->key.kind);
-        }
+    const struct at_stats_row *a = *(const struct at_stats_row *const *)left,
+                              *b = *(const struct at_stats_row *const *)right;
+    int order = ((const struct at_view *)view)->counters.rank(&a->counters, &b->counters);
+    return order ?: AT_COMPARE(a->key.address, b->key.address);
+}
+
+static void add_counts(struct at_annotation *annotation, const struct chooser *chooser,
+                       struct candidate *candidate)
+{
+    const struct at_stats_row **cells = candidate->cells.items;
+    if (chooser->view != &at_branch_view)
+        qsort_r(cells, candidate->cells.count, sizeof(*cells), compare_cells,
+                (void *)chooser->view);
+    for (size_t i = 0; i < candidate->cells.count; i++) {
+        const struct at_key *key = &cells[i]->key;
+        struct at_instruction *instruction = at_annotation_find(annotation, key->address);
+        if (!instruction)
+            continue;
+        instruction->key.kind = AT_MAX(instruction->key.kind, key->kind);
+        if (branches_of(chooser, cells[i]))
+            at_branches_merge(&instruction->counters, &cells[i]->counters);
+        else
+            instruction->interest = AT_MAX(instruction->interest, 1 / (double)(i + 1));
     }
+    at_vector_for_each (instruction, &annotation->code)
+        instruction->is_linked = find_link(chooser, &annotation->names, instruction->key.address);
 }
 
 /* Gives each chosen candidate an annotation, with a row for each instruction and its counts. */
@@ -127,7 +168,7 @@ static struct at_error *lay_out(struct at_annotations *annotations, struct choos
         AT_TRY(at_annotations_survey(annotations, session, chooser->landmarks.items));
     for (size_t i = 0; i < chooser->chosen.count; i++) {
         AT_TRY(at_annotation_sweep(&annotations->list.items[i], &chooser->landmarks.items[i]));
-        add_counts(&annotations->list.items[i], chooser->chosen.items[i]);
+        add_counts(&annotations->list.items[i], chooser, chooser->chosen.items[i]);
     }
     return NULL;
 }
@@ -181,8 +222,10 @@ struct at_error *at_annotations_init(struct at_annotations *annotations, struct 
     *annotations = (struct at_annotations){0};
     at_source_lines_init(&annotations->lines);
     AT_AUTO(chooser_deinit)
-    struct chooser chooser = {.candidates = AT_MAP_INIT(struct candidate_key, struct candidate)};
+    struct chooser chooser = {stats->request.view, request->links,
+                              .candidates = AT_MAP_INIT(struct candidate_key, struct candidate)};
     AT_TRY(choose(&chooser, stats, request));
+    annotations->has_more = chooser.candidates.count > chooser.chosen.count;
     if (!chooser.chosen.count)
         return NULL;
     AT_TRY(lay_out(annotations, &chooser, request->session));
@@ -190,8 +233,11 @@ struct at_error *at_annotations_init(struct at_annotations *annotations, struct 
     AT_TRY(at_disassembler_create(capture, &annotations->disassembler));
     if (request->with_details)
         AT_TRY(at_annotations_add_details(annotations, request->session));
-    at_vector_for_each (annotation, &annotations->list)
-        AT_TRY(complete(annotations, annotation, request->most_instructions));
+    for (size_t i = 0; i < annotations->list.count; i++) {
+        bool is_later = request->fuller_functions && i >= request->fuller_functions;
+        AT_TRY(complete(annotations, &annotations->list.items[i],
+                        is_later ? request->later_instructions : request->most_instructions));
+    }
     return NULL;
 }
 

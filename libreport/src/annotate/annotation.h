@@ -1,6 +1,7 @@
 /* The instructions and source of a function or a range, put together from a report by branch. */
 #pragma once
 
+#include "report/writer.h"
 #include "sample/disassembler.h"
 #include "sample/source_lines.h"
 #include "support/text.h"
@@ -50,6 +51,8 @@ struct at_instruction {
     struct at_source_line *callers; /* the calls that it was inlined through, the outermost first */
     uint32_t caller_count;
     bool has_callers; /* they were looked up */
+    bool is_linked;   /* a page's row leads to it, so it is never left out */
+    double interest;  /* from 0 to 1, by its rank in a view other than that of branches */
 
     /* From a second look at the trace. */
     struct at_latencies latencies;       /* of its loads */
@@ -97,6 +100,7 @@ struct at_annotation {
 /* A zeroed one is empty. */
 struct at_annotations {
     AT_VECTOR(struct at_annotation) list; /* the worst first */
+    bool has_more;                        /* functions than the request allowed */
     struct at_disassembler *disassembler;
     struct at_source_lines lines;
     struct at_arena arena;
@@ -104,17 +108,24 @@ struct at_annotations {
 
 struct at_annotation_request {
     size_t functions;
-    size_t most_instructions;   /* of a long function, whose hot regions are kept; 0 for all */
-    bool with_details;          /* latencies and targets, from a second pass over the session */
-    const struct at_map *only;  /* of the names' hashes, or NULL for any function */
+    size_t most_instructions; /* of a long function, whose hot regions are kept; 0 for all */
+    bool with_details;        /* latencies and targets, from a second pass over the session */
+    size_t fuller_functions, later_instructions; /* unless 0, the limit for all but the first few */
+    const struct at_map
+        *links; /* a writer's, which choose the functions and their order; or NULL */
     struct at_session *session; /* or NULL; ranges of addresses need it, and stripped 32-bit code */
 };
 
-/* `stats` is by branch, and outlives them. */
+/* `stats` is by instruction, and outlives them. */
 AT_MUST_USE struct at_error *at_annotations_init(struct at_annotations *annotations,
                                                  struct at_stats *stats,
                                                  const struct at_annotation_request *request);
 void at_annotations_deinit(struct at_annotations *annotations);
+
+static inline struct at_code_address at_code_address_in(const struct at_key *key, uint64_t address)
+{
+    return at_code_address_of(key->dso, key->build_id, address);
+}
 
 static inline bool at_annotation_is_of(const struct at_annotation *annotation,
                                        const struct at_binary *binary)

@@ -5,7 +5,8 @@
 static bool find_function(struct at_stats *stats, const struct at_key *key,
                           struct at_annotation *ret)
 {
-    ret->binary.image = key->symbol ? at_builds_find(&stats->builds, key)->image : NULL;
+    const struct at_build *build = key->symbol ? at_builds_find(&stats->builds, key) : NULL;
+    ret->binary.image = build ? build->image : NULL;
     ret->function = ret->binary.image ? at_image_function(ret->binary.image, key->address) : NULL;
     if (!ret->function)
         return false;

@@ -81,7 +81,10 @@ struct at_error *at_instruction_find_callers(struct at_instruction *instruction,
     AT_TRY_ALLOC(instruction->callers =
                      at_arena_alloc(arena, count * sizeof(struct at_source_line)));
     for (size_t i = count - 1; i > 0; i--) {
-        if (frames[i].file && frames[i].line)
+        if (!frames[i].file || !frames[i].line)
+            continue;
+        /* The library's own layers between a program's line and the innermost would bury both. */
+        if (!instruction->caller_count || !strstr(frames[i].file, "/include/c++/"))
             instruction->callers[instruction->caller_count++] =
                 (struct at_source_line){.file = frames[i].file, .line = frames[i].line};
     }

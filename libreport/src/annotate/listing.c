@@ -67,12 +67,6 @@ static struct at_error *enter(struct lister *lister, size_t depth, struct at_sou
     return add_row(lister, row, depth);
 }
 
-/* The library's own layers between a program's line and the innermost one would bury both. */
-static bool is_library_layer(const struct at_instruction *instruction, size_t index)
-{
-    return index > 0 && strstr(instruction->callers[index].file, "/include/c++/");
-}
-
 static struct at_error *add_headings(struct lister *lister,
                                      const struct at_instruction *instruction)
 {
@@ -86,10 +80,8 @@ static struct at_error *add_headings(struct lister *lister,
     if (!instruction->key.file)
         return NULL;
     size_t depth = 0;
-    for (size_t i = 0; i < instruction->caller_count; i++) {
-        if (!is_library_layer(instruction, i))
-            AT_TRY(enter(lister, depth++, instruction->callers[i]));
-    }
+    for (size_t i = 0; i < instruction->caller_count; i++)
+        AT_TRY(enter(lister, depth++, instruction->callers[i]));
     /* A line's heading is repeated where its own code resumes after what it inlined. */
     if (lister->headings.count > depth + 1)
         lister->headings.count = depth;

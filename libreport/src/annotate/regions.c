@@ -1,13 +1,15 @@
 #include "annotate/regions.h"
 
 enum {
-    LONGEST_WHOLE = 400, /* instructions of a function that is never cut */
-    CONTEXT = 4,         /* instructions on either side of a hot one */
+    LONGEST_WHOLE =
+        400,     /* instructions of a function that is not cut, unless under half are wanted */
+    CONTEXT = 4, /* instructions on either side of a hot one */
 };
 
 struct spot {
     size_t index;
     double heat;
+    bool is_linked;
 };
 
 typedef AT_VECTOR(struct spot) spot_list;
@@ -35,8 +37,9 @@ static struct at_error *find_spots(const struct at_annotation *annotation, spot_
         double heat = share_of(weigh_runs(&instruction->counters), weigh_runs(whole));
         heat += share_of(instruction->counters.weights.events, whole->weights.events);
         heat += share_of(instruction->all_latencies.weighted_total, latency);
-        if (heat > 0)
-            AT_TRY_ALLOC(at_vector_push(ret, (struct spot){i, heat}));
+        heat += instruction->interest;
+        if (heat > 0 || instruction->is_linked)
+            AT_TRY_ALLOC(at_vector_push(ret, (struct spot){i, heat, instruction->is_linked}));
     }
     return NULL;
 }
@@ -44,21 +47,22 @@ static struct at_error *find_spots(const struct at_annotation *annotation, spot_
 static int compare_spots(const void *left, const void *right)
 {
     const struct spot *a = left, *b = right;
-    return AT_COMPARE(b->heat, a->heat) ?: AT_COMPARE(a->index, b->index);
+    int order = AT_COMPARE(b->is_linked, a->is_linked) ?: AT_COMPARE(b->heat, a->heat);
+    return order ?: AT_COMPARE(a->index, b->index);
 }
 
 static void mark_regions(const spot_list *spots, size_t most, bool *is_kept, size_t count)
 {
     size_t kept = 0;
     at_vector_for_each (spot, spots) {
+        /* The region could add this many. */
+        if (!spot->is_linked && kept && kept + 2 * CONTEXT + 1 > most)
+            return;
         size_t end = AT_MIN(spot->index + CONTEXT + 1, count);
         for (size_t i = spot->index - AT_MIN(spot->index, CONTEXT); i < end; i++) {
             kept += !is_kept[i];
             is_kept[i] = true;
         }
-        /* The next region could add this many. */
-        if (kept + 2 * CONTEXT + 1 > most)
-            return;
     }
 }
 
@@ -83,7 +87,7 @@ static void remove_others(struct at_annotation *annotation, const bool *is_kept)
 
 struct at_error *at_annotation_keep_hot(struct at_annotation *annotation, size_t most)
 {
-    if (annotation->code.count <= LONGEST_WHOLE)
+    if (annotation->code.count <= AT_MIN(2 * most, (size_t)LONGEST_WHOLE))
         return NULL;
     AT_AUTO(at_vector_deinit) spot_list spots = {0};
     AT_TRY(find_spots(annotation, &spots));

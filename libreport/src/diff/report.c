@@ -2,10 +2,10 @@
 #include <ctype.h>
 #include <math.h>
 
+#include "annotate/page.h"
 #include "diff/columns.h"
 #include "diff/matching.h"
 #include "diff/summary.h"
-#include "report/annotate.h"
 #include "report/numbers.h"
 #include "stats/labels.h"
 
@@ -86,11 +86,22 @@ static const char *describe_rest(struct at_writer *writer, const struct at_diff_
                             sampled ? "with too few samples to tell" : "too rare to judge");
 }
 
+/* The addresses of code that only the old side sampled are those of the old build. */
+static bool is_in_new_build(const void *row)
+{
+    const struct at_change *change = &((const struct at_diff_row *)row)->change;
+    return at_change_side(change, AT_NEW)->used || change->pairing == AT_PAIRED_BY_ADDRESS;
+}
+
 static void add_columns(struct at_diff_columns *columns, const struct at_diff *diff,
                         struct at_writer *writer, const struct at_diff_table *table,
                         const struct at_rollup *rollup)
 {
     columns->all = table->key_columns;
+    /* A page leads from a row to the new build's code by this column. */
+    const struct at_column *start = at_columns_find(columns->all.items, "function_address");
+    if (start && at_output_serves(writer->output, AT_FOR_PAGES))
+        columns->all.items[start - columns->all.items].applies = is_in_new_build;
     unsigned traits = table->keys.set & AT_DIM(ADDRESS) ? AT_IS_MATCHED : 0;
     at_diff_add_columns(columns, diff, writer, traits, at_rollup_folded_column(rollup));
     const struct at_matching *matching = diff->matching;
@@ -134,9 +145,14 @@ static struct at_error *write_plot(const struct at_diff *diff, struct at_writer 
     bool exact = at_diff_basis(diff) == AT_BASIS_TRACED;
     const char *trials = diff->metric->trials, *plotted = exact ? trials : "miss_rate";
     const char *names[] = {at_writer_printf(writer, "old_%s", plotted),
-                           at_writer_printf(writer, "new_%s", plotted), "verdict",
-                           exact ? NULL : at_writer_printf(writer, "new_%s", trials), NULL};
-    struct at_columns columns = table->key_columns;
+                           at_writer_printf(writer, "new_%s", plotted),
+                           "verdict",
+                           "extra_misses",
+                           exact ? NULL : at_writer_printf(writer, "new_%s", trials),
+                           NULL};
+    struct at_columns columns = {0};
+    while (columns.count < table->key_columns.count)
+        at_columns_add(&columns, section.columns[columns.count]);
     at_columns_pick(&columns, section.columns + columns.count, names);
     AT_AUTO(choice_deinit) struct choice choice = {0};
     AT_TRY(choose(&choice, table, (struct at_selection){.top = MOST_PLOTTED}, ALL_ROWS,
@@ -155,10 +171,9 @@ static struct at_error *write_plot(const struct at_diff *diff, struct at_writer 
     return NULL;
 }
 
-/* A page has room for all kinds of rows. Adds the functions to link to, by name, to `names`. */
+/* A page has room for all kinds of rows. */
 static struct at_error *write_page_table(const struct at_diff *diff, struct at_writer *writer,
-                                         const struct at_diff_table *table, const char *title,
-                                         struct at_map *names)
+                                         const struct at_diff_table *table, const char *title)
 {
     AT_AUTO(choice_deinit) struct choice notable = {0};
     AT_AUTO(choice_deinit) struct choice quiet = {0};
@@ -166,11 +181,6 @@ static struct at_error *write_page_table(const struct at_diff *diff, struct at_w
     AT_TRY(choose(&quiet, table, selection_of(diff), QUIET_ROWS, rank_by_size));
     quiet.counters.rank = table->counters.rank;
     AT_TRY(at_rollup_finish(&quiet.rollup));
-    const struct at_rollup *linked = notable.rollup.rows.count ? &notable.rollup : &quiet.rollup;
-    at_vector_for_each (row, &linked->rows) {
-        const char *name = ((const struct at_diff_row *)*row)->key.symbol;
-        AT_TRY_ALLOC(!name || at_map_get(names, &(uint64_t){at_hash_bytes(name, strlen(name))}));
-    }
     /* What certainly changed comes first, however the rest is sorted. */
     at_vector_for_each (row, &quiet.rollup.rows)
         AT_TRY_ALLOC(at_vector_push(&notable.rollup.rows, *row));
@@ -187,13 +197,43 @@ static struct at_error *write_page_table(const struct at_diff *diff, struct at_w
 }
 
 static struct at_error *write_table(const struct at_diff *diff, struct at_writer *writer,
-                                    const struct at_diff_table *table, struct at_map *names)
+                                    const struct at_diff_table *table)
 {
     struct at_short_text title = at_format_short("%s", at_diff_noun(table, 2));
     title.text[0] = (char)toupper((unsigned char)title.text[0]);
     if (at_output_serves(writer->output, AT_FOR_PAGES))
-        return write_page_table(diff, writer, table, title.text, names);
+        return write_page_table(diff, writer, table, title.text);
     return write_list(diff, writer, table, title.text);
+}
+
+/* The new side's code, with the comparison of each instruction in it. */
+static struct at_error *write_code(const struct at_diff *diff, struct at_writer *writer)
+{
+    AT_AUTO(at_page_code_deinit) struct at_page_code code = {0};
+    AT_TRY(at_page_code_write(&code, diff->runs[AT_NEW].items[0], writer));
+    const struct at_diff_table *table = &diff->tables[diff->table_count - 1];
+    if (!code.annotations.list.count || !(table->keys.set & AT_DIM(ADDRESS)))
+        return NULL;
+    AT_AUTO(at_vector_deinit) AT_VECTOR(const void *) rows = {0};
+    at_vector_for_each (row, &table->ranked.rows) {
+        if (is_in_new_build(*row) && at_page_code_lists(&code, *row))
+            AT_TRY_ALLOC(at_vector_push(&rows, *row));
+    }
+    struct at_diff_columns columns = {0};
+    add_columns(&columns, diff, writer, table, &table->ranked);
+    at_write(writer, &(struct at_section){AT_SHAPE_DETAILS, .title = "instructions",
+                                          .columns = columns.all.items, .rows = rows.items,
+                                          .count = rows.count});
+    return NULL;
+}
+
+/* A capture's run names the filter, which a saved report's does not. */
+static void write_filter(const struct at_diff *diff, struct at_writer *writer)
+{
+    size_t run = 0;
+    while (run + 1 < at_diff_run_count(diff) && !at_diff_run(diff, run)->terms.count)
+        run++;
+    at_stats_write_filter(at_diff_run(diff, run), writer);
 }
 
 struct at_error *at_diff_write(const struct at_diff *diff, struct at_writer *writer)
@@ -204,10 +244,10 @@ struct at_error *at_diff_write(const struct at_diff *diff, struct at_writer *wri
                         (struct at_column){0});
     at_write_row(writer, AT_SHAPE_RECORD, "totals", totals.all.items,
                  (const char *)diff->tables->total - offsetof(struct at_diff_row, change));
-    AT_AUTO(at_map_deinit) struct at_map names = AT_MAP_INIT(uint64_t, uint64_t);
+    write_filter(diff, writer);
     for (size_t i = 0; i < diff->table_count; i++)
-        AT_TRY(write_table(diff, writer, &diff->tables[i], &names));
+        AT_TRY(write_table(diff, writer, &diff->tables[i]));
     at_diff_write_notes(diff, writer);
     at_health_write_pair(writer, &diff->health[AT_OLD], &diff->health[AT_NEW]);
-    return at_annotate_for_page(diff->runs[AT_NEW].items[0], &names, writer);
+    return write_code(diff, writer);
 }

@@ -59,6 +59,7 @@ void at_stats_destroy(struct at_stats *stats)
     const struct at_view *view = stats->request.view;
     if (stats->own)
         view->destroy(stats->own);
+    at_stats_destroy(stats->breakdown);
     if (view->counters.deinit)
         view->counters.deinit(stats->totals);
     free(stats->totals);

@@ -110,6 +110,23 @@ void at_stats_write_weighting(const struct at_stats *stats, struct at_writer *wr
             "The sampling intervals differ, so rates, shares and the order are weighted by them");
 }
 
+void at_stats_write_filter(const struct at_stats *stats, struct at_writer *writer)
+{
+    if (!stats->filtered || !at_output_serves(writer->output, AT_FOR_PAGES))
+        return;
+    AT_AUTO(at_buffer_deinit) struct at_buffer text = {0};
+    at_vector_for_each (term, &stats->terms) {
+        if (text.size && term->option == term[-1].option)
+            at_buffer_printf(&text, ",%s", term->value);
+        else
+            at_buffer_printf(&text, "%s--%s %s", text.size ? " " : "", term->option, term->value);
+    }
+    writer->out.failed |= text.failed;
+    const char *filter = text.size ? at_buffer_string(&text) : "the saved reports' filter";
+    at_write_row(writer, AT_SHAPE_FACTS, NULL, AT_COLUMNS(AT_DATUM("filter", at_text(filter))),
+                 NULL);
+}
+
 void at_stats_write_recording(const struct at_stats *stats, struct at_writer *writer)
 {
     at_write_row(writer, AT_SHAPE_RECORD, "recording",
@@ -134,6 +151,7 @@ struct at_error *at_stats_write(struct at_stats *stats, struct at_writer *writer
         at_write_prose(writer, AT_ROLE_NOTE, "%s", stats->captures.items[i]);
     if (listed < count)
         at_write_prose(writer, AT_ROLE_NOTE, "and %zu more captures", count - listed);
+    at_stats_write_filter(stats, writer);
     AT_TRY(request->view->summarise(stats, writer));
     if (request->is_baseline)
         AT_TRY(write_baseline(stats, writer));

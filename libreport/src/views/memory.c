@@ -238,6 +238,16 @@ static struct at_error *make_tallies(struct collector *collector)
     return NULL;
 }
 
+/* Only loads have a source, so a page's counts by source take a pass of their own. */
+static struct at_error *add_breakdown(struct at_stats *stats, struct at_session *session)
+{
+    struct at_stats_request request = {.view = stats->request.view,
+                                       .keys = at_keys_of(AT_BY_INSTRUCTION | AT_DIM(DATA_SOURCE))};
+    if (!stats->breakdown)
+        AT_TRY(at_stats_create(&request, &stats->breakdown));
+    return at_stats_add(stats->breakdown, session, false);
+}
+
 static struct at_error *collect(struct at_stats *stats, struct at_session *session,
                                 struct at_pass_account *ret)
 {
@@ -245,6 +255,9 @@ static struct at_error *collect(struct at_stats *stats, struct at_session *sessi
     struct collector collector = {stats, session, .copies = AT_COPIES_INIT,
                                   .binaries = AT_MAP_INIT(struct binary_name, struct named_binary)};
     AT_TRY(make_tallies(&collector));
+    bool leads_to_code = stats->request.with_charts && stats->cell_keys & AT_DIM(SYMBOL);
+    if (leads_to_code)
+        stats->cell_keys |= AT_BY_INSTRUCTION;
     enum at_detail detail = at_dimensions_detail(stats->cell_keys);
     if (stats->request.with_reference)
         AT_TRY(at_session_accesses_of_all_code(session, detail, add_access, &collector, ret));
@@ -253,7 +266,7 @@ static struct at_error *collect(struct at_stats *stats, struct at_session *sessi
     uint64_t before = count_accesses(stats->totals);
     AT_TRY(add_rows(&collector));
     at_check_accesses(stats, session, before, count_accesses(stats->totals));
-    return NULL;
+    return leads_to_code ? add_breakdown(stats, session) : NULL;
 }
 
 /* The context is missing while rows are sorted. */
@@ -398,7 +411,9 @@ static struct at_error *summarise(struct at_stats *stats, struct at_writer *writ
     const struct usage *totals = (const void *)stats->totals;
     bool is_doubtful = totals->latencies.is_doubtful;
     writer->tone = totals->sampling.biased || is_doubtful ? AT_TONE_UNSURE : AT_TONE_PLAIN;
-    if (!totals->latencies.count)
+    if (!totals->loads && stats->filtered)
+        at_write_prose(writer, AT_ROLE_VERDICT, "No load passes the filters");
+    else if (!totals->latencies.count)
         at_write_prose(writer, AT_ROLE_VERDICT,
                        totals->loads ? "No load latencies recorded" : "No loads recorded");
     else if (is_doubtful)
@@ -434,11 +449,34 @@ static struct at_error *summarise(struct at_stats *stats, struct at_writer *writ
     return NULL;
 }
 
+static bool knows_sources(const struct at_stats *breakdown)
+{
+    at_stats_for_each (cell, breakdown) {
+        if (cell->key.data_source)
+            return true;
+    }
+    return false;
+}
+
+/* A page starts with the functions, and with where the loads were served from. */
+static struct at_error *write_overview(struct at_stats *stats, struct at_writer *writer)
+{
+    AT_TRY(at_stats_write_table(stats, writer, (struct at_section){.title = "Functions"},
+                                at_keys_of(AT_BY_FUNCTION), stats->request.selection));
+    if (!knows_sources(stats->breakdown))
+        return NULL;
+    return at_stats_write_table(stats->breakdown, writer,
+                                (struct at_section){.title = "Served from"},
+                                at_keys_of(AT_DIM(DATA_SOURCE)), (struct at_selection){0});
+}
+
 static struct at_error *write_tables(struct at_stats *stats, struct at_writer *writer)
 {
     struct at_section section = {.name = "rows"};
     if (at_output_serves(writer->output, AT_FOR_PAGES))
         section.title = "Loads and stores";
+    if (stats->request.usual_keys && stats->breakdown)
+        AT_TRY(write_overview(stats, writer));
     return at_stats_write_table(stats, writer, section, stats->request.keys,
                                 stats->request.selection);
 }

@@ -76,6 +76,8 @@ static struct at_error *collect(struct at_stats *stats, struct at_session *sessi
             "`armtrace stats --view calls` says what each function cost");
     if (stats->request.usual_keys)
         stats->cell_keys |= AT_BY_OP;
+    if (stats->request.with_charts && stats->cell_keys & AT_DIM(SYMBOL))
+        stats->cell_keys |= AT_BY_INSTRUCTION;
     struct at_profile_request wanted = {
         .splits = stats->cell_keys, .interval = stats->request.interval, .operations = true};
     AT_AUTO(at_profile_deinit) struct at_profile profile = {0};
@@ -96,7 +98,12 @@ static struct at_error *write_tables(struct at_stats *stats, struct at_writer *w
                                     (struct at_selection){0}));
         rows.title = "Functions";
     }
-    return at_stats_write_table(stats, writer, rows, request->keys, request->selection);
+    AT_TRY(at_stats_write_table(stats, writer, rows, request->keys, request->selection));
+    struct at_section finest = {.title = "Hot instructions", .only = AT_FOR_PAGES};
+    if (!request->usual_keys)
+        return NULL;
+    return at_stats_write_table(stats, writer, finest, at_keys_of(AT_BY_INSTRUCTION),
+                                request->selection);
 }
 
 const struct at_view at_operation_view = {

@@ -41,6 +41,25 @@ static void destroy(void *own)
     free(own);
 }
 
+/* The code that a page shows has the traffic of the sides that the page lists. */
+static struct at_error *count_listed_sides(struct at_stats *stats)
+{
+    at_map_deinit(&stats->cells);
+    stats->cell_keys = AT_BY_INSTRUCTION;
+    at_vector_for_each (row, &((const struct at_sharing *)stats->own)->lines.rows) {
+        const struct at_line_counters *line = &((const struct at_shared_line *)*row)->counters;
+        for (size_t i = 0; i < AT_MIN(line->sides.count, LISTED_SIDES); i++) {
+            const struct at_line_access *access = &line->sides.items[i].access;
+            struct at_key key = access->key.origin;
+            at_key_project(&key, stats->cell_keys);
+            struct at_stats_row *cell = at_map_get(&stats->cells, &key);
+            AT_TRY_ALLOC(cell);
+            merge(&cell->counters, &(struct at_line_counters){.traffic = access->traffic});
+        }
+    }
+    return NULL;
+}
+
 static struct at_error *collect(struct at_stats *stats, struct at_session *session,
                                 struct at_pass_account *ret)
 {
@@ -53,7 +72,8 @@ static struct at_error *collect(struct at_stats *stats, struct at_session *sessi
         selection.top = AT_MIN(selection.top ?: MOST_LINES, MOST_LINES);
         AT_TRY(at_rollup_init(&sharing->lines, type, NULL, selection));
     }
-    return at_sharing_search(stats, session, ret);
+    AT_TRY(at_sharing_search(stats, session, ret));
+    return stats->request.with_charts ? count_listed_sides(stats) : NULL;
 }
 
 static struct at_value get_latency(const struct at_cell_ref *cell)
@@ -141,6 +161,37 @@ static struct at_value get_data_address(const struct at_cell_ref *cell)
     const struct at_line_side *first = line_of(cell)->sides.items;
     uint64_t address = first ? first->access.key.virtual_line : AT_NO_ADDRESS;
     return at_number_if(address != AT_NO_ADDRESS, AT_TYPE_ADDRESS, address);
+}
+
+/* "physical 0x4a00", or "0x4a00 in process 7 of a.data". No two lines have the same. */
+static void append_name(struct at_buffer *out, const struct at_stats *stats,
+                        const struct at_line_counters *line)
+{
+    at_buffer_printf(out, "%s0x%" PRIx64, line->id.space == AT_SPACE_PHYSICAL ? "physical " : "",
+                     line->id.address);
+    if (line->id.space >= 0)
+        at_buffer_printf(out, " in process %" PRId64, line->id.space);
+    if (stats->captures.count > 1)
+        at_buffer_printf(out, " of %s", line->capture);
+}
+
+static struct at_value get_name(const struct at_cell_ref *cell)
+{
+    append_name(cell->scratch, cell->column->context, line_of(cell));
+    return at_text(at_buffer_string(cell->scratch));
+}
+
+/* A row of a page's table of the sides of all lines. */
+struct listed_side {
+    struct at_line_side side;
+    const struct at_line_counters *line;
+};
+
+static struct at_value get_name_of_side(const struct at_cell_ref *cell)
+{
+    append_name(cell->scratch, cell->column->context,
+                ((const struct listed_side *)cell->row)->line);
+    return at_text(at_buffer_string(cell->scratch));
 }
 
 static struct at_value get_sides_left_out(const struct at_cell_ref *cell)
@@ -272,6 +323,9 @@ static void write_lines(const struct at_stats *stats, struct at_writer *writer,
         {"sides", .get = at_get_vector, LINE(sides), .members = side_columns,
          .stride = sizeof(struct at_line_side), .flatten = flatten_sides},
         {"widths_known", .get = get_widths_known},
+        {"cache_line", .get = get_name, .context = stats, .only = AT_FOR_PAGES},
+        {"side_count", AT_MEMBER(COUNT, struct at_shared_line, counters.side_count),
+         .only = AT_FOR_PAGES},
         {0},
     };
     struct at_columns list = {0};
@@ -289,12 +343,8 @@ static void append_title(struct at_buffer *out, const struct at_stats *stats,
                          const struct at_line_counters *line)
 {
     const struct at_sharing *sharing = stats->own;
-    at_buffer_printf(out, "%s at %s0x%" PRIx64, spell_verdict(line),
-                     line->id.space == AT_SPACE_PHYSICAL ? "physical " : "", line->id.address);
-    if (line->id.space >= 0)
-        at_buffer_printf(out, " in process %" PRId64, line->id.space);
-    if (stats->captures.count > 1)
-        at_buffer_printf(out, " of %s", line->capture);
+    at_buffer_printf(out, "%s at ", spell_verdict(line));
+    append_name(out, stats, line);
     at_buffer_printf(out, ": %" PRIu64 " CPUs", line->cpus);
     double share =
         at_sampling_share(stats->totals, line->traffic.weighted_latency, sharing->weighted_latency);
@@ -304,15 +354,37 @@ static void append_title(struct at_buffer *out, const struct at_stats *stats,
         at_buffer_text(out, "; it may be true sharing, as an access's width is unknown");
 }
 
-/* Text has a table of sides under a heading for each line, and a page has one table of them all. */
+/* A page has one table of the sides of all lines. */
+static struct at_error *write_all_sides(struct at_stats *stats, struct at_writer *writer,
+                                        struct at_columns sides)
+{
+    AT_AUTO(at_vector_deinit) AT_VECTOR(struct listed_side) listed = {0};
+    uint64_t unlisted = 0;
+    at_vector_for_each (row, &((const struct at_sharing *)stats->own)->lines.rows) {
+        const struct at_line_counters *line = &((const struct at_shared_line *)*row)->counters;
+        size_t count = AT_MIN(line->sides.count, LISTED_SIDES);
+        unlisted += line->side_count - count;
+        for (const struct at_line_side *side = line->sides.items; count--; side++)
+            AT_TRY_ALLOC(at_vector_push(&listed, (struct listed_side){*side, line}));
+    }
+    at_columns_add(&sides, (struct at_column){"cache_line", .get = get_name_of_side,
+                                              .context = stats, .only = AT_FOR_PAGES});
+    at_write(writer, &(struct at_section){.title = "Who accesses them",
+                                          .columns = sides.items,
+                                          AT_ROWS(&listed),
+                                          .folded = unlisted});
+    return NULL;
+}
+
+/* Text has a table of sides under a heading for each line. */
 static struct at_error *write_tables(struct at_stats *stats, struct at_writer *writer)
 {
     const struct at_rollup *lines = &((const struct at_sharing *)stats->own)->lines;
     struct at_columns sides = {0};
     add_side_columns(&sides);
     write_lines(stats, writer, sides.items);
-    AT_AUTO(at_vector_deinit) AT_VECTOR(const struct at_line_side *) listed = {0};
-    uint64_t unlisted = 0;
+    if (at_output_serves(writer->output, AT_FOR_PAGES))
+        return write_all_sides(stats, writer, sides);
     at_vector_for_each (row, &lines->rows) {
         const struct at_line_counters *line = &((const struct at_shared_line *)*row)->counters;
         AT_AUTO(at_buffer_deinit) struct at_buffer title = {0};
@@ -327,16 +399,7 @@ static struct at_error *write_tables(struct at_stats *stats, struct at_writer *w
         table.footer = more ? footer.text : NULL;
         AT_TRY(at_buffer_check(&title));
         at_write(writer, &table);
-        unlisted += more;
-        for (size_t i = 0; i < table.count; i++)
-            AT_TRY_ALLOC(at_vector_push(&listed, &line->sides.items[i]));
     }
-    at_write(writer, &(struct at_section){.title = "Who accesses them",
-                                          .only = AT_FOR_PAGES,
-                                          .columns = sides.items,
-                                          .rows = listed.items,
-                                          .count = listed.count,
-                                          .folded = unlisted});
     if (lines->folded && at_output_serves(writer->output, AT_FOR_TEXT))
         at_write_prose(writer, AT_ROLE_NOTE, "(%s more line%s)",
                        at_format_count(lines->folded).text, at_plural(lines->folded));
@@ -350,7 +413,9 @@ static struct at_error *summarise(struct at_stats *stats, struct at_writer *writ
     uint64_t lines = sharing->lines.rows.count + sharing->lines.folded;
     uint64_t accesses = sharing->accesses;
     writer->tone = sharing->unplaced ? AT_TONE_UNSURE : AT_TONE_PLAIN;
-    if (accesses == sharing->unplaced)
+    if (!accesses && stats->filtered)
+        at_write_prose(writer, AT_ROLE_VERDICT, "No load or store passes the filters");
+    else if (accesses == sharing->unplaced)
         at_write_prose(writer, AT_ROLE_VERDICT,
                        accesses ? "Sharing cannot be seen in these samples"
                                 : "No loads or stores recorded");

@@ -4,6 +4,10 @@
 #include "report/escape.h"
 #include "write/cells.h"
 
+enum {
+    SHORTEST_POOLED = 24
+};
+
 static void append_words(struct at_buffer *out, const char *words)
 {
     at_buffer_char(out, '[');
@@ -80,7 +84,13 @@ void at_json_close(struct at_json *json, char bracket)
 void at_json_value(struct at_json *json, const char *name, struct at_value value)
 {
     begin_item(json, name);
-    append_value(json->out, value);
+    if (!json->pool || value.type != AT_TYPE_TEXT || strlen(value.text) < SHORTEST_POOLED) {
+        append_value(json->out, value);
+        return;
+    }
+    size_t number;
+    json->out->failed |= !at_text_pool_add(json->pool, value.text, &number);
+    at_buffer_printf(json->out, "{\"$\":%zu}", number);
 }
 
 static bool has_containers(const struct at_column *columns)

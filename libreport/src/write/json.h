@@ -2,12 +2,15 @@
 #pragma once
 
 #include "report/column.h"
+#include "write/text_pool.h"
 
 struct at_json {
     struct at_buffer *out;
     unsigned depth;
     unsigned flat_from; /* the depth from which all stays on one line, or 0 */
     bool has_items;     /* in the innermost open container */
+    struct at_text_pool
+        *pool; /* unless NULL, it gets each long text, and {"$": NUMBER} is written */
 };
 
 /* `bracket` is { or [. Unless it is `flat`, or within one that is, each item gets a line. */

@@ -5,7 +5,7 @@ void at_writer_init(struct at_writer *writer, const struct at_output *output, co
 {
     const struct at_format *format = output->format;
     *writer = (struct at_writer){output, command, .state = calloc(1, format->state_size ?: 1)};
-    writer->symbols = AT_MAP_INIT(uint64_t, uint64_t);
+    writer->links = AT_MAP_INIT(struct at_code_address, struct at_link);
     if (!writer->state)
         writer->error = at_error_no_memory();
     else if (format->begin)
@@ -20,7 +20,7 @@ void at_writer_deinit(struct at_writer *writer)
     at_buffer_deinit(&writer->out);
     at_buffer_deinit(&writer->scratch);
     at_arena_deinit(&writer->arena);
-    at_map_deinit(&writer->symbols);
+    at_map_deinit(&writer->links);
     at_error_destroy(writer->error);
 }
 

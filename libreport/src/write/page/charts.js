@@ -1,6 +1,7 @@
 // Charts, as inline SVG: a rate over time, by CPU, and old against new.
 
 const PLOT = { left: 62, right: 24, top: 10, bottom: 44 };
+const LONGEST_LABEL = 28;
 
 /**
  * @param {string} tag
@@ -94,7 +95,7 @@ function drawTime(section, width) {
   const band = [...points.map((p) => `${p.at},${y(p.high)}`), ...points.map((p) => `${p.at},${y(p.low)}`).reverse()];
   svg.append(shape("polygon", { class: "band", points: band.join(" ") }),
     shape("polyline", { class: "curve", points: points.map((p) => `${p.at},${y(p.value)}`).join(" ") }));
-  return card(title, null, svg);
+  return card(title, null, svg, points.some((p) => p.low < p.high) && make("p", { class: "small faint" }, "The band is the 95% interval."));
 }
 
 /**
@@ -115,12 +116,23 @@ function drawCpus(section, width) {
       shape("title", {}, `CPU ${row.cpu}: ${measure.spell(value)}`)),
     shape("line", { class: "whisker", x1: x(index), x2: x(index), y1: y(low), y2: y(high) }));
   });
-  return card(title, null, svg);
+  return card(title, null, svg, `${measure.name}_low` in rows[0] && make("p", { class: "small faint" }, "Each line is a 95% interval."));
 }
 
-/** @param {Row} row */
-function isSure(row) {
-  return Number(row.verdict === "regressed" || row.verdict === "improved");
+/**
+ * A point of the plot, which leads to its code. New code is a diamond.
+ * @param {Row} row
+ * @param {[number, number]} centre
+ * @param {number} radius
+ * @param {string} label
+ */
+function drawPoint(row, [cx, cy], radius, label) {
+  const look = `mark ${sureChange(row) ?? "quiet"}`, title = shape("title", {}, label), reach = radius + 3;
+  const mark = row.verdict === "added"
+    ? shape("path", { class: look, d: `M${cx - reach} ${cy}l${reach} ${-reach}l${reach} ${reach}l${-reach} ${reach}z` }, title)
+    : shape("circle", { class: look, cx, cy, r: radius }, title);
+  const target = linkToCode(row);
+  return target ? shape("a", { href: target, tabindex: -1 }, mark) : mark;
 }
 
 /**
@@ -129,31 +141,28 @@ function isSure(row) {
  */
 function drawScatter(section, width) {
   // Its measures are the old value, the new, and if that is a rate the samples behind it.
-  const measure = measureOf(section), measures = section.columns.filter(({ key, name }) => !key && name !== "verdict");
-  const names = measures.map(({ name }) => name);
-  const [before, after] = names, samples = names[2] ?? after;
-  const rows = section.rows.filter((row) => before in row && after in row);
+  const measure = measureOf(section), measures = section.columns.filter(({ key, name }) => !key && name !== "verdict" && name !== "extra_misses");
+  const names = measures.map(({ name }) => name), [before, after] = names, samples = names[2] ?? after;
+  // New code has no old value, and stands on the left edge.
+  const rows = section.rows.filter((row) => after in row && (before in row || sureChange(row)));
   if (!rows.length) return null;
-  const axis = axisTo(Math.max(...rows.flatMap((row) => [row[before], row[after]])), measure.isRate);
+  const old = (/** @type {Row} */ row) => row[before] ?? 0;
+  const axis = axisTo(largest(rows.flatMap((row) => [old(row), row[after]])), measure.isRate);
   const { svg, x, y } = frame(section.title, [width, 280], axis, axis, measures[0].title);
   svg.append(shape("text", { transform: `translate(12 ${y(axis.to / 2)}) rotate(-90)`, "text-anchor": "middle" }, measures[1].title));
   svg.append(shape("line", { class: "diagonal", x1: x(0), y1: y(0), x2: x(axis.to), y2: y(axis.to) }));
-  const most = Math.max(...rows.map((row) => row[samples]));
-  for (const row of rows.sort((a, b) => isSure(a) - isSure(b))) {
-    const label = `${section.columns.filter(({ key, name }) => key && name in row).map((column) => spell(column, row)).join(" ")}: ${measure.spell(row[before])} to ${measure.spell(row[after])}`;
-    svg.append(shape("circle", {
-      class: `mark ${isSure(row) ? row.verdict : "quiet"}`, cx: x(row[before]), cy: y(row[after]),
-      r: 2.5 + 4.5 * Math.sqrt(row[samples] / most),
-    }, shape("title", {}, label)));
+  const most = largest(rows.map((row) => row[samples])) || 1, sure = rows.filter(sureChange);
+  for (const row of [...rows.filter((each) => !sureChange(each)), ...sure]) {
+    const keys = section.columns.filter(({ key, name }) => key && name in row).map((column) => spell(column, row)).join(" ");
+    const label = `${keys}: ${before in row ? `${measure.spell(row[before])} to` : "new, at"} ${measure.spell(row[after])}`;
+    svg.append(drawPoint(row, [x(old(row)), y(row[after])], 2.5 + 4.5 * Math.sqrt(row[samples] / most), label));
   }
-  const worst = rows.filter((row) => isSure(row) && row.symbol)
-    .sort((a, b) => b[samples] * Math.abs(b[after] - b[before]) - a[samples] * Math.abs(a[after] - a[before]))[0];
+  const [worst] = sure.filter((row) => row.symbol).sort((a, b) => Math.abs(b.extra_misses) - Math.abs(a.extra_misses));
   if (worst) {
-    const side = worst[before] > axis.to / 2 ? -1 : 1;
-    svg.append(shape("text", { class: worst.verdict, x: x(worst[before]) + 10 * side, y: Math.max(y(worst[after]) - 6, 12), "text-anchor": side < 0 ? "end" : "start" },
-      worst.symbol.slice(0, 24)));
+    const side = old(worst) > axis.to / 2 ? -1 : 1, name = worst.short_symbol ?? worst.symbol;
+    svg.append(shape("text", { class: worst.verdict, x: x(old(worst)) + 14 * side, y: Math.max(y(worst[after]) - 6, 12), "text-anchor": side < 0 ? "end" : "start" },
+      name.length > LONGEST_LABEL ? `\u2026${name.slice(-LONGEST_LABEL)}` : name));
   }
   const omitted = section.left_out ? ` ${count(section.left_out)} rarer ones are left out.` : "";
-  const key = measure.isRate ? "Red regressed and green improved; grey is unchanged or undecided. " : "";
-  return card(section.title, null, svg, make("p", { class: "small faint" }, `${key}Larger marks ran more.${omitted}`));
+  return card(section.title, null, svg, measure.isRate && drawKey(CHANGE_KEY), make("p", { class: "small faint" }, `Larger marks ran more.${omitted}`));
 }

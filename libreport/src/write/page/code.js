@@ -1,70 +1,83 @@
-// One function: its source, and its instructions, with the counts of each line.
-
-/** @typedef {Section & {dso: string, symbol: string, start: string, size: number, source: Row[], lines: Row[], left_out_branches: number, left_out_misses: number}} Annotation */
+// What opens from a row: one function with its code, or one cache line with its sides.
 
 /**
- * Rows of counts, each with a `place` and a `text`; one with a `heading` has no counts.
- * @param {string} title
+ * The columns that stand beside code. The function's table of instructions has the others.
  * @param {Column[]} columns
- * @param {Row[]} rows
- * @param {Child} note
  */
-function drawListing(title, columns, rows, note) {
-  const weight = (/** @type {Row} */ row) => row.share ?? row.misses ?? row.modelled_misses ?? 0;
-  const most = largest(rows.map(weight), Number.MIN_VALUE), cells = columns.map((column) => cellsOf(column, rows, () => null));
-  // A narrow screen keeps only the first count, so that the code is in sight.
-  const rank = (/** @type {HTMLElement} */ cell, /** @type {number} */ index) => {
-    cell.classList.toggle("minor", index > 0);
-    return cell;
-  };
-  const body = rows.map((row) => make("tr",
-    { class: row.heading ? "heading" : weight(row) ? "hot" : "", style: `--heat:${weight(row) / most}` },
-    ...columns.map((column, index) => (column.name in row ? cells[index](row) : make("td", {}))).map(rank),
-    make("td", { class: "number mono faint" }, row.place),
-    make("td", { class: "text" }, row.text, row.targets && make("span", { class: "faint" }, `   \u2192 ${row.targets}`))));
-  const heads = columns.map((column) => make("th", { scope: "col", class: "number" }, titleOf(column))).map(rank);
-  heads.push(make("th", { scope: "col", class: "number" }, title === "Source" ? "Line" : "Address"), make("th", { scope: "col" }, "Code"));
-  const table = make("table", { class: "code" }, make("thead", {}, make("tr", {}, ...heads)), fill(make("tbody", {}), {}, body));
-  return card(title, null, make("div", { class: "scroll", tabindex: 0, role: "group", "aria-label": title }, table), note);
+function columnsForCode(columns) {
+  const isJudged = columns.some(({ name }) => name === "verdict");
+  const wanted = isJudged ? /^(verdict|extra_misses|(old|new)_miss_rate|change(_low)?)$/ : /^(?!latency_p9|\w+_latency_mean|\w+_predicate_rate)/;
+  return columns.filter(({ name }) => wanted.test(name));
 }
 
-/** @param {Row} row */
-function lineKey(row) {
-  return `${row.line} ${row.file}`;
-}
-
-/** @param {Annotation} annotation */
-function sourceRows(annotation) {
-  const sums = new Map(annotation.lines.map((line) => [lineKey(line), Object.entries(line).filter(([, value]) => value !== null)]));
-  return annotation.source.flatMap((line, index) => {
-    const before = annotation.source[index - 1];
-    const row = { ...Object.fromEntries(sums.get(lineKey(line)) ?? []), place: String(line.line), text: line.text };
-    if (before?.file !== line.file) return [{ heading: true, text: line.file }, row];
-    return before.line + 1 === line.line ? [row] : [{ heading: true, text: "\u22ef" }, row];
-  });
-}
-
-/** @param {Annotation} annotation */
-function codeRows(annotation) {
-  const texts = new Map(annotation.source.map((line) => [lineKey(line), line.text.trim()]));
-  return annotation.rows.flatMap((instruction, index) => {
-    const before = annotation.rows[index - 1];
-    /** @type {Row[]} */
-    const rows = [{ ...instruction, place: instruction.address, text: instruction.instruction }];
-    if (instruction.file && (!before || lineKey(before) !== lineKey(instruction)))
-      rows.unshift({ heading: true, place: `${baseName(instruction.file)}:${instruction.line}`, text: texts.get(lineKey(instruction)) });
-    if (before && BigInt(instruction.address) - BigInt(before.address) > 4) rows.unshift({ heading: true, text: "\u22ef" });
-    return rows;
-  });
-}
-
-/** @param {Annotation} annotation */
-function drawFunction(annotation) {
+/**
+ * @param {Annotation} annotation
+ * @param {Row[]} marked instructions
+ */
+function drawCode(annotation, marked) {
+  const counts = countsOf(annotation);
+  const columns = columnsForCode(counts.columns);
   const hint = annotation.rows.some((row) => row.file)
     ? "The source was left out, or not found; --source-dir says where it is." : "There is no source, as the binary has no debug information.";
-  const omitted = annotation.left_out && `${count(annotation.left_out)} instructions with ${count(annotation.left_out_branches)} of the counted branches are left out here, but count in their source lines; armtrace annotate --all shows all.`;
+  const branches = annotation.left_out_branches && page.command !== "diff" ? `, with ${count(annotation.left_out_branches)} of the counted branches,` : "";
+  const sums = annotation.source.length && page.command !== "diff" ? ", but count in their source lines" : "";
+  const omitted = `${count(annotation.left_out)} instructions${branches} are left out here${sums}; armtrace annotate --all shows all.`;
+  const isSharing = tables.some(({ rows }) => rows[0]?.cache_line);
   return [
-    annotation.source.length ? drawListing("Source", columnsOf(annotation), sourceRows(annotation), null) : make("p", { class: "small faint" }, hint),
-    drawListing("Instructions", columnsOf(annotation), codeRows(annotation), omitted ? make("p", { class: "small faint" }, omitted) : null),
+    isSharing && make("p", { class: "small faint" }, "The counts below are those of the accesses above, and not of all of this code's."),
+    annotation.source.length ? drawListing("Source", columns, sourceLines(annotation, counts, marked), null) : make("p", { class: "small faint" }, hint),
+    drawListing("Instructions", columns, instructionLines(annotation, counts, marked), annotation.left_out > 0 && make("p", { class: "small faint" }, omitted)),
   ];
+}
+
+/**
+ * A function's own rows from each table of the report, without the columns that name it.
+ * @param {Annotation} annotation
+ */
+function tablesOf(annotation) {
+  const isFinest = (/** @type {Section} */ { columns }) => columns.some(({ name }) => name === "address");
+  const parts = tables.map((table) => partOf(table, annotation)), details = detailsOf("instructions", annotation);
+  const breakdown = detailsOf("breakdown", annotation), finest = tables.find(isFinest);
+  const coarse = parts.filter((part) => !isFinest(part)).map((part) => (part.rows.length === 1 ? { ...part, title: "In all" } : part));
+  // Details have every instruction that is listed, and the report's own table only the worst.
+  const fine = details && !finest?.rows[0]?.cache_line ? [{ ...details, title: finest?.title ?? "By instruction" }] : parts.filter(isFinest);
+  return [...coarse, ...(breakdown?.rows.some((row) => row.source) ? [{ ...breakdown, title: "Served from" }] : []), ...fine]
+    .map((part) => ({ ...part, columns: part.columns.filter(({ name }) => name !== "symbol" && name !== "dso") }))
+    .filter(({ rows }) => rows.length);
+}
+
+/**
+ * @param {string} title
+ * @param {...Child} children
+ */
+function drawDetail(title, ...children) {
+  return [make("nav", {}, make("a", { href: reportFragment }, "\u2190 Back to the report"), make("span", { class: "faint" }, title)),
+    make("h1", { tabindex: -1 }, title), drawFilterNotice(), ...children];
+}
+
+/** @param {URLSearchParams} wanted */
+function drawFunction(wanted) {
+  const annotation = findFunction(wanted);
+  if (!annotation) {
+    return drawDetail(wanted.get("function") ?? "", make("p", { class: "notice" },
+      "This page does not hold the code of that function, or cannot tell it from another of its name. The link may be from another run."));
+  }
+  const { symbol, dso, code } = annotation, short = annotation.short_symbol ?? symbol, marked = findInstructions(annotation, wanted);
+  const isLost = !marked.length && (wanted.has("line") || wanted.has("offset"));
+  return drawDetail(`${short}${qualifiers.get(code) ?? ""}`,
+    short !== symbol && make("p", { class: "small faint" }, symbol),
+    make("p", { class: "small faint" }, dso, page.command === "diff" && ", in the new run"),
+    isLost && make("p", { class: "notice" }, "The place that the link leads to is not in this listing."),
+    ...tablesOf(annotation).map(drawTable), ...drawCode(annotation, marked));
+}
+
+/** @param {string} name */
+function drawCacheLine(name) {
+  const [lines, sides] = tables.map((table) => ({ ...table, left_out: 0, rows: table.rows.filter((row) => row.cache_line === name) }));
+  const line = lines?.rows[0];
+  if (!line) return drawDetail(`Cache line ${name}`, make("p", { class: "notice" }, "This page does not hold that line. The link may be from another run."));
+  const columns = sides.columns.filter((column) => !column.name.endsWith("_address"));
+  const unlisted = line.side_count - sides.rows.length;
+  return drawDetail(`${line.sharing} at ${name}`, drawTable({ ...lines, title: "In all" }), drawTable({ ...sides, columns, title: "Who accesses it" }),
+    unlisted > 0 && make("p", { class: "small faint" }, `${count(unlisted)} cheaper sides are left out.`));
 }

@@ -41,7 +41,7 @@ function signed(value, digits = 0) {
 
 /** @param {number} fraction */
 function percent(fraction) {
-  return `${(100 * fraction).toFixed(fraction >= 0.9995 ? 0 : fraction >= 0.1 ? 1 : 2)}%`;
+  return `${(100 * fraction).toFixed(fraction >= 0.9995 ? 0 : fraction >= 0.09995 ? 1 : 2)}%`;
 }
 
 /** @param {number} bytes */
@@ -79,7 +79,7 @@ function drawInterval({ value, low, high }, [from, to], tone) {
   const at = (/** @type {number} */ x) => 100 * Math.min(Math.max((x - from) / (to - from), 0), 1);
   return make("span", { class: `interval ${tone}`, "aria-hidden": "true" },
     from < 0 && make("span", { class: "zero", style: `left:${at(0)}%` }),
-    make("span", { class: `span ${high > to && to < 1 ? "cut-high" : ""} ${low < from && from > -1 ? "cut-low" : ""}`, style: `left:${at(low)}%;width:${at(high) - at(low)}%` }),
+    make("span", { class: `span ${high > to ? "cut-high" : ""} ${low < from ? "cut-low" : ""}`, style: `left:${at(low)}%;width:${at(high) - at(low)}%` }),
     make("span", { class: "point", style: `left:${at(value)}%` }));
 }
 
@@ -98,4 +98,15 @@ function estimateOf(row, name) {
  */
 function card(title, control, ...children) {
   return make("section", { "aria-label": title }, make("header", {}, make("h2", {}, title), control), ...children);
+}
+
+/** @type {[string, string][]} */
+const CHANGE_KEY = [["regressed", "regressed"], ["added", "new code that misses"], ["improved", "improved"], ["faint", "unchanged or undecided"]];
+
+/**
+ * A key to colours. Each entry is a colour's class, and its meaning.
+ * @param {[string, string][]} entries
+ */
+function drawKey(entries) {
+  return make("p", { class: "key small faint" }, ...entries.map(([colour, meaning]) => make("span", {}, make("i", { class: colour }), meaning)));
 }

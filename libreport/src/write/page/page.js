@@ -1,45 +1,34 @@
-// The report, and the way from it to a function and back. The address's fragment says which shows.
-
-/**
- * @typedef {object} Page
- * @property {string} command
- * @property {string} verdict
- * @property {string} tone
- * @property {Row[]} facts
- * @property {string[]} notes
- * @property {Section[]} sections
- * @property {Row} health of the capture, or with an `old` and a `new`
- */
+// The report, and the way from it to a function or a cache line and back.
 
 /** @param {string} id */
 function element(id) {
   return /** @type {HTMLElement} */ (document.getElementById(id));
 }
 
-/** @type {Page} */
-const page = JSON.parse(element("data").textContent ?? "");
-const functions = /** @type {Annotation[]} */ (page.sections.filter(({ type }) => type === "code"));
 /** @type {{name: string | null, report: Row}[]} */
 const healths = page.health.old ? ["old", "new"].map((name) => ({ name, report: page.health[name] })) : [{ name: null, report: page.health }];
 
-/** @type {Linker} */
-function linkTo(row) {
-  const isNamed = (/** @type {Annotation} */ { dso, symbol }) => symbol === row.symbol && dso === row.dso;
-  // Static functions can share a name. A comparison's addresses may be those of the old build.
-  const holds = (/** @type {Annotation} */ { start, size }) => page.command === "diff" || !row.address
-    || (BigInt(row.address) >= BigInt(start) && BigInt(row.address) - BigInt(start) < size);
-  const index = functions.findIndex((each) => isNamed(each) && holds(each));
-  return index < 0 ? null : `#function-${index}`;
-}
-
 /** @param {{name: string | null, report: Row}} health */
 function drawHealth({ name, report }) {
-  const part = (/** @type {string} */ kind) => make("span", { class: kind, style: `width:${100 * report[`${kind}_bytes`] / (report.bytes || 1)}%` });
+  const part = (/** @type {string} */ kind, /** @type {number} */ bytes) => make("span", { class: kind, style: `width:${100 * bytes / (report.bytes || 1)}%` });
   const summary = `${size(report.bytes)} of trace: ${size(report.decoded_bytes)} decoded, ${size(report.padding_bytes)} of padding, ${size(report.skipped_bytes)} skipped.`;
   const warnings = report.warnings.map((/** @type {Row} */ warning) => make("div", { class: "warning" },
     make("p", {}, make("b", { class: "mono" }, warning.code), ` ${warning.message}`), make("p", { class: "small faint" }, warning.hint)));
-  return card(name ? `Health: ${name}` : "Health", null, make("div", { class: "bytes" }, part("decoded"), part("skipped")),
+  // Padding is no loss, so a healthy trace's bar is full.
+  return card(name ? `Health: ${name}` : "Health", drawKey([["good", "decoded, or padding"], ["bad", "skipped"]]),
+    make("div", { class: "bytes" }, part("read", report.decoded_bytes + report.padding_bytes), part("skipped", report.skipped_bytes)),
     make("p", { class: "small faint" }, summary, warnings.length ? "" : " No warnings."), ...warnings);
+}
+
+function drawFilterNotice() {
+  return page.filter && make("p", { class: "notice" }, make("b", {}, "Filtered: "), "this page counts only what passes ", make("span", { class: "mono" }, page.filter));
+}
+
+/** @param {number} warnings */
+function drawWarningCount(warnings) {
+  const button = make("button", { class: "small unsure", type: "button" }, `${warnings} warning${warnings === 1 ? "" : "s"} about the trace \u2193`);
+  button.addEventListener("click", () => element("health").scrollIntoView());
+  return button;
 }
 
 function drawHeadline() {
@@ -49,9 +38,10 @@ function drawHeadline() {
   return [
     make("div", { class: "brand" }, `armtrace ${page.command}`),
     make("h1", { class: page.tone }, page.verdict),
+    drawFilterNotice(),
     make("dl", { class: "facts" }, ...facts),
     ...page.notes.map((note) => make("p", { class: "small faint" }, note)),
-    warnings > 0 && make("p", { class: "small" }, make("a", { class: "unsure", href: "#health" }, `${warnings} warning${warnings === 1 ? "" : "s"} about the trace`)),
+    warnings > 0 && drawWarningCount(warnings),
   ];
 }
 
@@ -60,43 +50,64 @@ function drawReport() {
   const charts = { curve: drawTime, bars: drawCpus, scatter: drawScatter };
   const sections = page.sections.filter(({ rows }) => rows.length);
   // The table that explains a comparison's verdict comes first.
-  const tables = sections.filter(({ type }) => type === "table")
-    .sort((a, b) => Number(b.rows.some(isSure)) - Number(a.rows.some(isSure)));
+  const ranked = tables.filter(({ rows }) => rows.length).sort((a, b) => Number(b.rows.some(sureChange)) - Number(a.rows.some(sureChange)));
   // Charts are drawn near the size at which they show, so that their text is like the page's.
   const room = element("report").clientWidth - 40, plots = sections.filter(({ type }) => type in charts).length;
   const width = Math.max((plots > 1 && room >= 856 ? room / 2 : room) - 40, 320);
+  element("report").replaceChildren();
   fill(element("report"), {}, [
     ...drawHeadline(),
     make("div", { class: "charts" }, ...sections.map((section) => charts[section.type]?.(section, width))),
     ...sections.filter(({ type }) => type === "flame").map(drawFlame),
-    ...tables.map((section) => drawTable(section, linkTo)),
-    ...(page.command === "annotate" && functions.length === 1 ? drawFunction(functions[0]) : []),
+    ...ranked.map(drawTable),
+    ...(page.command === "annotate" && functions.length === 1 ? drawCode(functions[0], []) : []),
     make("div", { id: "health", class: "charts" }, ...healths.map(drawHealth)),
   ]);
 }
 
+/** The address of the report as it was left, with its tables' filters and orders. */
+let reportFragment = "#report";
 /** @type {{scroll: number, focus: Element | null} | null} */
 let departure = null;
 
-function route() {
-  const annotation = functions[Number(/^#function-(\d+)$/.exec(location.hash)?.[1])];
-  if (annotation) departure ??= { scroll: scrollY, focus: document.activeElement };
-  element("report").hidden = Boolean(annotation);
-  element("function").hidden = !annotation;
-  if (annotation) {
-    const title = make("h1", { tabindex: -1 }, annotation.symbol);
-    element("function").replaceChildren(make("a", { class: "brand", href: "#report" }, "\u2190 Back to the report"),
-      title, make("p", { class: "small faint" }, annotation.dso, page.command === "diff" && ", in the new run"), ...drawFunction(annotation));
-    title.focus();
-    scrollTo(0, 0);
-  } else if (departure) {
-    if (departure.focus instanceof HTMLElement) departure.focus.focus();
-    scrollTo(0, departure.scroll);
-    departure = null;
+/** Brings the marked row of each listing to the middle of its box, and the first box onto the screen. */
+function showMarks() {
+  const boxes = [...element("detail").querySelectorAll(".scroll")].filter((box) => box.querySelector(".marked"));
+  for (const box of boxes) box.scrollTop = /** @type {HTMLElement} */ (box.querySelector(".marked")).offsetTop - box.clientHeight / 2;
+  boxes[0]?.scrollIntoView();
+}
+
+/** @param {Child[]} content */
+function showDetail(content) {
+  element("report").hidden = true;
+  element("detail").hidden = false;
+  element("detail").replaceChildren();
+  fill(element("detail"), {}, content).querySelector("h1")?.focus();
+  scrollTo(0, 0);
+  showMarks();
+}
+
+function showReport() {
+  const left = fragmentOf(Object.fromEntries(settings())) === reportFragment && departure;
+  element("detail").hidden = true;
+  element("report").hidden = false;
+  departure = null;
+  if (!left) return drawReport();
+  if (left.focus instanceof HTMLElement) left.focus.focus();
+  scrollTo(0, left.scroll);
+}
+
+/** @param {HashChangeEvent} [event] */
+function route(event) {
+  const wanted = settings(), cacheLine = wanted.get("cache-line");
+  if (!cacheLine && !wanted.has("function")) return showReport();
+  if (event && !element("report").hidden) {
+    departure = { scroll: scrollY, focus: document.activeElement };
+    reportFragment = fragmentOf(Object.fromEntries(new URLSearchParams(new URL(event.oldURL).hash.slice(1))));
   }
+  showDetail(cacheLine ? drawCacheLine(cacheLine) : drawFunction(wanted));
 }
 
 document.title = `armtrace ${page.command}: ${page.verdict}`;
-drawReport();
 route();
 addEventListener("hashchange", route);

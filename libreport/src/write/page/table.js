@@ -1,135 +1,62 @@
-// Sortable, filterable tables. Each column comes with its title and its look.
-
-/** @typedef {{name: string, title: string, look: string, partner: string | null, key: boolean, faint: boolean}} Column */
-/** @typedef {{type: string, title: string, left_out: number, columns: Column[], rows: Row[]}} Section */
-/** @typedef {(row: Row) => string | null} Linker */
+// Sortable, filterable tables. The address keeps each one's filter and order.
 
 const FIRST_ROWS = 10;
-const ALARMING_RATE = 0.1;
-const FEW_SAMPLES = 30; // a rate from fewer says little, so its row does not shout
-
-/** @param {Column} column */
-function titleOf({ title, look, key }) {
-  return key && look === "id" ? title.toUpperCase() : title[0].toUpperCase() + title.slice(1);
-}
-
-/** @param {Column} column */
-function isNumeric({ look }) {
-  return !["word", "name", "file-name", "hex"].includes(look);
-}
-
-/**
- * A value as people read it.
- * @param {Column} column
- * @param {Row} row
- * @returns {string}
- */
-function spell({ name, look, partner, key }, row) {
-  const value = row[name], other = row[partner ?? ""];
-  switch (look) {
-  case "count": case "weight": return (other ? "\u2265" : "") + count(value);
-  case "signed": return signed(value);
-  case "points": return signed(100 * value, 1);
-  case "growth": return `${signed(100 * value, 1)}%`;
-  case "share": case "portion": case "rate": return percent(value);
-  case "part": return other ? percent(value / other) : "\u2013";
-  case "duration": return key ? `${(value / 1e9).toFixed(6)} s` : duration(value);
-  case "probability": return value < 0.001 ? "<0.001" : value.toFixed(3);
-  default: return typeof other === "number" ? `${value}:${other}` : `${value}${other ?? ""}`;
-  }
-}
-
-/**
- * A rate or a change in one, with its interval drawn to the scale of the rows on show.
- * @param {Column} column
- * @param {Row[]} rows
- * @returns {(row: Row) => HTMLElement}
- */
-function intervalCell(column, rows) {
-  const { name } = column, isChange = column.look !== "rate";
-  const reach = Math.min(1.15 * largest(rows.map((row) => Math.abs(row[name] ?? 0)), 0.001), 1);
-  return (row) => {
-    const estimate = estimateOf(row, name);
-    let tone = isChange ? { regressed: "bad", improved: "good" }[String(row.verdict)] : estimate.low >= ALARMING_RATE && "bad";
-    if (isChange ? !tone : estimate.low < estimate.high && row.branches < FEW_SAMPLES) tone = "faint";
-    const title = `95% interval ${spell(column, { [name]: estimate.low })} to ${spell(column, { [name]: estimate.high })}`;
-    return make("td", { class: `number ${tone || ""}`, ...(estimate.low < estimate.high && { title }) },
-      spell(column, row), drawInterval(estimate, [isChange ? -reach : 0, reach], tone || ""));
-  };
-}
-
-/**
- * @param {Column} column
- * @param {Row} row
- * @param {Linker} link
- */
-function textCell(column, row, link) {
-  const whole = spell(column, row), brief = column.look === "file-name" ? baseName(whole) : whole;
-  const target = column.name === "symbol" && link(row);
-  const verdict = column.name === "verdict" && (isSure(row) ? whole : "faint");
-  const looks = ["name", column.look === "hex" && "mono", column.faint && "faint", verdict];
-  return make("td", { class: looks.filter(Boolean).join(" "), title: whole }, target ? make("a", { href: target }, brief) : brief);
-}
-
-/**
- * How to make the cells of a column, for the rows on show.
- * @param {Column} column
- * @param {Row[]} rows
- * @param {Linker} link
- * @returns {(row: Row) => HTMLElement}
- */
-function cellsOf(column, rows, link) {
-  const most = largest(rows.map((row) => row[column.name] ?? 0)) || 1;
-  const withInterval = ["rate", "points", "growth"].includes(column.look) && intervalCell(column, rows);
-  return (row) => {
-    if (!(column.name in row)) return make("td", { class: isNumeric(column) ? "number faint" : "faint" }, "\u2013");
-    if (!isNumeric(column)) return textCell(column, row, link);
-    if (withInterval) return withInterval(row);
-    return make("td", { class: "number" }, spell(column, row),
-      ["weight", "portion"].includes(column.look) && make("span", { class: "bar", style: `--share:${100 * row[column.name] / most}%` }));
-  };
-}
 
 /**
  * The names of a row lead, and its lesser keys follow the measures.
  * @param {Section} section
  */
 function columnsOf({ columns, rows }) {
-  // An interval is drawn beside its value, and a faint key that never changes only takes room.
-  const shown = columns.filter(({ look, name, key, faint }) => look !== "interval"
-    && !(key && faint && rows.every((row) => row.symbol && row[name] === rows[0][name])));
+  const varies = (/** @type {string} */ name) => !rows.every((row) => row.symbol && row[name] === rows[0][name]);
+  const hasMeasure = (/** @type {string} */ interval) => columns.some(({ name }) => `${name}_low` === interval);
+  // A faint key that never changes only takes room.
+  const shown = columns.filter(({ look, name, key, faint }) => (look === "interval" ? hasMeasure(name) : !(key && faint) || varies(name)));
   const keys = shown.filter(({ key }) => key);
   const leading = keys.map(({ look, faint }) => look.endsWith("name") && !faint).lastIndexOf(true) + 1 || keys.length;
-  // A rate goes directly after the count that ranks the rows, so that a narrow screen shows both.
+  // A rate and its interval go directly after the count that ranks the rows.
   const measures = shown.filter(({ key }) => !key), rate = measures.findIndex(({ look }) => look === "rate");
   const weight = measures.findIndex(({ look }) => look === "weight");
-  if (rate > weight && weight >= 0) measures.splice(weight + 1, 0, ...measures.splice(rate, 1));
+  if (rate > weight && weight >= 0) measures.splice(weight + 1, 0, ...measures.splice(rate, measures[rate + 1]?.look === "interval" ? 2 : 1));
   return [...keys.slice(0, leading), ...measures, ...keys.slice(leading)];
 }
 
 /**
+ * Whether a column is a rate or an average, which a few samples can put anywhere.
  * @param {Column} column
- * @param {Row} row
  */
-function sortKey({ name, look, partner }, row) {
-  const value = row[name], other = row[partner ?? ""];
-  if (look === "part") return other ? value / other : undefined;
-  if (look === "hex") return value?.padStart(18);
-  return typeof value === "string" ? value + String(other ?? "").padStart(10) : value;
+function needsSamples(column) {
+  if (/^latency_p\d+$/.test(column.name)) return true;
+  return column.name !== "latency_share" && (isEstimate(column) || ["share", "part", "mean"].includes(column.look));
 }
 
 /**
- * Unknown values go last, either way.
+ * What a row is sorted by: first its group, which rises either way, and then its value.
+ * @param {Column} column
+ * @param {Row} row
+ * @param {number} direction
+ * @returns {[number, number | string]}
+ */
+function sortKey(column, row, direction) {
+  const { name, look, partner } = column, value = row[name], other = row[partner ?? ""];
+  if (value === undefined || (look === "part" && !other)) return [2, 0];
+  if (needsSamples(column) && samplesOf(column, row) < FEW_SAMPLES) {
+    // The cautious end of the interval counts, or else having more samples.
+    return [1, row[`${name}_${direction < 0 ? "low" : "high"}`] ?? -direction * samplesOf(column, row)];
+  }
+  if (look === "part") return [0, value / other];
+  if (look === "hex") return [0, value.padStart(18)];
+  return [0, typeof value === "string" ? value + String(other ?? "").padStart(10) : value];
+}
+
+/**
  * @param {Row[]} rows
  * @param {Column} column
  * @param {number} direction
  */
 function sorted(rows, column, direction) {
-  return [...rows].sort((first, second) => {
-    const a = sortKey(column, first), b = sortKey(column, second);
-    if (a === undefined || b === undefined) return Number(a === undefined) - Number(b === undefined);
-    return a < b ? -direction : a > b ? direction : 0;
-  });
+  return rows.map((row) => ({ row, key: sortKey(column, row, direction) }))
+    .sort(({ key: a }, { key: b }) => a[0] - b[0] || (a[1] < b[1] ? -direction : a[1] > b[1] ? direction : 0))
+    .map(({ row }) => row);
 }
 
 /**
@@ -138,53 +65,90 @@ function sorted(rows, column, direction) {
  * @param {Row} row
  */
 function searchText(columns, row) {
-  return columns.filter((column) => column.name in row && (!isNumeric(column) || column.look === "id"))
-    .map((column) => spell(column, row)).join("\n").toLowerCase();
+  return columns.filter((column) => !isNumeric(column) || column.look === "id")
+    .map((column) => (column.name in row ? spell(column, row) : row[column.stand_in ?? ""] ?? "")).join("\n").toLowerCase();
+}
+
+/**
+ * Why some rows on show do not lead to their code, if that is so.
+ * @param {Row[]} rows
+ */
+function explainMissingCode(rows) {
+  if (rows.every((row) => !row.symbol || functionsByCode.has(row.code))) return "";
+  const limit = page.most_functions && `Only the first ${page.most_functions} functions open, to keep the page small; for another, make the page with --symbol NAME.`;
+  const sides = page.command === "diff" && "Code opens only if the new side sampled it, and is no saved report.";
+  return [limit, sides].filter(Boolean).join(" ");
 }
 
 /**
  * @param {Section} section
- * @param {Linker} link
+ * @param {Row[]} shown
+ * @param {Row[]} found
+ * @param {Column | undefined} order
  */
-function drawTable(section, link) {
-  const columns = columnsOf(section);
-  const body = make("tbody", {});
-  const status = make("span", { role: "status", tabindex: -1 });
-  const more = make("button", { class: "more", type: "button" }, "Show more");
-  const search = /** @type {HTMLInputElement} */ (
-    make("input", { type: "search", placeholder: "Filter", "aria-label": `Filter ${section.title}` }));
-  let rows = section.rows, limit = FIRST_ROWS;
+function describeRows(section, shown, found, order) {
+  const omitted = section.left_out ? `; ${count(section.left_out)} more are left out of this page, and are in the CSV` : "";
+  const hasFew = order && needsSamples(order) && found.some((row) => samplesOf(order, row) < FEW_SAMPLES);
+  const rows = found.length ? `${count(shown.length)} of ${count(found.length)} row${found.length === 1 ? "" : "s"}`
+    : `None of the ${count(section.rows.length)} rows matches the filter`;
+  return `${rows}${omitted}${hasFew ? `. Rows with under ${FEW_SAMPLES} samples come last` : ""}`;
+}
 
-  const update = () => {
-    const wanted = search.value.trim().toLowerCase();
-    const found = rows.filter((row) => searchText(section.columns, row).includes(wanted)), shown = found.slice(0, limit);
-    const cells = columns.map((column) => cellsOf(column, shown, link));
+/**
+ * @param {Column} column
+ * @param {() => void} sort
+ */
+function drawHeading(column, sort) {
+  if (column.look === "interval") return make("th", { scope: "col", class: "range" }, titleOf(column));
+  const button = make("button", { type: "button", class: column.title.includes(" ") ? "" : "word" }, titleOf(column));
+  button.addEventListener("click", sort);
+  return make("th", { scope: "col", class: isNumeric(column) ? "number" : "" }, button);
+}
+
+/** @param {Section} section */
+function drawTable(section) {
+  const columns = columnsOf(section), prefix = section.title.toLowerCase().replace(/\W+/g, "-");
+  const body = make("tbody", {}), status = make("span", { role: "status", tabindex: -1 }), reason = make("p", { class: "small faint reason" });
+  const more = make("button", { class: "more", type: "button" }, "Show more");
+  const search = /** @type {HTMLInputElement} */ (make("input",
+    { type: "search", placeholder: "Filter", "aria-label": `Filter ${section.title}`, value: settings().get(`${prefix}.filter`) ?? "" }));
+  // The order is a column's name, after a minus if it falls.
+  let order = settings().get(`${prefix}.sort`) ?? "", limit = FIRST_ROWS;
+
+  const heads = columns.map((column) => drawHeading(column, () => {
+    const [first, second] = isNumeric(column) ? [`-${column.name}`, column.name] : [column.name, `-${column.name}`];
+    order = order === first ? second : first;
+    remember({ [`${prefix}.sort`]: order });
+    update();
+  }));
+
+  function update() {
+    const wanted = search.value.trim().toLowerCase(), falls = order.startsWith("-");
+    const sorter = columns.find(({ name }) => name === order.slice(Number(falls)));
+    const matches = section.rows.filter((row) => !wanted || searchText(section.columns, row).includes(wanted));
+    const found = sorter ? sorted(matches, sorter, falls ? -1 : 1) : matches, shown = found.slice(0, limit);
+    for (const head of heads) head.removeAttribute("aria-sort");
+    if (sorter) heads[columns.indexOf(sorter)].setAttribute("aria-sort", falls ? "descending" : "ascending");
+    const makers = cellMakers(columns, shown);
     body.replaceChildren();
-    for (const row of shown) body.append(make("tr", {}, ...cells.map((cell) => cell(row))));
+    fill(body, {}, shown.map((row) => make("tr", {}, ...makers.map((makeCell) => makeCell(row)))));
     more.hidden = shown.length === found.length;
-    const omitted = section.left_out ? `; ${count(section.left_out)} more are left out of this page, and are in the CSV` : "";
-    status.textContent = `${count(shown.length)} of ${count(found.length)} row${found.length === 1 ? "" : "s"}${omitted}`;
-  };
-  const heads = columns.map((column) => {
-    const button = make("button", { type: "button" }, titleOf(column));
-    const head = make("th", { scope: "col", class: isNumeric(column) ? "number" : "" }, button);
-    button.addEventListener("click", () => {
-      const before = head.getAttribute("aria-sort");
-      const falling = before ? before === "ascending" : isNumeric(column);
-      for (const other of heads) other.removeAttribute("aria-sort");
-      head.setAttribute("aria-sort", falling ? "descending" : "ascending");
-      rows = sorted(section.rows, column, falling ? -1 : 1);
-      update();
-    });
-    return head;
+    status.textContent = describeRows(section, shown, found, sorter);
+    reason.textContent = explainMissingCode(shown);
+  }
+
+  search.addEventListener("input", () => {
+    remember({ [`${prefix}.filter`]: search.value });
+    update();
   });
-  search.addEventListener("input", update);
   more.addEventListener("click", () => {
     limit *= 4;
     update();
     if (more.hidden) status.focus(); // or the keyboard would lose its place
   });
   update();
-  const table = make("table", {}, make("thead", {}, make("tr", {}, ...heads)), body);
-  return card(section.title, search, make("div", { class: "scroll" }, table), make("p", { class: "small faint" }, more, status));
+  const table = make("table", { class: "rows" }, make("thead", {}, make("tr", {}, ...heads)), body);
+  const isSingle = section.rows.length === 1 && !section.left_out && !search.value;
+  return card(section.title, !isSingle && search, make("div", { class: "scroll" }, table),
+    !isSingle && make("footer", {}, make("p", { class: "small faint" }, more, status), colourKey(columns)), reason);
 }
