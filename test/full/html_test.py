@@ -326,7 +326,7 @@ class Links(PageTest):
                 [row] = self.rows(title, ".marked")
                 self.assertEqual((row["Miss rate"], "x1" in row["Code"]), ("1.00%", True))
                 self.assertTrue(browser.is_in_sight(f'[aria-label="{title}"] .marked'), title)
-                self.assertTrue(browser.is_in_sight(f'[aria-label="{title}"] th'), title)
+                self.assertTrue(browser.is_in_sight(f'[aria-label="{title}"] thead'), title)
         self.assertIn("line=work.c:303", self.fragment())
         # Where the offset no longer fits, the line decides.
         self.open(new, "#function=_start&line=work.c:304&offset=0x8")
