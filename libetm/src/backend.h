@@ -25,6 +25,9 @@ struct at_engine {
     size_t queue_limit;   /* an engine pauses soon after so many events are ready */
     size_t stretch_start; /* in the queue; see stretch.h */
     bool has_stretch;
+    unsigned probation;     /* stretches that must still pass, after a mismatch; see stretch.h */
+    size_t probation_start; /* in the queue, of what is held until then */
+    bool is_finishing;
     bool is_hurried; /* it holds no event back */
     bool failed;     /* for want of memory */
     const char *refusal;

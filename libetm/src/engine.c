@@ -39,7 +39,8 @@ struct at_error *at_engine_start(struct at_engine *engine, const struct at_unit_
 {
     engine->totals = (struct at_etm_totals){0};
     engine->queue.count = engine->lent = 0;
-    at_stretch_keep(engine);
+    engine->is_finishing = false;
+    at_stretch_trust(engine);
     return engine->backend->start(engine, config);
 }
 
@@ -50,6 +51,7 @@ void at_engine_feed(struct at_engine *engine, struct at_span bytes)
 
 void at_engine_finish(struct at_engine *engine)
 {
+    engine->is_finishing = true;
     engine->backend->finish(engine);
 }
 
@@ -59,6 +61,7 @@ static void remove_lent(struct at_engine *engine)
         return;
     engine->queue.count -= engine->lent;
     engine->stretch_start -= engine->has_stretch ? engine->lent : 0;
+    engine->probation_start -= engine->probation ? engine->lent : 0;
     memmove(engine->queue.items, engine->queue.items + engine->lent,
             engine->queue.count * sizeof(*engine->queue.items));
     engine->lent = 0;
@@ -70,7 +73,9 @@ struct at_error *at_engine_next(struct at_engine *engine, const struct at_etm_ev
     remove_lent(engine);
     engine->backend->decode(engine);
     if (engine->is_hurried)
-        at_stretch_keep(engine);
+        at_stretch_trust(engine);
+    if (engine->is_finishing && !at_engine_ready(engine))
+        at_stretch_fail_probation(engine);
     engine->lent = at_engine_ready(engine);
     *ret = engine->queue.items;
     *ret_count = engine->lent;

@@ -36,7 +36,25 @@ void at_stretch_drop(struct at_engine *engine)
             events[kept++] = events[i];
     }
     engine->queue.count = kept;
-    at_stretch_keep(engine);
+    engine->has_stretch = false;
+}
+
+void at_stretch_fail_probation(struct at_engine *engine)
+{
+    if (!engine->probation)
+        return;
+    struct at_etm_event *events = engine->queue.items;
+    size_t kept = engine->probation_start;
+    for (size_t i = kept; i < engine->queue.count; i++) {
+        bool follows_gap = kept > engine->probation_start && events[kept - 1].type == AT_ETM_GAP &&
+                           events[kept - 1].gap.kind == AT_GAP_LOSS;
+        if (events[i].type != AT_ETM_RANGE && events[i].type != AT_ETM_EXCEPTION_RETURN)
+            events[kept++] = events[i];
+        else if (!follows_gap)
+            events[kept++] = (struct at_etm_event){AT_ETM_GAP, .gap.kind = AT_GAP_LOSS};
+    }
+    engine->queue.count = kept;
+    at_stretch_trust(engine);
 }
 
 static struct at_mismatch_place place_of(struct at_engine *engine,
@@ -60,4 +78,7 @@ void at_stretch_refute(struct at_engine *engine, const struct at_code_query *pos
     struct at_mismatches found = {1, {place_of(engine, position, goal)}, 1};
     at_mismatches_add(&engine->totals.mismatches, &found);
     at_stretch_drop(engine);
+    at_stretch_fail_probation(engine);
+    engine->probation = AT_PROBATION_STRETCHES;
+    engine->probation_start = engine->queue.count;
 }

@@ -12,14 +12,17 @@ START = 0x400000
 SVC, BRANCH_IF_EQUAL, IRQ = 0xD4000001, 0x54000040, 14
 # A return that is no part of the code under test.
 SAFE = START + 32
+# So many stretches in a row must pass before the path is believed again after a mismatch.
+PROBATION = 8
 
 
-def capture(code, payload):
-    """One true range, the payload from START, and another true range."""
+def capture(code, payload, after=PROBATION):
+    """One true range, the payload from START, and more true ranges."""
     words = [*code, *[NOP] * (7 - len(code)), RET, RET]
     true = E + address(START)
     return etm.capture(etm.mmap(START, words) + etm.block(
-        SYNC + etm.trace_on(SAFE) + true + payload + address(SAFE) + true))
+        SYNC + etm.trace_on(SAFE) + true + payload + after * (address(SAFE) + E)
+        + address(START)))
 
 
 class A64(unittest.TestCase):
@@ -27,9 +30,11 @@ class A64(unittest.TestCase):
         path = capture(code, payload)
         for engine in "fast", "opencsd":
             options = path, "--engine", engine
-            self.assertEqual(pick(decode("--ranges", *options), "start"), [hex(SAFE)] * 2, engine)
+            self.assertEqual(pick(decode("--ranges", *options), "start"),
+                             [hex(SAFE)] * (1 + PROBATION), engine)
             report = stats(*options, "--strict", status=1)
-            self.assertEqual(pick([report["totals"]], "instructions", "exact"), [(2, False)])
+            self.assertEqual(pick([report["totals"]], "instructions", "exact"),
+                             [(1 + PROBATION, False)])
             self.assertIn(f", at {place} in ", warnings(report)["code-mismatch"][0])
 
     def test_an_unconditional_branch_that_is_not_taken(self):
@@ -58,7 +63,7 @@ class A64(unittest.TestCase):
         self.expect_gap([0], E, "0x400000")
 
     def test_an_address_to_which_the_code_leads_is_no_mismatch(self):
-        report = stats(capture([jump(1), jump(7)], E + E), "--strict")
+        report = stats(capture([jump(1), jump(7)], E + E, after=1), "--strict")
         self.assertEqual(pick([report["totals"]], "instructions", "exact"), [(4, True)])
 
     def test_a_range_does_not_run_to_the_end_of_the_code(self):
@@ -71,9 +76,18 @@ class A64(unittest.TestCase):
 
     def test_a_long_stretch_is_left_out_of_counts_and_exports(self):
         path = capture([jump(1), jump(-1)], 40000 * E + N)
-        self.assertEqual(stats(path)["totals"]["instructions"], 2)
+        self.assertEqual(stats(path)["totals"]["instructions"], 1 + PROBATION)
         folded = armtrace("export", "--to", "folded", path).stdout
-        self.assertEqual(sum(int(line.split()[-1]) for line in folded.splitlines()), 2)
+        self.assertEqual(sum(int(line.split()[-1]) for line in folded.splitlines()),
+                         1 + PROBATION)
+
+    def test_a_few_stretches_that_pass_after_a_mismatch_are_left_out(self):
+        wrong, few = N, (PROBATION - 1) * (address(SAFE) + E)
+        for payload, after, expected in ((wrong, PROBATION - 1, 1),
+                                         (wrong + few + address(START) + wrong, PROBATION, 9)):
+            for engine in "fast", "opencsd":
+                report = stats(capture([jump(1)], payload, after), "--engine", engine)
+                self.assertEqual(report["totals"]["instructions"], expected)
 
 
 class Thumb(unittest.TestCase):
@@ -109,6 +123,11 @@ memory: [{{file: {code}, address: {START}}}]
         self.assertEqual(self.report(code, b"\x06\x1f" + self.address(4)), (1, []))
         self.assertEqual(self.report(code, b"\x06\x1f" + self.address(2)), (0, ["code-mismatch"]))
 
+    def test_padding_that_ends_in_a_return_is_no_path(self):
+        call_and_return = 2 * E + self.address(0)
+        self.assertEqual(self.report(999 * self.NOP + self.RETURN, 3 * call_and_return + E),
+                         (0, ["code-mismatch"]))
+
     def test_an_exception_return_is_committed_on_every_m_profile_core(self):
         payload = E + b"\x07" + self.address(0) + E + b"\x2d\x03"
         for architecture in "armv7-m", "armv8-m", "armv8.1-m":
@@ -116,7 +135,7 @@ memory: [{{file: {code}, address: {START}}}]
 
     def test_speculative_trace_is_checked_too(self):
         payload = E + self.address(2) + N + E + self.address(0) + E + b"\x2d\x04"
-        self.assertEqual(self.report(3 * self.RETURN, payload, depth=8), (2, ["code-mismatch"]))
+        self.assertEqual(self.report(3 * self.RETURN, payload, depth=8), (1, ["code-mismatch"]))
 
 
 class Totals(unittest.TestCase):

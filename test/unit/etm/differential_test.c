@@ -200,6 +200,9 @@ static bool misleads(struct at_fast_engine *self, const uint8_t *byte)
     struct outcome outcome = {.view = VIEW_ALL};
     at_engine_feed(&self->engine, (struct at_span){byte, 1});
     pull(&self->engine, &outcome);
+    /* Probation would hold back the events of this byte. */
+    self->engine.probation = 0;
+    pull(&self->engine, &outcome);
     bool found = false, in_sync = self->state.sync == AT_FAST_DECODING;
     for (size_t i = 0; i < outcome.lines.count; i++) {
         const struct line *line = &outcome.lines.items[i];
