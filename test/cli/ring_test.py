@@ -58,6 +58,30 @@ class Rings(unittest.TestCase):
                     self.assertEqual(found.stdout, expected)
                     self.assertEqual(codes(found), set() if name == "zeros" else {"old-memory"})
 
+    def test_an_older_trace_behind_an_unflushed_one_gives_no_wrong_end(self):
+        random = Random(1)
+        for options in "--timestamps 0", f"{RAW} --timestamps 0":
+            buffer = simulated(options)
+            for _ in range(12):
+                end, start = (random.randrange(low, high, buffer.step)
+                              for low, high in ((1280, len(buffer.data) - 64), (64, 1024)))
+                newest = buffer.data[:end]
+                truth = buffer.last(newest, "--write-pointer", 0)
+                with self.subTest(options=options, end=end, start=start):
+                    self.assertEqual(buffer.last(newest), truth)
+                    # After an untraced handler the path may go on anywhere, so nothing tells.
+                    if not truth.endswith("syscall\n"):
+                        self.assertIn(buffer.last(newest + buffer.data[start:]), (None, truth))
+
+    def test_a_write_pointer_that_the_trace_contradicts_is_refused(self):
+        for options in "", "--timestamps 0":
+            buffer = simulated(options)
+            ring = wrapped(buffer.data[-SIZE:], 0x540)
+            for pointer, is_words in (0x150, True), (0x100, False):
+                message = buffer.decode(ring, "--write-pointer", pointer, status=2).stderr
+                self.assertIn("ends at 0x540", message)
+                self.assertEqual("counts words: give 0x540" in message, is_words)
+
     def test_the_configuration_is_found_by_trial(self):
         count = len(run().path)
         for options, words in (
@@ -149,6 +173,8 @@ class HexDumps(unittest.TestCase):
             "Lauterbach": ("____address|________0________4\n", 4, 4, " ZSD:0000:{0:08X}|",
                            " {:08X}", " {}"),
             "J-Link": ("J-Link>mem32 0x880000000,400\n", 4, 4, "{0:08X} = ", "{:08X} "),
+            "dmesg": ("[   11.9] etr: stop\n", 1, 16, "[   12.{1:06}] {1:08x}:", " {:02x}"),
+            "dmesg words": ("", 4, 4, "[   12.{1:06}] [    T1] tmc etr0: {1:08x}:", " {:08x}"),
             "words": ("", 4, 1, "", "{:08X}"),
             "array": ("", 4, 4, "    ", "{:#010x}, "),
         }

@@ -7,6 +7,7 @@
 enum {
     LONGEST_LINE = 4096,
     LEAST_ADDRESS_DIGITS = 4, /* unless it has 0x, so that a word such as "add" is none */
+    LOG_ADDRESS_DIGITS = 8,
     WORD_DIGITS = 16,
     BYTES_IN_HALF_ROW = 8,
 };
@@ -209,6 +210,27 @@ static void read_plain(const char *text, struct number first, struct at_hex_line
     line->type = is_number ? AT_HEX_BAD_PLAIN : AT_HEX_OTHER;
 }
 
+/* The kernel's log puts a time such as "[   12.000004]" ahead of each line, and may add a caller.
+ */
+static char *skip_log_stamps(char *text)
+{
+    for (char *end; *text == '[' && (end = strchr(text, ']'));)
+        text = end + 1 + strspn(end + 1, blanks);
+    return text;
+}
+
+/* A driver starts the lines of its dump with a prefix such as "etr: ". */
+static char *skip_log_prefix(char *text)
+{
+    for (char *word = text; *word; word += strspn(word, blanks)) {
+        struct number number = scan_number(word);
+        if (number.length >= LOG_ADDRESS_DIGITS && *number.end == ':')
+            return word;
+        word += strcspn(word, blanks);
+    }
+    return text;
+}
+
 void at_hex_line_parse(struct at_span text, struct at_hex_line *ret)
 {
     static const char prompt[] = "(gdb) "; /* comes ahead of output when commands are piped in */
@@ -217,6 +239,8 @@ void at_hex_line_parse(struct at_span text, struct at_hex_line *ret)
     char *start = copy + strspn(copy, blanks);
     while (at_starts_with(start, prompt))
         start += strlen(prompt);
+    if (*start == '[')
+        start = skip_log_prefix(skip_log_stamps(start));
     ret->address = ret->width = ret->size = 0;
     ret->shows_bytes = ret->shows_words = false;
 

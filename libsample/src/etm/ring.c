@@ -8,6 +8,8 @@ enum {
     LEAST_FILL = 48,
     MOST_FINAL_ZEROS = 8, /* of a packet; after it they are the harmless start of a sync */
     USUAL_PERIOD = 4096,  /* between syncs, where a buffer has too few to measure it */
+    LEAST_SYNCS = 4,      /* that show how regular the periods are */
+    SYNC_DELAY = 24,      /* bytes of other packets that a sync may wait for */
     SYNC_REACH = 256,     /* of a sync in the buffer, with other sources' bytes inside it */
 };
 
@@ -47,6 +49,61 @@ bool at_ring_opens_with_sync(const struct at_ring *ring, uint8_t id)
     return data.count && data.ids[0] == id && !data.bytes[0];
 }
 
+static size_t period_after(const struct at_ring_sync *sync)
+{
+    return sync[1].position - sync->position;
+}
+
+/* The shortest and the longest period, but for the one after `left_out`. */
+struct extremes {
+    const struct at_ring_sync *shortest, *longest;
+};
+
+static struct extremes find_extremes(const struct at_ring_source *source,
+                                     const struct at_ring_sync *left_out)
+{
+    struct extremes found = {0};
+    for (const struct at_ring_sync *sync = source->syncs.items;
+         sync < at_vector_last(&source->syncs); sync++) {
+        if (sync == left_out)
+            continue;
+        if (!found.shortest || period_after(sync) < period_after(found.shortest))
+            found.shortest = sync;
+        if (!found.longest || period_after(sync) > period_after(found.longest))
+            found.longest = sync;
+    }
+    return found;
+}
+
+static bool stands_out(const struct at_ring_source *source, const struct at_ring_sync *sync)
+{
+    struct extremes others = find_extremes(source, sync);
+    size_t least = period_after(others.shortest), most = period_after(others.longest);
+    size_t margin = AT_MAX(most - least, SYNC_DELAY);
+    bool are_regular = most - least <= least / 4;
+    return are_regular &&
+           (period_after(sync) + margin < least || period_after(sync) > most + margin);
+}
+
+const struct at_ring_sync *at_ring_odd_period(const struct at_ring_source *source)
+{
+    if (source->syncs.count < LEAST_SYNCS)
+        return NULL;
+    struct extremes all = find_extremes(source, NULL);
+    if (stands_out(source, all.shortest))
+        return all.shortest;
+    return stands_out(source, all.longest) ? all.longest : NULL;
+}
+
+bool at_ring_is_extreme_period(const struct at_ring_source *source, const struct at_ring_sync *sync)
+{
+    if (source->syncs.count < LEAST_SYNCS || sync == at_vector_last(&source->syncs))
+        return false;
+    struct extremes others = find_extremes(source, sync);
+    return period_after(sync) < period_after(others.shortest) ||
+           period_after(sync) > period_after(others.longest);
+}
+
 /* A run of zeros in one source's bytes, which is how a sync starts. */
 struct zero_run {
     size_t length;
@@ -57,6 +114,7 @@ struct scanner {
     struct at_ring *ring;
     const struct at_routing *routing;
     struct zero_run runs[AT_TRACE_IDS];
+    size_t positions[AT_TRACE_IDS];
 };
 
 static bool add_sync(struct at_ring *ring, struct at_ring_source *source, struct at_ring_sync sync)
@@ -77,6 +135,7 @@ static bool scan_byte(struct scanner *scanner, uint8_t id, uint8_t byte, struct 
 {
     struct zero_run *run = &scanner->runs[id];
     struct at_ring_source *source = &scanner->ring->sources[id];
+    place.position = scanner->positions[id]++;
     if (!byte) {
         if (!run->length++)
             run->start = place;
@@ -158,7 +217,7 @@ static struct at_error *scan_frames(struct scanner *scanner)
     size_t end = ring->bytes.size + AT_MIN(ring->bytes.size, SYNC_REACH);
     uint8_t id = last_id(ring);
     for (size_t at = 0; at < end; at += AT_FRAME_SIZE) {
-        struct at_ring_sync place = {at, id};
+        struct at_ring_sync place = {.offset = at, .id = id};
         struct at_frame_data data;
         at_ring_read(ring, at, &id, &data);
         for (size_t i = 0; i < data.count; i++) {
@@ -178,7 +237,7 @@ static struct at_error *scan_raw(struct scanner *scanner)
     size_t end = bytes.size + AT_MIN(bytes.size, V4_SYNC_ZEROS);
     for (size_t at = 0; at < end; at++) {
         uint8_t byte = bytes.data[at < bytes.size ? at : at - bytes.size];
-        AT_TRY_ALLOC(scan_byte(scanner, 0, byte, (struct at_ring_sync){at, 0}));
+        AT_TRY_ALLOC(scan_byte(scanner, 0, byte, (struct at_ring_sync){.offset = at}));
     }
     return NULL;
 }

@@ -7,8 +7,9 @@
 #include "sample/session.h"
 
 struct at_ring_sync {
-    size_t offset; /* of the frame, or in raw trace of the byte, in which it starts */
-    uint8_t id;    /* the source that is current there */
+    size_t offset;   /* of the frame, or in raw trace of the byte, in which it starts */
+    uint8_t id;      /* the source that is current there */
+    size_t position; /* among the source's own bytes */
 };
 
 struct at_ring_source {
@@ -49,6 +50,17 @@ bool at_ring_read(const struct at_ring *ring, size_t offset, uint8_t *id,
 
 /* Of a source that has syncs: whether the first is the first thing in the buffer. */
 bool at_ring_opens_with_sync(const struct at_ring *ring, uint8_t id);
+
+/*
+ * A unit sends a sync every so many bytes. Gives the sync that starts the one period that stands
+ * out from all the others, or NULL.
+ */
+const struct at_ring_sync *at_ring_odd_period(const struct at_ring_source *source);
+
+/* Whether the period that a sync starts is whole, and shorter or longer than several others.
+ */
+bool at_ring_is_extreme_period(const struct at_ring_source *source,
+                               const struct at_ring_sync *sync);
 
 /* Copies at most one turn. */
 void at_ring_copy(const struct at_ring *ring, size_t offset, size_t size, uint8_t *ret);

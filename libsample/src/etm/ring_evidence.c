@@ -1,6 +1,6 @@
 #include "etm/ring_evidence.h"
 
-#include "etm/ring_probe.h"
+#include "etm/ring_oddity.h"
 #include "support/ranges.h"
 
 enum {
@@ -138,14 +138,17 @@ static struct at_error *check_path(struct at_ring_evidence *evidence, struct at_
     const struct at_ring *ring = prober->ring;
     const struct at_ring_source *source = &ring->sources[id];
     size_t first_break = evidence->breaks.count;
+    struct at_oddities oddities = at_oddities_start(ring, source);
     for (size_t i = 0; i < source->syncs.count; i++) {
-        if (!is_worth_following(evidence, ring, source, i))
+        bool is_odd = &source->syncs.items[i] == oddities.period;
+        if (!is_odd && !is_worth_following(evidence, ring, source, i))
             continue;
         struct at_probe probe;
         AT_TRY(at_probe_run(prober, id, i, AT_PROBE_PERIOD, &probe));
         add_jumps(evidence, &probe, ring->bytes.size);
         evidence->has_path |= probe.has_path;
         evidence->carries_over |= probe.checked_bytes > CHANCE_BYTES;
+        at_oddities_add(&oddities, &source->syncs.items[i], &probe);
         if (!probe.is_broken)
             continue;
         bool is_overdue = ring->last_sync + 2 * ring->longest_period < ring->bytes.size;
@@ -166,6 +169,7 @@ static struct at_error *check_path(struct at_ring_evidence *evidence, struct at_
             AT_TRY_ALLOC(at_vector_push(&evidence->breaks, found));
         }
     }
+    AT_TRY(at_oddities_find_first(&oddities, prober->reader->session, &evidence->first_oddity));
     /* A buffer that has not wrapped also breaks where its end meets its start. */
     size_t expected = evidence->is_unwrapped ? 2 : 1;
     evidence->has_stray_breaks |= evidence->breaks.count - first_break > expected;
@@ -186,8 +190,7 @@ static struct at_error *check_sources(struct at_ring_evidence *evidence, struct 
 }
 
 struct at_error *at_ring_evidence_init(struct at_ring_evidence *evidence,
-                                       struct at_session *session, const struct at_ring *ring,
-                                       bool is_whole)
+                                       struct at_session *session, const struct at_ring *ring)
 {
     *evidence = (struct at_ring_evidence){0};
     for (size_t id = 0; id < AT_TRACE_IDS; id++)
@@ -195,10 +198,8 @@ struct at_error *at_ring_evidence_init(struct at_ring_evidence *evidence,
     struct at_prober prober = {.ring = ring};
     AT_TRY(at_etm_reader_create(session, &prober.reader));
     struct at_error *error = check_sources(evidence, &prober, check_start);
-    if (is_whole) {
-        error = error ?: check_sources(evidence, &prober, check_time);
-        error = error ?: check_sources(evidence, &prober, check_path);
-    }
+    error = error ?: check_sources(evidence, &prober, check_time);
+    error = error ?: check_sources(evidence, &prober, check_path);
     at_etm_reader_destroy(prober.reader);
     return error;
 }

@@ -27,16 +27,17 @@ struct at_ring_evidence {
     bool has_stray_breaks; /* more than one seam can explain, so the code or the trace is bad */
     bool carries_over;     /* the path goes on from the end of the buffer well into its start */
     size_t source_count;
+    /* The earliest place before the buffer's end that looks like a splice, or 0. It proves none. */
+    size_t first_oddity;
     /* Tracing came back on at a place that nothing explains, as where old trace begins so. */
     size_t jumps, last_jump;
     size_t
         jump_exception; /* where the exception before that ends, if the path is otherwise whole */
 };
 
-/* Looks only at the start, and sets `is_unwrapped`, unless `is_whole`. */
 AT_MUST_USE struct at_error *at_ring_evidence_init(struct at_ring_evidence *evidence,
                                                    struct at_session *session,
-                                                   const struct at_ring *ring, bool is_whole);
+                                                   const struct at_ring *ring);
 void at_ring_evidence_deinit(struct at_ring_evidence *evidence);
 
 /* The first offset after the arc's start that is the same place in the ring. */

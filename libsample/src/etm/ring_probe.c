@@ -1,7 +1,10 @@
 #include "etm/ring_probe.h"
 
+#include "etm/convert.h"
+
 enum {
     OPENING_BYTES = 80, /* hold a sync, and the timestamp and the address that follow it */
+    MOST_OPEN_CALLS = 64,
     LAST_A64_EXCEPTION = 0x1f,
     VECTOR_ALIGNMENT = 0x80, /* of the entries to AArch64's exception handlers */
 };
@@ -22,6 +25,14 @@ struct follower {
     uint64_t return_address; /* of the last exception */
     uint64_t ticks;
     bool is_a64;
+    size_t next_sync;
+    bool has_run_on; /* from that sync */
+
+    /* The return addresses of the calls that are certainly open, and how the last range ended. */
+    uint64_t calls[MOST_OPEN_CALLS];
+    size_t call_count;
+    enum at_ending ending;
+    struct at_point last;
 
     size_t exception_end; /* 0 unless an exception is the last thing that ran */
     bool is_exception_dated;
@@ -65,8 +76,37 @@ static void arrive(struct follower *follower, uint64_t address)
     follower->exception_end = 0;
 }
 
+static void forget_calls(struct follower *follower)
+{
+    follower->call_count = 0;
+    follower->ending = AT_ENDING_OTHER;
+}
+
+/* Old trace that follows an indirect branch agrees with the code, but not with the open calls. */
+static void follow_calls(struct follower *follower, const struct at_range *range)
+{
+    if (follower->ending == AT_ENDING_RETURN && follower->call_count &&
+        follower->calls[--follower->call_count] != range->start) {
+        if (!follower->probe->odd_return) {
+            follower->probe->odd_return = follower->offset;
+            follower->probe->returner = follower->last;
+        }
+        forget_calls(follower);
+    }
+    follower->ending = range->taken ? range->ending : AT_ENDING_OTHER;
+    uint64_t last = at_range_last(range);
+    follower->last = (struct at_point){last, .place = at_range_place(range, last)};
+    /* Such a jump may be longjmp's. */
+    if (follower->ending == AT_ENDING_INDIRECT_JUMP || follower->call_count == MOST_OPEN_CALLS)
+        follower->call_count = 0;
+    if (at_ending_links(follower->ending))
+        follower->calls[follower->call_count++] = range->start + range->size;
+}
+
 static void follow_range(struct follower *follower, const struct at_range *range)
 {
+    follow_calls(follower, range);
+    follower->has_run_on |= follower->offset > follower->next_sync;
     arrive(follower, range->start);
     follower->probe->has_path = true;
     follower->is_a64 = range->isa == AT_ISA_A64;
@@ -112,6 +152,8 @@ static void follow_gap(struct follower *follower, enum at_gap kind)
 {
     bool is_trace_on = kind == AT_GAP_TRACE_ON;
     follower->probe->starts_tracing |= is_trace_on && !follower->probe->has_path;
+    follower->probe->restarts |=
+        is_trace_on && follower->offset >= follower->next_sync && !follower->has_run_on;
     follower->is_exception_dated = true;
     if (is_trace_on && follower->expectation == EXPECT_VECTOR) {
         follower->expectation = EXPECT_RESUMPTION;
@@ -124,6 +166,9 @@ static void follow_gap(struct follower *follower, enum at_gap kind)
 
 static void follow(struct follower *follower, const struct at_etm_event *event)
 {
+    if (event->type != AT_ETM_RANGE && event->type != AT_ETM_TIMESTAMP &&
+        event->type != AT_ETM_CYCLES)
+        forget_calls(follower);
     if (event->type == AT_ETM_RANGE) {
         follow_range(follower, &event->range);
     } else if (event->type == AT_ETM_EXCEPTION) {
@@ -133,6 +178,8 @@ static void follow(struct follower *follower, const struct at_etm_event *event)
     } else if (event->type == AT_ETM_GAP) {
         follow_gap(follower, event->gap.kind);
     } else if (event->type == AT_ETM_NO_CODE || event->type == AT_ETM_NO_PATH) {
+        if (event->type == AT_ETM_NO_CODE && !follower->probe->dead_end)
+            follower->probe->dead_end = follower->offset;
         if (follower->expectation == EXPECT_VECTOR && event->type == AT_ETM_NO_CODE)
             arrive(follower, event->value);
         follower->expectation = EXPECT_NOTHING;
@@ -195,6 +242,7 @@ static struct at_error *feed_period(struct follower *follower, const struct at_r
     struct at_probe *probe = follower->probe;
     uint8_t current = first.id;
     size_t opening = 0;
+    follower->next_sync = last_sync;
     for (follower->offset = first.offset;
          opening < OPENING_BYTES && follower->offset < last_sync + ring->bytes.size &&
          !probe->is_bad_packet && !at_engine_refusal(follower->reader->engine);
@@ -208,6 +256,7 @@ static struct at_error *feed_period(struct follower *follower, const struct at_r
     }
     if (!probe->is_broken)
         probe->end = follower->offset;
+    probe->restarts |= at_engine_totals(follower->reader->engine)->overflows > 0;
     if (probe->is_malformed || at_engine_totals(follower->reader->engine)->mismatches.count)
         probe->jump_exception = 0;
     return NULL;

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "etm/functions.h"
 #include "etm/reader.h"
 #include "etm/ring.h"
 
@@ -28,7 +29,12 @@ struct at_probe {
     size_t jumps;          /* times that tracing came back on at a place that nothing explains */
     size_t last_jump;
     size_t jump_exception; /* where the exception before that ends, if all else is in order; or 0 */
-    size_t checked_bytes;  /* of the source after the ring's end, that agreed with A64 code */
+    bool restarts; /* tracing came on afresh or overflowed, either of which may bring a sync forward
+                    */
+    size_t odd_return; /* where a return led to code that no open call was to return to; or 0 */
+    struct at_point returner; /* the instruction that returned so */
+    size_t dead_end;          /* where the path first led to missing code, or 0 */
+    size_t checked_bytes;     /* of the source after the ring's end, that agreed with A64 code */
 };
 
 struct at_prober {

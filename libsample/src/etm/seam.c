@@ -200,7 +200,7 @@ static struct verdict judge_ring(const struct search *search)
     return flush ? ends_at(flush) : ends_within(whole_ring(ring));
 }
 
-static struct verdict judge(const struct search *search)
+static struct verdict judge_by_marks(const struct search *search)
 {
     const struct at_ring_evidence *evidence = search->evidence;
     if (evidence->is_unwrapped)
@@ -211,6 +211,17 @@ static struct verdict judge(const struct search *search)
     if (!verdict.is_exact && evidence->opens_with_sync && !turns_back && !search->ring->is_framed)
         return ends_at(search->ring->bytes.size);
     return verdict;
+}
+
+/* An older trace can begin behind a sink that was not flushed, and have an end of its own. */
+static struct verdict judge(const struct search *search)
+{
+    const struct at_ring_evidence *evidence = search->evidence;
+    struct verdict verdict = judge_by_marks(search);
+    bool is_doubtful = verdict.is_exact && evidence->opens_with_sync && evidence->first_oddity &&
+                       evidence->first_oddity < verdict.arc.end &&
+                       (evidence->is_unwrapped || verdict.arc.end == search->ring->bytes.size);
+    return is_doubtful ? ends_within(whole_ring(search->ring)) : verdict;
 }
 
 /* Whether what lies behind the seam is the older part of the same trace. */
@@ -292,6 +303,53 @@ static bool may_be_ring(const struct at_capture *capture)
     return dump->has_write_pointer || !at_frame_is_barrier(dump->bytes.data);
 }
 
+/* Whether time and the path run on through an offset, and break somewhere else. */
+static bool runs_through(const struct search *search, size_t offset, struct verdict found)
+{
+    const struct at_ring_evidence *evidence = search->evidence;
+    const struct at_ring *ring = search->ring;
+    bool breaks_at_found = false;
+    at_vector_for_each (each, &evidence->breaks) {
+        if (at_arc_holds(each->arc, offset, ring))
+            return false;
+        breaks_at_found |= at_arc_holds(each->arc, found.arc.end, ring);
+    }
+    if (evidence->is_dated)
+        return !at_arc_holds(evidence->time_arc, offset, ring) &&
+               at_arc_holds(evidence->time_arc, found.arc.end, ring);
+    return found.is_exact && breaks_at_found && evidence->has_path && !evidence->has_stray_breaks;
+}
+
+/* `offset` is the given write pointer, as an offset of the ring. */
+static struct at_error *check_pointer(const struct at_capture *capture, const struct search *search,
+                                      size_t offset)
+{
+    const size_t word_size = 4;
+    const struct at_ring *ring = search->ring;
+    struct verdict found = judge(search);
+    size_t origin = capture->streams.items->blocks.items->stream_offset;
+    size_t given = capture->sink_dump.write_pointer;
+    size_t seam = at_arc_unwrap(whole_ring(ring), found.arc.end, ring);
+    /* A pointer may well end a trace early that shows no seam, or that has not wrapped. */
+    if (seam == offset || seam == ring->bytes.size || offset >= ring->bytes.size)
+        return NULL;
+    bool counts_words = found.is_exact ? origin + seam == word_size * given
+                                       : word_size * given < ring->bytes.size &&
+                                             at_arc_holds(found.arc, word_size * given, ring);
+    bool is_refuted = !search->evidence->is_unwrapped && runs_through(search, offset, found);
+    if (!is_refuted && !(counts_words && found.is_exact))
+        return NULL;
+    struct at_error *error = at_error_create(
+        "%s: the write pointer is at offset %#zx, but the trace runs on there, and ends at %s%#zx",
+        capture->name, given, found.is_exact ? "" : "or a little before ", origin + seam);
+    if (counts_words)
+        return at_error_with_hint(
+            error, "that fits four times the pointer, and an ETB counts words: give %#zx",
+            word_size * given);
+    return at_error_with_hint(error, "check that the pointer is this sink's and was read after it "
+                                     "stopped, or leave it out");
+}
+
 struct at_error *at_etm_find_seam(struct at_session *session)
 {
     const struct at_capture *capture = session->capture;
@@ -303,10 +361,11 @@ struct at_error *at_etm_find_seam(struct at_session *session)
     if (!ring.bytes.size)
         return NULL;
     AT_AUTO(at_ring_evidence_deinit) struct at_ring_evidence evidence;
-    AT_TRY(at_ring_evidence_init(&evidence, session, &ring, !dump->has_write_pointer));
+    AT_TRY(at_ring_evidence_init(&evidence, session, &ring));
     struct search search = {&ring, &evidence};
     if (dump->has_write_pointer) {
         size_t offset = dump->write_pointer - capture->streams.items->blocks.items->stream_offset;
+        AT_TRY(check_pointer(capture, &search, offset));
         return apply(session, &search, ends_at(offset), AT_SEAM_GIVEN);
     }
     if (!evidence.source_count)
