@@ -338,8 +338,8 @@ class Links(PageTest):
             browser = self.open(path, width=width)
             self.click_in("Branches", "work.c:304")
             for title in "Source", "Instructions":
-                self.assertEqual(browser.texts(f'[aria-label="{title}"] .marked td:not(.minor)')[:3],
-                                 ["regressed", "1.00%", "9.00%"])
+                cells = browser.texts(f'[aria-label="{title}"] .marked td:not(.minor)')
+                self.assertEqual(cells[:3], ["regressed", "1.00%", "9.00%"])
                 self.assertEqual(self.rows(title, ":is(.regressed, .hot)"),
                                  self.rows(title, ".marked"))
                 self.assertTrue(browser.is_in_sight(f'[aria-label="{title}"] .marked'))
@@ -399,7 +399,7 @@ class Links(PageTest):
         for title in "Source", "Instructions":
             self.assertEqual(self.rows(title, ".marked")[0]["Loads"], "200")
         self.assertRegex(self.rows("Instructions", ".marked + tr")[0]["Code"],
-                         f"served from .*{slowest['Served from']} 100")
+                         f"served from .*{slowest['Served from']} \\(100\\)")
 
     def test_sharing_leads_to_the_sides_and_their_code(self):
         browser = self.open(page("stats", shared_lines(), "--view", "sharing"))
@@ -502,7 +502,8 @@ class Figures(PageTest):
         elif re.fullmatch(r"[-+.\de]+", row[name]):
             self.check_figure(text, row[name], 100 if name == "change" else 1)
         else:
-            self.assertEqual(text, Path(row[name]).name if name in ("dso", "capture") else row[name])
+            is_path = name in ("dso", "capture")
+            self.assertEqual(text, Path(row[name]).name if is_path else row[name])
 
     def check_rows(self, shown, rows):
         self.assertEqual(len(shown), len(rows))

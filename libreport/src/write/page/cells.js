@@ -4,6 +4,7 @@
 
 const ALARMING_RATE = 0.1;
 const LARGEST_GROWTH = 3; // that is drawn to scale
+const LONGEST_UNWRAPPED = 28; // letters of a name
 const FEW_SAMPLES = 30; // a rate from fewer says little, so its row does not shout
 
 /** @param {Column} column */
@@ -104,7 +105,7 @@ function textCell(column, row) {
   const whole = spell(column, row), short = spell(column, { ...row, [column.name]: row[`short_${column.name}`] ?? row[column.name] });
   const text = column.look === "file-name" ? baseName(whole) : short, target = linkFrom(column, row);
   const verdict = column.name === "verdict" && `verdict ${sureChange(row) ?? "faint"}`;
-  const looks = ["name", column.look === "hex" && "mono", column.faint && "faint", verdict];
+  const looks = ["name", text.length > LONGEST_UNWRAPPED && "long", column.look === "hex" && "mono", column.faint && "faint", verdict];
   return make("td", { class: looks.filter(Boolean).join(" "), title: whole }, target ? make("a", { href: target }, text) : text);
 }
 

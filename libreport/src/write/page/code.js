@@ -40,7 +40,8 @@ function tablesOf(annotation) {
   const breakdown = detailsOf("breakdown", annotation), finest = tables.find(isFinest);
   const coarse = parts.filter((part) => !isFinest(part)).map((part) => (part.rows.length === 1 ? { ...part, title: "In all" } : part));
   // Details have every instruction that is listed, and the report's own table only the worst.
-  const fine = details && !finest?.rows[0]?.cache_line ? [{ ...details, title: finest?.title ?? "By instruction" }] : parts.filter(isFinest);
+  const caveat = annotation.left_out ? "only those in the listing below" : "";
+  const fine = details && !finest?.rows[0]?.cache_line ? [{ ...details, caveat, title: finest?.title ?? "By instruction" }] : parts.filter(isFinest);
   return [...coarse, ...(breakdown?.rows.some((row) => row.source) ? [{ ...breakdown, title: "Served from" }] : []), ...fine]
     .map((part) => ({ ...part, columns: part.columns.filter(({ name }) => name !== "symbol" && name !== "dso") }))
     .filter(({ rows }) => rows.length);

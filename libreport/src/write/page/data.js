@@ -1,7 +1,7 @@
 // What the page holds, and what its parts have to do with each other.
 
 /** @typedef {{name: string, title: string, look: string, partner: string | null, stand_in: string | null, key: boolean, faint: boolean}} Column */
-/** @typedef {{type: string, title: string, left_out: number, columns: Column[], rows: Row[]}} Section */
+/** @typedef {{type: string, title: string, left_out: number, columns: Column[], rows: Row[], caveat?: string}} Section */
 
 /**
  * A function's instructions. Rows of that function, in any section, have the same `code`.
@@ -60,7 +60,8 @@ const functionsByCode = new Map(functions.map((each) => [each.code, each]));
  * @returns {Section}
  */
 function partOf(section, { code }) {
-  return { ...section, left_out: 0, rows: section.rows.filter((row) => row.code === code) };
+  const isCut = section.type === "table" && section.left_out > 0 && section.columns.some(({ name }) => name === "address");
+  return { ...section, left_out: 0, caveat: isCut ? "only those in the report's own table" : "", rows: section.rows.filter((row) => row.code === code) };
 }
 
 /**

@@ -85,13 +85,17 @@ function textsOf({ source }) {
  * @returns {Line[]}
  */
 function sourceLines(annotation, counts, marked) {
-  const texts = textsOf(annotation), ownFiles = new Set(annotation.rows.map((row) => outerLine(row).file));
+  const texts = textsOf(annotation);
+  const [ownFile] = [...groupBy(annotation.rows, (row) => outerLine(row).file)].filter(([file]) => file)
+    .sort((a, b) => b[1].length - a[1].length).map(([file]) => file);
   const heat = heatColumn(counts.columns)?.name ?? "", heatOf = (/** @type {Row} */ row) => counts.instructions.get(row.address)?.[0][heat] ?? -1;
   const inlinedAt = groupBy(annotation.rows.filter((row) => row.callers).sort((a, b) => heatOf(b) - heatOf(a)), (row) => lineKey(outerLine(row)));
-  const source = [...annotation.source].sort((a, b) => Number(ownFiles.has(b.file)) - Number(ownFiles.has(a.file)));
+  const source = [...annotation.source].sort((a, b) => Number(b.file === ownFile) - Number(a.file === ownFile));
+  // Without the text of the line that called it, inlined code is marked at its own line.
+  const targets = marked.map((row) => (row.callers && !texts.has(lineKey(outerLine(row))) ? { ...row, callers: undefined } : row));
   return source.flatMap((line, index) => {
     const key = lineKey(line), before = source[index - 1], [first, ...others] = counts.lines.get(key) ?? [];
-    const marks = (/** @type {Row | undefined} */ row, /** @type {boolean} */ isInlined) => marked.some((each) =>
+    const marks = (/** @type {Row | undefined} */ row, /** @type {boolean} */ isInlined) => targets.some((each) =>
       lineKey(outerLine(each)) === key && Boolean(each.callers) === isInlined && (!row?.address || row.address === each.address));
     /** @type {Line[]} */
     const lines = [
@@ -99,7 +103,7 @@ function sourceLines(annotation, counts, marked) {
       ...others.map((row) => ({ look: "aside", depth: 1, text: `\u21b3 also at ${row.address}`, counts: row, isMarked: marks(row, false) })),
       ...(counts.inlined.get(key) ?? []).map((row) => ({ ...inlinedLine(row, inlinedAt.get(key) ?? [], texts), isMarked: marks(row, true) })),
     ];
-    if (before?.file !== line.file) return [{ look: "heading", text: ownFiles.has(line.file) ? line.file : `inlined from ${line.file}` }, ...lines];
+    if (before?.file !== line.file) return [{ look: "heading", text: line.file }, ...lines];
     return before.line + 1 === line.line ? lines : [{ look: "heading", text: "\u22ef" }, ...lines];
   });
 }
@@ -122,7 +126,7 @@ function headingsOf(instruction) {
  * @returns {Line[]}
  */
 function asidesOf(instruction, sources, depth) {
-  const served = [...sources].sort((a, b) => b.loads - a.loads).map((row) => `${row.source ?? "unknown"} ${count(row.loads)}`).join(", ");
+  const served = [...sources].sort((a, b) => b.loads - a.loads).map((row) => `${row.source ?? "unknown"} (${count(row.loads)})`).join(", ");
   const targets = (instruction.target_lines ?? []).slice(0, LISTED_TARGETS).map((/** @type {Row} */ target) =>
     `\u2192 ${target.share === null ? "" : `${percent(target.share)} `}${lineName(target)}`);
   if (!targets.length && instruction.targets) targets.push(`\u2192 ${instruction.targets}`);

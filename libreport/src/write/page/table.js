@@ -87,7 +87,9 @@ function explainMissingCode(rows) {
  * @param {Column | undefined} order
  */
 function describeRows(section, shown, found, order) {
-  const omitted = section.left_out ? `; ${count(section.left_out)} more are left out of this page, and are in the CSV` : "";
+  // No format has every shared line, or every side of one.
+  const elsewhere = section.rows[0]?.cache_line ? "" : ", and are in the CSV";
+  const omitted = section.left_out ? `; ${count(section.left_out)} more are left out of this page${elsewhere}` : section.caveat ? `; ${section.caveat}` : "";
   const hasFew = order && needsSamples(order) && found.some((row) => samplesOf(order, row) < FEW_SAMPLES);
   const rows = found.length ? `${count(shown.length)} of ${count(found.length)} row${found.length === 1 ? "" : "s"}`
     : `None of the ${count(section.rows.length)} rows matches the filter`;
@@ -148,7 +150,7 @@ function drawTable(section) {
   });
   update();
   const table = make("table", { class: "rows" }, make("thead", {}, make("tr", {}, ...heads)), body);
-  const isSingle = section.rows.length === 1 && !section.left_out && !search.value;
+  const isSingle = section.rows.length === 1 && !section.left_out && !section.caveat && !search.value;
   return card(section.title, !isSingle && search, make("div", { class: "scroll" }, table),
     !isSingle && make("footer", {}, make("p", { class: "small faint" }, more, status), colourKey(columns)), reason);
 }
