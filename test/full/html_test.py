@@ -227,7 +227,8 @@ class Pages(PageTest):
         browser.press(TAB)
         self.assertEqual(self.focus(), "Misses")
         browser.call("/back")
-        self.assertEqual(browser.value("document.activeElement.hash"), "#function=_start&binary=app")
+        self.assertEqual(browser.value("document.activeElement.hash"),
+                         "#function=_start&binary=app")
 
     def test_hostile_names_are_text(self):
         browser = self.open(page("stats", hostile()))
@@ -243,7 +244,8 @@ class Pages(PageTest):
         browser = self.open(page("diff", workload(), better))
         self.assertRegex(browser.texts("h1.good")[0], "^Improved")
         self.assertEqual(browser.texts('[aria-label="Functions"] th')[:7], [
-            "Function", "Verdict", "Extra misses", "Growth", "95% interval", "Old rate", "New rate"])
+            "Function", "Verdict", "Extra misses", "Growth", "95% interval", "Old rate",
+            "New rate"])
         self.assertEqual(self.column("Branches", "Change, points")[0], "\u221230.0")
         self.assertRegex(browser.texts("circle.improved")[-1], "choose .*: 30.0% to 0.00%$")
         browser.click('//a[.="choose"]')
@@ -274,13 +276,19 @@ class Pages(PageTest):
                         ["stats", workload(), "--view", "memory"],
                         ["stats", workload(), "--view", "sharing"],
                         ["diff", workload(), workload()], ["diff", traced, traced],
+                        ["diff", workload(), workload(), "--view", "memory"],
                         ["annotate", hostile()], ["annotate", traced]):
             with self.subTest(command):
                 browser = self.open(page(*command), width=380, scheme="dark")
                 self.assertEqual(browser.value("document.documentElement.scrollWidth"), 380)
                 self.assertRegex(browser.texts("h2")[-1], "^Health")
-                self.assertNotRegex(browser.value("document.querySelector('main').innerHTML"),
-                                    "NaN|undefined|Infinity")
+                if browser.texts("td a"):
+                    browser.click("//td/a")
+                    self.assertEqual(browser.texts("h2")[-1], "Instructions")
+                    self.assertEqual(browser.value("document.documentElement.scrollWidth"), 380)
+                self.assertNotRegex(
+                    browser.value("[...document.querySelectorAll('main')].map((e) => e.innerHTML)"
+                                  ".join()"), "NaN|undefined|Infinity")
                 self.check_quiet()
 
     def test_light_and_dark(self):
@@ -520,6 +528,14 @@ class Figures(PageTest):
         self.click_in("Functions", "choose")
         rows = table("stats", workload(), "--by", "branch", "--symbol", "choose")
         self.check_rows(self.rows("Branches"), rows)
+
+    def test_headlines(self):
+        for arguments in [workload()], [memory_test.slow_loads(), "--view", "memory"]:
+            browser = self.open(page("stats", *arguments))
+            [whole] = table("stats", *arguments, "--by", "dso")
+            values = browser.value(
+                "[...document.querySelectorAll('dd')].map((value) => value.firstChild.data)")
+            self.check_rows([dict(zip(browser.texts("dt"), values, strict=True))], [whole])
 
     def test_memory(self):
         command = "stats", memory_test.slow_loads(), "--view", "memory"
