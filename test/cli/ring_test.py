@@ -5,7 +5,7 @@ import struct
 import unittest
 from random import Random
 
-from common import armtrace, execute, main, scratch, shared, stats, warnings
+from common import armtrace, decode, execute, main, pick, scratch, shared, stats, warnings
 from etm_runs import need, run
 from rings import FRAME, public, saved, simulated, wrapped
 
@@ -95,6 +95,12 @@ class Rings(unittest.TestCase):
                 self.assertRegex(warnings(report)["assumed-topology"][0], words)
                 self.assertEqual(buffer.last(wrapped(buffer.data[-SIZE:], POINTER)),
                                  buffer.last(buffer.data))
+
+    def test_threads_keep_their_callers_while_other_cpus_start_and_stop(self):
+        buffer = simulated("--cpus 3 --threads 2 --quantum 300")
+        rows = decode(saved(buffer.data), *buffer.options, "--call-trace")
+        self.assertEqual(len(set(pick(rows, "trace_id"))), 3)
+        self.assertNotIn("gap", pick(rows, "entry"))
 
     def test_the_bytes_add_up(self):
         buffer = simulated()

@@ -187,7 +187,7 @@ static struct at_error *list_ring(struct planner *planner)
 static struct at_error *list_blocks(struct planner *planner)
 {
     const struct at_capture *capture = planner->session->capture;
-    if (planner->session->seam.basis != AT_SEAM_NONE)
+    if (planner->session->seam.block.bytes.data)
         return list_ring(planner);
     for (uint32_t i = 0; i < capture->streams.count; i++) {
         at_vector_for_each (block, &capture->streams.items[i].blocks)

@@ -53,9 +53,12 @@ struct at_error *at_oddities_find_first(const struct at_oddities *oddities,
                                         struct at_session *session, size_t *earliest)
 {
     const struct at_ring_source *source = oddities->source;
+    /* With one sync, nothing shows what is usual. */
+    if (source->syncs.count < 2)
+        return NULL;
     keep_earliest(earliest, &oddities->periods);
-    /* Wrong code breaks most periods. A buffer with one sync is too short to tell. */
-    if (source->syncs.count > 1 && oddities->faults.count <= AT_MAX(source->syncs.count / 4, 2U))
+    /* Wrong code breaks most periods. */
+    if (oddities->faults.count <= AT_MAX(source->syncs.count / 4, 2U))
         keep_earliest(earliest, &oddities->faults);
     /* A splice can garble an address, but a program too may call missing code just once. */
     const struct at_oddity_count *dead_ends = &oddities->dead_ends;

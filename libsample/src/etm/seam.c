@@ -279,6 +279,11 @@ static struct at_error *apply(struct at_session *session, const struct search *s
         .earliest = block->stream_offset + (is_anywhere ? offset : verdict.arc.start % size),
         .block = *block,
     };
+    /* A sink's sources start and stop together, so no thread ran unseen at a known start or end. */
+    if (search->evidence->is_unwrapped)
+        session->seam.block.flags &= ~(unsigned)AT_BLOCK_WRAPPED;
+    if (verdict.is_exact)
+        session->seam.block.flags &= ~(unsigned)AT_BLOCK_CUT;
     if (has_wrapped(search, offset))
         return unroll(session, ring, offset);
     /* A frame that the end of the file cuts is damage, and not old memory. */
