@@ -62,14 +62,14 @@ struct extremes {
 static struct extremes find_extremes(const struct at_ring_source *source,
                                      const struct at_ring_sync *left_out)
 {
-    struct extremes found = {0};
-    for (const struct at_ring_sync *sync = source->syncs.items;
-         sync < at_vector_last(&source->syncs); sync++) {
+    const struct at_ring_sync *first = source->syncs.items + (source->syncs.items == left_out);
+    struct extremes found = {first, first};
+    for (const struct at_ring_sync *sync = first; sync < at_vector_last(&source->syncs); sync++) {
         if (sync == left_out)
             continue;
-        if (!found.shortest || period_after(sync) < period_after(found.shortest))
+        if (period_after(sync) < period_after(found.shortest))
             found.shortest = sync;
-        if (!found.longest || period_after(sync) > period_after(found.longest))
+        if (period_after(sync) > period_after(found.longest))
             found.longest = sync;
     }
     return found;

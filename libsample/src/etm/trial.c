@@ -15,6 +15,7 @@ enum {
 
 struct trial {
     struct at_etm_reader *reader;
+    struct at_unit unit; /* as it is being tried */
     struct at_extent extent;
     struct at_span sample;
     uint8_t room[SAMPLE_BYTES];
@@ -126,7 +127,7 @@ static struct at_error *decode_sample(struct trial *trial, enum at_engine_type t
 static struct at_error *count_faults(struct trial *trial, const struct at_unit *unit,
                                      struct faults *ret)
 {
-    trial->extent.unit = unit;
+    trial->unit = *unit;
     AT_TRY(decode_sample(trial, AT_ENGINE_FAST));
     if (at_engine_refusal(trial->reader->engine))
         AT_TRY(decode_sample(trial, AT_ENGINE_OPENCSD));
@@ -175,6 +176,7 @@ static struct at_error *try_units(struct trial *trial, struct at_capture *captur
             .frames = at_deframer_start(stream->framing, block->bytes),
             .id = stream->framing == AT_FRAMING_RAW ? 0 : unit->trace_id,
             .block = block,
+            .unit = &trial->unit,
         };
         take_sample(trial);
         AT_TRY(choose_config(trial, unit));
