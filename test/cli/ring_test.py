@@ -6,6 +6,7 @@ import unittest
 from random import Random
 
 from common import armtrace, decode, execute, main, pick, scratch, shared, stats, warnings
+from etm_bytes import exception
 from etm_runs import need, run
 from rings import FRAME, public, saved, simulated, wrapped
 
@@ -72,6 +73,12 @@ class Rings(unittest.TestCase):
                     # After an untraced handler the path may go on anywhere, so nothing tells.
                     if not truth.endswith("syscall\n"):
                         self.assertIn(buffer.last(newest + buffer.data[start:]), (None, truth))
+
+    def test_a_mismatch_in_the_last_packets_is_no_splice(self):
+        buffer = simulated(RAW)
+        last_sync, data_fault = buffer.data.rindex(bytes(11) + b"\x80"), 12
+        result = buffer.decode(buffer.data[:last_sync] + exception(data_fault, 4), "--last", 1)
+        self.assertEqual(codes(result), {"code-mismatch"})
 
     def test_a_write_pointer_that_the_trace_contradicts_is_refused(self):
         for options in "", "--timestamps 0":

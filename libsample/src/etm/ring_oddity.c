@@ -25,7 +25,9 @@ void at_oddities_add(struct at_oddities *oddities, const struct at_ring_sync *sy
     const struct at_ring *ring = oddities->ring;
     if (sync == oddities->period && !probe->restarts)
         count(&oddities->periods, ring, sync, sync[1].offset);
-    if (probe->is_refuted)
+    /* A crash in damaged code shows a mismatch in its last packets, with no room for old trace. */
+    const size_t last_packets = 48;
+    if (probe->is_refuted && probe->end + last_packets < ring->bytes.size)
         count(&oddities->faults, ring, sync, probe->end);
     if (!oddities->returns.count)
         oddities->returner = probe->returner;
