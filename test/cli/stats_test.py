@@ -8,7 +8,7 @@ from common import (START, armtrace, compile_script, counts, decode, generate, m
 from workload import SECOND
 
 VALUES = {"branches", "misses", "taken", "biased", "sampling_interval", "miss_rate",
-          "miss_rate_low", "miss_rate_high"}
+          "miss_rate_low", "miss_rate_high", "misses_per_thousand"}
 
 
 class OnWorkload(unittest.TestCase):
