@@ -15,7 +15,9 @@ static const struct advice {
      "--by function,own-line names them"},
     {AT_DIM_OUTER_FILE, "in functions that are themselves in system headers",
      "--by own-line finds your code inlined into them"},
-    {AT_DIM_FILE, "in system headers", "--by outer-line gives the lines that called them"},
+    {AT_DIM_FILE, "in system headers",
+     "--by outer-line gives their callers. If the function is a library's, like std::sort, "
+     "use --by own-line"},
 };
 
 /* The share of the misses, or else of the branches, whose file is a header; 0 if it is too small.

@@ -382,6 +382,8 @@ static void write_counts(const struct at_stats *stats, struct at_writer *writer,
             continue;
         struct at_short_text rate = at_format_percent(miss_rate(totals, cache));
         line = at_writer_printf(writer, "%s, %s miss %s", line, caches[cache].title, rate.text);
+        if (cache == LLC)
+            line = at_writer_printf(writer, "%s (of accesses that reach it)", line);
         at_write_figure(writer, at_format_short("%s miss rate", caches[cache].title).text,
                         rate.text, "of its accesses");
     }
@@ -470,6 +472,22 @@ static struct at_error *write_overview(struct at_stats *stats, struct at_writer 
                                 at_keys_of(AT_DIM(DATA_SOURCE)), (struct at_selection){0});
 }
 
+static void explain_missing_line(struct at_stats *stats, struct at_writer *writer)
+{
+    unsigned keys = stats->request.keys.set;
+    if (!(keys & AT_BY_ANY_LINE) || keys & AT_DIM(ADDRESS) ||
+        !at_output_serves(writer->output, AT_FOR_TEXT))
+        return;
+    at_stats_for_each (cell, stats) {
+        if (!cell->key.file && !cell->key.outer_file && !cell->key.own_file) {
+            at_write_prose(
+                writer, AT_ROLE_NOTE,
+                "A source of - is code without line information; --by function names it.");
+            return;
+        }
+    }
+}
+
 static struct at_error *write_tables(struct at_stats *stats, struct at_writer *writer)
 {
     struct at_section section = {.name = "rows"};
@@ -477,8 +495,10 @@ static struct at_error *write_tables(struct at_stats *stats, struct at_writer *w
         section.title = "Loads and stores";
     if (stats->request.usual_keys && stats->breakdown)
         AT_TRY(write_overview(stats, writer));
-    return at_stats_write_table(stats, writer, section, stats->request.keys,
-                                stats->request.selection);
+    AT_TRY(at_stats_write_table(stats, writer, section, stats->request.keys,
+                                stats->request.selection));
+    explain_missing_line(stats, writer);
+    return NULL;
 }
 
 static const struct at_column saved_weights[] = {
