@@ -199,5 +199,5 @@ struct at_error *sides_read_runs(struct invocation *invocation, const struct sid
             AT_TRY(load_baseline(&reading, input));
     }
     diff->unknown_name = invocation_check_names(invocation, &diff->warnings);
-    return NULL;
+    return at_diff_check_addresses(diff, &invocation->filter);
 }

@@ -118,7 +118,7 @@ static bool step(const char *pattern, struct position *at)
     return set && is_in_set(at->pattern, *at->name) && advance(at, set, 1);
 }
 
-/* What text puts after a name to tell it from its namesakes. It selects all of them. */
+/* What text puts after a name to tell it from its namesakes. */
 static bool is_qualifier(const char *pattern, const char *rest)
 {
     if (*rest == '(' && follows(pattern, rest, "operator"))
@@ -130,10 +130,10 @@ static bool is_qualifier(const char *pattern, const char *rest)
            !strstr(group + at_group_length(group), "::");
 }
 
-bool at_name_matches(const char *pattern, const char *name)
+const char *at_name_qualifier(const char *pattern, const char *name)
 {
     if (strcmp(pattern, name) == 0)
-        return true;
+        return "";
     /* Only the latest wildcard ever needs to take more of the name. */
     struct position at = {pattern, name, 0}, retry = {0};
     for (;;) {
@@ -142,12 +142,23 @@ bool at_name_matches(const char *pattern, const char *name)
             at.pattern += wildcard;
             retry = at;
         } else if (!*at.name && (!*at.pattern || is_qualifier(pattern, at.pattern))) {
-            return true;
+            return at.pattern;
         } else if (!*at.name || !step(pattern, &at)) {
             if (!retry.name || !*retry.name)
-                return false;
+                return NULL;
             retry.name++;
             at = retry;
         }
     }
+}
+
+bool at_name_matches(const char *pattern, const char *name)
+{
+    const char *qualifier = at_name_qualifier(pattern, name);
+    return qualifier && !*qualifier;
+}
+
+bool at_qualifier_address(const char *qualifier, uint64_t *ret)
+{
+    return at_starts_with(qualifier, " at 0x") && at_parse_u64(qualifier + strlen(" at "), ret);
 }

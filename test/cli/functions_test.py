@@ -5,8 +5,8 @@ import json
 import re
 import unittest
 
-from common import (CROSS, START, armtrace, compile_script, cross_compile, execute, main, pick,
-                    scratch, stats, warnings)
+from common import (CROSS, START, armtrace, compile_script, cross_compile, execute, generate, main,
+                    pick, scratch, stats, warnings)
 
 # Store<VeryLong...<int>, ...>::find, as a C++ compiler would name it.
 ARGUMENTS = "".join(f"42VeryLongNameOfATemplateArgumentWithNumber{n}IiE" for n in range(6))
@@ -125,6 +125,65 @@ class Namesakes(unittest.TestCase):
         report = text("diff", capture(), capture(3), "--work", "2,1")
         self.assertRegex(report, r"(?s)Functions.*parse \(first.c\).*Branches")
 
+    def test_a_label_selects_only_its_function(self):
+        [start] = [row["function_address"] for row in stats(capture())["rows"]
+                   if row["misses"] == 196]
+        old = baseline()
+        for label, misses in zip([*self.LABELS, f"parse at {start}"], [196, 0, 10, 20, 196]):
+            with self.subTest(label):
+                report = stats(capture(), "--symbol", label)
+                self.assertEqual(pick(report["rows"], "misses"), [misses])
+                self.assertNotIn("unknown-name", warnings(report))
+                [row] = compared(old, capture(), "--symbol", label)["rows"]
+                self.assertEqual((row["old"]["misses"], row["new"]["misses"]), (misses, misses))
+                self.assertIn(f"400 branches, {misses} misses",
+                              text("annotate", capture(), "--symbol", label))
+                records = text("decode", capture(), "--symbol", label, "--format", "csv")
+                self.assertEqual(len(records.splitlines()), 1 + 409)
+                stacks = text("export", capture(), "--symbol", label, "--to", "folded")
+                self.assertEqual(len(stacks.splitlines()), 1)
+
+    def test_a_label_that_fits_none_is_reported(self):
+        for label in "read(double)", "parse (third.c)", "parse at 0x10", "parse(int)":
+            with self.subTest(label):
+                report = stats(capture(), "--symbol", label)
+                self.assertEqual(report["rows"], [])
+                self.assertIn("unknown-name", warnings(report))
+
+    def test_a_label_is_followed_to_another_build_unless_it_is_an_address(self):
+        for label, misses in ("parse (first.c)", 196), ("read(long)", 20):
+            [row] = compared(baseline(), capture(3), "--symbol", label)["rows"]
+            self.assertEqual((row["old"]["misses"], row["new"]["misses"]), (misses, misses))
+        [row] = stats(capture(3), "--symbol", "read(long)")["rows"]
+        result = armtrace("diff", capture(), capture(3), "--symbol",
+                          f"read at {row['function_address']}", status=2)
+        self.assertIn("give its mangled name, _Z4readl", result.stderr)
+
+    def test_a_baseline_that_cannot_tell_says_so(self):
+        old = baseline()
+        old.write_text(old.read_text().replace('"linkage_name"', '"other"'))
+        result = armtrace("diff", old, capture(), "--symbol", "read(int)", status=2)
+        self.assertIn("cannot tell 'read(int)' from other functions", result.stderr)
+
+    def test_a_baseline_of_one_namesake_lacks_the_others(self):
+        one, both = scratch(".json"), scratch(".json")
+        for path, name in (one, "read(int)"), (both, "read"):
+            armtrace("stats", capture(), "--by", "branch", "--symbol", name, "--format", "json",
+                     "-o", path)
+        self.assertIn("lacks some",
+                      armtrace("diff", one, capture(), "--symbol", "read", status=2).stderr)
+        [row] = compared(both, capture(), "--symbol", "read(int)")["rows"]
+        self.assertEqual(row["old"]["misses"], 10)
+
+    def test_annotate_heads_them_with_their_labels(self):
+        listing = text("annotate", capture(), "--symbol", "parse,read")
+        self.assertCountEqual(re.findall(r"(?m)^(.*) in app: ", listing), self.LABELS)
+
+    def test_a_name_without_its_scope_is_suggested_with_it(self):
+        for command, status in ("stats", 0), ("annotate", 2):
+            result = armtrace(command, capture(), "--symbol", "find", status=status)
+            self.assertIn("did you mean 'storage::Store<", result.stderr)
+
 
 class LongNames(unittest.TestCase):
     def test_text_fits_and_keeps_the_own_name(self):
@@ -165,8 +224,19 @@ class Lines(unittest.TestCase):
     def test_text_names_the_option_only_for_headers(self):
         self.assertIn("50.3% of the misses are in system headers; --by outer-line",
                       text("stats", capture()))
+        self.assertIn("std::sort, use --by own-line", text("stats", capture()))
         self.assertNotIn("headers", text("stats", capture(), "--symbol", "parse"))
         self.assertNotIn("headers", text("stats", capture(), "--by", "outer-line"))
+
+    def test_the_memory_view_explains_its_row_without_a_line(self):
+        options = "stats", capture(), "--view", "memory", "--by", "line"
+        self.assertIn("- is code without line information", text(*options))
+        self.assertNotIn("without line", text(*options, "--symbol", "parse"))
+
+    def test_the_memory_view_says_what_the_last_level_s_rate_is_of(self):
+        path = generate("--layout", "mixed", "--records", 2000)
+        self.assertRegex(text("stats", path, "--view", "memory"),
+                         r"LLC miss \S+ \(of accesses that reach it\), TLB")
 
     def test_a_comparison_follows_lines_that_moved(self):
         for old in capture(), baseline("outer-line"):

@@ -171,3 +171,7 @@ AT_MUST_USE struct at_error *at_diff_add_run(struct at_diff *diff, enum at_side 
 AT_MUST_USE struct at_error *at_diff_compare(struct at_diff *diff);
 
 AT_MUST_USE struct at_error *at_diff_write(const struct at_diff *diff, struct at_writer *writer);
+
+/* Refuses a function that the filter names by its address, unless all runs are of one build. */
+AT_MUST_USE struct at_error *at_diff_check_addresses(const struct at_diff *diff,
+                                                     const struct at_filter *filter);

@@ -8,6 +8,7 @@
 #include "annotate/page.h"
 #include "report/names.h"
 #include "report/numbers.h"
+#include "stats/labels.h"
 #include "support/text.h"
 
 enum {
@@ -350,6 +351,19 @@ static struct at_error *write_contents(struct at_writer *writer, struct at_stats
     return NULL;
 }
 
+static void write_heading(struct at_writer *writer, struct at_labels *labels,
+                          const struct at_annotation *annotation)
+{
+    struct at_key key = annotation->names;
+    key.function_address = annotation->addresses.start;
+    AT_AUTO(at_buffer_deinit) struct at_buffer name = {0};
+    at_buffer_text(&name, annotation->title);
+    at_labels_append_qualifier(&name, labels, &key);
+    at_buffer_printf(&name, " in %s", at_basename(key.dso));
+    writer->out.failed |= name.failed;
+    write_summary(writer, AT_ROLE_VERDICT, at_buffer_string(&name), &annotation->counters);
+}
+
 static struct at_error *write_report(struct at_writer *writer, struct at_stats *stats,
                                      const struct at_annotations *annotations)
 {
@@ -364,11 +378,11 @@ static struct at_error *write_report(struct at_writer *writer, struct at_stats *
         at_write_prose(writer, AT_ROLE_NOTE, "%s", stats->captures.items[0]);
     struct at_columns columns = {0};
     add_columns(&columns, stats, true);
+    AT_AUTO(at_labels_destroyp) struct at_labels *labels = NULL;
+    AT_TRY(at_labels_create(&labels));
+    AT_TRY(at_labels_add_cells(labels, stats));
     at_vector_for_each (annotation, &annotations->list) {
-        write_summary(writer, AT_ROLE_VERDICT,
-                      at_writer_printf(writer, "%s in %s", annotation->title,
-                                       at_basename(annotation->names.dso)),
-                      &annotation->counters);
+        write_heading(writer, labels, annotation);
         AT_TRY(at_annotation_write_text(writer, annotation, columns.items));
         at_annotation_write_page(writer, stats, annotation);
     }
@@ -390,15 +404,16 @@ static struct at_error *nothing_to_show(const struct at_session *session)
             at_error_create("%s: nothing was recorded in any known function", name),
             "`armtrace info` says which binaries or symbols are missing; code without symbols "
             "needs --addr-range");
-    struct at_nearest nearest = {.word = filter->terms[AT_DIM_SYMBOL].items[0].name};
-    at_vector_for_each (binary, &session->binaries) {
-        for (size_t i = 0; binary->consulted && i < at_image_function_count(binary->image); i++)
-            at_nearest_offer(&nearest, at_image_function_at(binary->image, i)->name);
-    }
+    AT_AUTO(at_names_deinit) struct at_names names = {0};
+    AT_TRY(at_names_want(&names, filter));
+    at_names_search(&names, session);
+    const struct at_sought_name *sought = names.list.items;
+    while (sought->dimension != AT_DIM_SYMBOL)
+        sought++;
     struct at_error *error = at_error_create(
-        "%s: nothing was recorded in any known function named '%s'", name, nearest.word);
-    if (nearest.best && strcmp(nearest.best, nearest.word) != 0)
-        return at_error_with_hint(error, "did you mean '%s'?", nearest.best);
+        "%s: nothing was recorded in any known function named '%s'", name, sought->nearest.word);
+    if (!sought->found && sought->nearest.best)
+        return at_error_with_hint(error, "did you mean '%s'?", sought->nearest.best);
     return at_error_with_hint(error, "`armtrace stats --by function` lists those that ran");
 }
 

@@ -1,5 +1,8 @@
 #include "report/names.h"
 
+#include "sample/qualifiers.h"
+#include "support/short_names.h"
+
 void at_names_deinit(struct at_names *names)
 {
     at_vector_deinit(&names->list);
@@ -35,6 +38,27 @@ static void offer_exactly(struct at_names *names, enum at_dimension dimension, c
     }
 }
 
+/* Whether a word would select a function, were it not for its qualifier or the scopes it lacks. */
+static bool is_all_but_named(const char *word, const char *name)
+{
+    size_t own = strcspn(word, "<( ");
+    if (!memmem(name, strlen(name), word, own))
+        return false;
+    AT_AUTO(at_buffer_deinit) struct at_buffer scoped = {0};
+    at_buffer_printf(&scoped, "*::%s", word);
+    return at_name_qualifier(word, name) || at_name_qualifier(at_buffer_string(&scoped), name);
+}
+
+/* Such a function is nearer than any misspelling, and of several, the shortest is nearest. */
+static void offer_function(struct at_nearest *nearest, const char *name)
+{
+    bool is_better = !nearest->best || nearest->distance || strlen(name) < strlen(nearest->best);
+    if (is_better && is_all_but_named(nearest->word, name)) {
+        nearest->best = name;
+        nearest->distance = 0;
+    }
+}
+
 void at_names_offer(struct at_names *names, enum at_dimension dimension, const char *name)
 {
     if (!name)
@@ -47,6 +71,8 @@ void at_names_offer(struct at_names *names, enum at_dimension dimension, const c
         sought->found = at_term_matches(dimension, sought->nearest.word, name);
         const char *before = sought->nearest.best;
         at_nearest_offer(&sought->nearest, name);
+        if (dimension == AT_DIM_SYMBOL)
+            offer_function(&sought->nearest, name);
         /* The suggestion outlives the capture. Without memory for it, there is none. */
         if (sought->nearest.best != before)
             sought->nearest.best = at_arena_string(&names->arena, name, strlen(name));
@@ -72,6 +98,16 @@ static void search_threads(struct at_names *names, const struct at_history *hist
         search_thread(names, history, tids[i]);
 }
 
+static void search_function(struct at_names *names, struct at_image *image,
+                            const struct at_symbol *function)
+{
+    at_vector_for_each (sought, &names->list) {
+        if (sought->dimension == AT_DIM_SYMBOL && !sought->found)
+            sought->found = at_function_is_named(image, function, sought->nearest.word);
+    }
+    at_names_offer(names, AT_DIM_SYMBOL, function->name);
+}
+
 /* Demangling is slow, so it is left until the names in the file have been tried. */
 static void search_image(struct at_names *names, struct at_image *image)
 {
@@ -79,7 +115,7 @@ static void search_image(struct at_names *names, struct at_image *image)
     for (size_t i = 0; i < count; i++)
         offer_exactly(names, AT_DIM_SYMBOL, at_image_linkage_name_at(image, i));
     for (size_t i = 0; i < count && is_lacking(names, AT_DIM_SYMBOL); i++)
-        at_names_offer(names, AT_DIM_SYMBOL, at_image_function_at(image, i)->name);
+        search_function(names, image, at_image_function_at(image, i));
 }
 
 static void search_images(struct at_names *names, const struct at_session *session, bool consulted)

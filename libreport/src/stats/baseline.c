@@ -175,13 +175,21 @@ static struct at_error *read_counters(struct loader *loader, const json_t *row)
     return load_counters(loader, json_array_get(runs, loader->run));
 }
 
-static bool keeps_symbol(const struct loader *loader, const json_t *row)
+static struct at_error *keeps_symbol(const struct loader *loader, const json_t *row, bool *ret)
 {
+    const char *doubtful = NULL;
+    *ret = at_filter_is_empty(&loader->symbols);
     at_vector_for_each (term, &loader->symbols.terms[AT_DIM_SYMBOL]) {
-        if (at_saved_row_is_named(row, term->name))
-            return true;
+        enum at_saved_match match = at_saved_row_match(row, term->name);
+        *ret |= match == AT_SAVED_MATCHES;
+        if (match == AT_SAVED_CANNOT_TELL)
+            doubtful = term->name;
     }
-    return at_filter_is_empty(&loader->symbols);
+    if (*ret || !doubtful)
+        return NULL;
+    return at_error_with_hint(
+        at_error_create("the report cannot tell '%s' from other functions of that name", doubtful),
+        "give the name alone, or save the report again with this --symbol");
 }
 
 static struct at_error *read_folded_row(struct loader *loader, const json_t *row)
@@ -202,7 +210,9 @@ static struct at_error *read_row(struct loader *loader, const json_t *row, bool 
         return read_folded_row(loader, row);
     struct at_key key = AT_UNKNOWN_KEY;
     AT_TRY(read_key(stats, row, &key));
-    is_reference |= !keeps_symbol(loader, row);
+    bool is_selected;
+    AT_TRY(keeps_symbol(loader, row, &is_selected));
+    is_reference |= !is_selected;
     if (!stats->request.view->counters.samples(loader->counters) ||
         !at_filter_keeps_key(&loader->filter, &key) ||
         (is_reference && !stats->request.with_reference))

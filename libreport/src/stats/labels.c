@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "sample/names.h"
+#include "sample/qualifiers.h"
 #include "support/map.h"
 #include "support/short_names.h"
 #include "support/strings.h"
@@ -12,7 +12,6 @@ enum {
     USUALLY_WHOLE = 64, /* the length up to which a table of functions shows a name in full */
     LONGEST_BESIDE_ADDRESS = 24, /* of a qualifier, in a row that its address tells apart */
     MOST_BY_FILE = 8,            /* each namesake's file costs reading a compilation unit */
-    MOST_FRAMES = 64,            /* at a function's first instruction */
     BUILD_ID_DIGITS = 8,
     INSTRUCTION_SIZE = 4,
     FARTHEST_LINE = 256, /* in bytes of code */
@@ -90,6 +89,22 @@ struct at_error *at_labels_add(struct at_labels *labels, const struct at_key *ke
     return NULL;
 }
 
+struct at_error *at_labels_add_cells(struct at_labels *labels, struct at_stats *stats)
+{
+    const struct at_key *last = &AT_UNKNOWN_KEY;
+    at_stats_for_each (cell, stats) {
+        const struct at_key *key = &cell->key;
+        if (key->function_address == last->function_address && key->dso == last->dso &&
+            key->build_id == last->build_id)
+            continue;
+        struct at_build_name name = {key->dso, key->build_id};
+        const struct at_build *build = at_map_find(&stats->builds.list, &name);
+        AT_TRY(at_labels_add(labels, key, build ? build->image : NULL, key->function_address));
+        last = key;
+    }
+    return NULL;
+}
+
 /* Those that return bool give false without memory. */
 static bool join_family(struct at_labels *labels, struct function *function, struct at_buffer *name)
 {
@@ -134,18 +149,13 @@ static const char *parameters_of(struct at_labels *labels, struct function *func
     return function->parameters;
 }
 
-/* A function can start with inlined code, so its first line need not be in its own file. */
 static const char *file_of(struct at_labels *labels, struct function *function)
 {
     if (function->file)
         return function->file;
-    struct at_frame frames[MOST_FRAMES];
-    size_t count = function->image
-                       ? at_image_call_lines(function->image, function->start, frames, MOST_FRAMES)
-                       : 0;
-    const char *path = count ? frames[count - 1].file : NULL;
-    const char *text = path ? at_arena_printf(&labels->arena, " (%s)", at_basename(path)) : NULL;
-    function->file = text ?: "";
+    AT_AUTO(at_buffer_deinit) struct at_buffer text = {0};
+    at_append_file_qualifier(&text, function->image, function->start);
+    function->file = at_arena_printf(&labels->arena, "%s", at_buffer_string(&text)) ?: "";
     return function->file;
 }
 
@@ -169,28 +179,38 @@ static struct at_labels *labels_of(const struct at_cell_ref *cell)
     return (struct at_labels *)cell->column->context;
 }
 
-/* The argument says whether the row shows an address of its own. */
-static struct at_value get_function_qualifier(const struct at_cell_ref *cell)
+/* `has_address` says that the row shows an address of its own. */
+static void append_qualifier(struct at_buffer *out, struct at_labels *labels,
+                             const struct at_key *key, bool has_address)
 {
-    struct at_labels *labels = labels_of(cell);
-    struct function_key key = function_key_of(cell->row);
-    struct function *function = key.symbol ? at_map_find(&labels->functions, &key) : NULL;
-    cell->scratch->failed |= !form_families(labels);
-    if (!function || cell->scratch->failed)
-        return AT_UNKNOWN;
+    struct function_key wanted = function_key_of(key);
+    struct function *function = key->symbol ? at_map_find(&labels->functions, &wanted) : NULL;
+    out->failed |= !form_families(labels);
+    if (!function || out->failed)
+        return;
     const struct family *family = at_map_at(&labels->families, function->family);
     if (family->count == 1)
-        return AT_UNKNOWN;
+        return;
     const char *trait = unique_trait(labels, function, parameters_of);
     /* Long names are of templates, whose instances share a file. */
-    if (!trait && family->count <= MOST_BY_FILE && strlen(key.symbol) <= USUALLY_WHOLE)
+    if (!trait && family->count <= MOST_BY_FILE && strlen(key->symbol) <= USUALLY_WHOLE)
         trait = unique_trait(labels, function, file_of);
-    if (cell->column->argument)
-        return at_text(trait && strlen(trait) <= LONGEST_BESIDE_ADDRESS ? trait : NULL);
-    if (trait || function->start == AT_NO_ADDRESS)
-        return at_text(trait);
-    at_buffer_printf(cell->scratch, " at 0x%" PRIx64, function->start);
-    return at_text(at_buffer_string(cell->scratch));
+    if (trait && (!has_address || strlen(trait) <= LONGEST_BESIDE_ADDRESS))
+        at_buffer_text(out, trait);
+    else if (!has_address && function->start != AT_NO_ADDRESS)
+        at_buffer_printf(out, " at 0x%" PRIx64, function->start);
+}
+
+void at_labels_append_qualifier(struct at_buffer *out, struct at_labels *labels,
+                                const struct at_key *key)
+{
+    append_qualifier(out, labels, key, false);
+}
+
+static struct at_value get_function_qualifier(const struct at_cell_ref *cell)
+{
+    append_qualifier(cell->scratch, labels_of(cell), cell->row, cell->column->argument);
+    return cell->scratch->size ? at_text(at_buffer_string(cell->scratch)) : AT_UNKNOWN;
 }
 
 static struct at_value get_build_qualifier(const struct at_cell_ref *cell)

@@ -4,7 +4,9 @@
 #include <jansson.h>
 #include <stdio.h>
 
+#include "sample/qualifiers.h"
 #include "stats/saved.h"
+#include "support/short_names.h"
 
 enum {
     FEW_FUNCTIONS = 8,      /* as many as anyone lists after --symbol */
@@ -77,6 +79,9 @@ static bool has_window(const struct at_filter *filter, enum at_dimension dimensi
 /* A pattern that fits the text of another need not select all that the other does. */
 static bool selects_all_of(enum at_dimension dimension, const char *outer, const char *inner)
 {
+    if (dimension == AT_DIM_SYMBOL && at_starts_with(inner, outer) &&
+        at_name_qualifier(inner, outer) == inner + strlen(outer))
+        return true;
     return !strpbrk(outer, "?[") && at_term_matches(dimension, outer, inner) && !strchr(inner, '(');
 }
 
@@ -215,11 +220,35 @@ struct at_error *at_saved_filter_remainder(const struct at_baseline *baseline,
     return NULL;
 }
 
-bool at_saved_row_is_named(const json_t *row, const char *name)
+static enum at_saved_match match_if(bool matches)
 {
-    const char *symbol = text_of(row, "symbol");
-    if (!symbol || at_term_matches(AT_DIM_SYMBOL, name, symbol))
-        return symbol != NULL;
+    return matches ? AT_SAVED_MATCHES : AT_SAVED_DIFFERS;
+}
+
+static enum at_saved_match match_qualifier(const json_t *row, const char *qualifier)
+{
+    if (*qualifier == '(') {
+        if (!json_object_get(row, "linkage_name"))
+            return AT_SAVED_CANNOT_TELL;
+        return match_if(at_has_parameters(text_of(row, "linkage_name") ?: "", qualifier));
+    }
+    uint64_t wanted, start;
+    if (at_qualifier_address(qualifier, &wanted)) {
+        if (!at_parse_u64(text_of(row, "function_address") ?: "", &start))
+            return AT_SAVED_CANNOT_TELL;
+        return match_if(start == wanted);
+    }
+    if (!at_starts_with(qualifier, " ("))
+        return AT_SAVED_DIFFERS;
+    struct at_identity identity = {0};
+    if (at_identity_parse(text_of(row, "identity") ?: "", &identity) && identity.file)
+        return match_if(at_identity_has_file(&identity, qualifier));
+    /* Code without lines has no file in a capture either. */
+    return json_is_null(json_object_get(row, "file")) ? AT_SAVED_DIFFERS : AT_SAVED_CANNOT_TELL;
+}
+
+static bool has_linkage_name(const json_t *row, const char *symbol, const char *name)
+{
     if (json_object_get(row, "linkage_name"))
         return at_compare_strings(text_of(row, "linkage_name"), name) == 0;
     if (!at_demangles_to(name, symbol))
@@ -231,6 +260,17 @@ bool at_saved_row_is_named(const json_t *row, const char *name)
     return !identity || strstr(identity, hash);
 }
 
+enum at_saved_match at_saved_row_match(const json_t *row, const char *name)
+{
+    const char *symbol = text_of(row, "symbol");
+    if (!symbol)
+        return AT_SAVED_DIFFERS;
+    const char *qualifier = at_name_qualifier(name, symbol);
+    if (!qualifier)
+        return match_if(has_linkage_name(row, symbol, name));
+    return *qualifier ? match_qualifier(row, qualifier) : AT_SAVED_MATCHES;
+}
+
 static void search_rows(const json_t *rows, struct at_names *names)
 {
     for (size_t i = 0; i < json_array_size(rows); i++) {
@@ -240,7 +280,7 @@ static void search_rows(const json_t *rows, struct at_names *names)
             if (!sought->found)
                 at_names_offer(names, sought->dimension, name);
             if (!sought->found && sought->dimension == AT_DIM_SYMBOL)
-                sought->found = at_saved_row_is_named(row, sought->nearest.word);
+                sought->found = at_saved_row_match(row, sought->nearest.word) == AT_SAVED_MATCHES;
         }
     }
 }

@@ -10,5 +10,11 @@ AT_MUST_USE struct at_error *at_saved_filter_remainder(const struct at_baseline 
                                                        const struct at_filter *wanted,
                                                        struct at_filter *ret);
 
-/* Whether a row is of the function that has this name, in either of its spellings. */
-bool at_saved_row_is_named(const struct json_t *row, const char *name);
+enum at_saved_match {
+    AT_SAVED_DIFFERS,
+    AT_SAVED_MATCHES,
+    AT_SAVED_CANNOT_TELL, /* it has the name, but not what tells namesakes apart */
+};
+
+/* Whether a row is of a function that a word of --symbol selects. */
+enum at_saved_match at_saved_row_match(const struct json_t *row, const char *name);

@@ -41,23 +41,6 @@ static void add_columns(struct at_stats_table *table, struct at_stats *stats, st
     at_labels_add_columns(&table->columns, table->labels, keys);
 }
 
-/* Namesakes are sought among all cells, so that a function has one label in every table. */
-static struct at_error *add_labels(struct at_labels *labels, struct at_stats *stats)
-{
-    const struct at_key *last = &AT_UNKNOWN_KEY;
-    at_stats_for_each (cell, stats) {
-        const struct at_key *key = &cell->key;
-        if (key->function_address == last->function_address && key->dso == last->dso &&
-            key->build_id == last->build_id)
-            continue;
-        struct at_build_name name = {key->dso, key->build_id};
-        const struct at_build *build = at_map_find(&stats->builds.list, &name);
-        AT_TRY(at_labels_add(labels, key, build ? build->image : NULL, key->function_address));
-        last = key;
-    }
-    return NULL;
-}
-
 struct at_error *at_stats_table_init(struct at_stats_table *table, struct at_stats *stats,
                                      struct at_keys keys, struct at_selection selection)
 {
@@ -65,7 +48,7 @@ struct at_error *at_stats_table_init(struct at_stats_table *table, struct at_sta
     struct at_row_type type = {sizeof(struct at_key), &AT_UNKNOWN_KEY, counters, NULL};
     AT_TRY(at_labels_create(&table->labels));
     if (keys.set & AT_DIM(DSO))
-        AT_TRY(add_labels(table->labels, stats));
+        AT_TRY(at_labels_add_cells(table->labels, stats));
     add_columns(table, stats, keys);
     /* The column to sort by was chosen before there was a report for it to read. */
     selection.order.context = stats;

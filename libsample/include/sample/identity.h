@@ -71,3 +71,6 @@ enum at_absence {
 AT_MUST_USE struct at_error *at_identifier_absence(struct at_identifier *identifier,
                                                    const struct at_identity *identity,
                                                    enum at_absence *ret);
+
+/* Whether its function's file is the one in a qualifier such as " (a.c)". */
+bool at_identity_has_file(const struct at_identity *identity, const char *qualifier);

@@ -14,9 +14,3 @@ size_t at_base_name_length(const char *name);
 
 /* The hash of that much of the name. */
 uint64_t at_base_name_hash(const char *name);
-
-/*
- * Appends what a function's name lacks of its linkage name, briefly: "(int, char*) const" or
- * "() [clone .cold]". That is nothing for a name that is not C++.
- */
-void at_append_parameters(struct at_buffer *out, const char *linkage_name);

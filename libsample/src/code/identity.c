@@ -327,3 +327,9 @@ struct at_error *at_identifier_absence(struct at_identifier *identifier,
         *ret = AT_ABSENT_BRANCH;
     return NULL;
 }
+
+bool at_identity_has_file(const struct at_identity *identity, const char *qualifier)
+{
+    AT_AUTO_FREE char *name = strndup(qualifier + strlen(" ("), strlen(qualifier) - strlen(" ()"));
+    return name && identity->file == hash_text(0, name);
+}

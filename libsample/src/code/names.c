@@ -1,8 +1,5 @@
 #include "sample/names.h"
 
-#include <libiberty/demangle.h>
-
-#include "support/short_names.h"
 #include "support/text.h"
 
 enum {
@@ -42,15 +39,4 @@ size_t at_base_name_length(const char *name)
 uint64_t at_base_name_hash(const char *name)
 {
     return at_stable_hash(0, name, at_base_name_length(name));
-}
-
-void at_append_parameters(struct at_buffer *out, const char *linkage_name)
-{
-    if (!at_starts_with(linkage_name, "_Z"))
-        return;
-    const int with_parameters = DMGL_AUTO | DMGL_PARAMS | DMGL_ANSI | DMGL_RET_DROP;
-    AT_AUTO_FREE char *plain = cplus_demangle(linkage_name, DMGL_AUTO | DMGL_ANSI);
-    AT_AUTO_FREE char *full = cplus_demangle(linkage_name, with_parameters);
-    if (plain && full && at_starts_with(full, plain))
-        at_append_short_parameters(out, full + strlen(plain));
 }

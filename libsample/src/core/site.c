@@ -1,4 +1,5 @@
 /* What the binaries say of a place. */
+#include "sample/qualifiers.h"
 #include "sample/session.h"
 #include "sample/system_headers.h"
 #include "support/text.h"
@@ -73,14 +74,21 @@ static struct at_error *look_up(struct at_image *image, uint64_t offset, enum at
     return detail >= AT_DETAIL_CALL_LINES ? read_call_lines(site) : NULL;
 }
 
+static bool keeps_function(const struct at_filter *filter, const struct at_site *site)
+{
+    at_vector_for_each (term, &filter->terms[AT_DIM_SYMBOL]) {
+        if (site->function && at_function_is_named(site->image, site->function, term->name))
+            return true;
+    }
+    return !at_filter_has(filter, AT_DIM_SYMBOL);
+}
+
 bool at_filter_keeps_site(const struct at_filter *filter, const struct at_site *site)
 {
-    const struct at_symbol *function = site->function;
     return at_filter_keeps_address(filter, site->address) &&
            at_filter_keeps_name(filter, AT_DIM_DSO, site->dso,
                                 site->dso ? at_basename(site->dso) : NULL) &&
-           at_filter_keeps_name(filter, AT_DIM_SYMBOL, function ? function->name : NULL,
-                                function ? function->linkage_name : NULL);
+           keeps_function(filter, site);
 }
 
 struct at_error *at_session_site(struct at_session *session, struct at_place place,

@@ -25,3 +25,12 @@ void at_append_short_parameters(struct at_buffer *out, const char *parameters);
  * its template arguments left out, as text shows it, or a glob.
  */
 bool at_name_matches(const char *pattern, const char *name);
+
+/*
+ * The same for a pattern that may end in what tells namesakes apart: "(int) const", " (a.c)" or
+ * " at 0x4a10". Returns that end, which is empty if there is none, or NULL for another name.
+ */
+const char *at_name_qualifier(const char *pattern, const char *name);
+
+/* Reads a qualifier such as " at 0x4a10". False for any other. */
+bool at_qualifier_address(const char *qualifier, uint64_t *ret);

@@ -93,9 +93,9 @@ TEST(patterns_select_what_they_say_and_no_more)
         {"copy<one::Item>", "copy<other::Item>", false},
         {"name", "name[abi:cxx11]", true},
         {"[irq]", "i", false},
-        {"parse(int) const", "parse", true},
-        {"parse (a.c)", "parse", true},
-        {"parse at 0x10", "parse", true},
+        {"parse(int) const", "parse", false},
+        {"parse (a.c)", "parse", false},
+        {"parse at 0x10", "parse", false},
         {"scan(int)::{lambda()#1}::operator()", "scan", false},
     };
     for (size_t i = 0; i < AT_COUNT(cases); i++)
