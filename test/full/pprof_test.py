@@ -4,11 +4,22 @@ import re
 import unittest
 from collections import Counter
 
+import functions_test
 import pages
 from common import CROSS, PROGRAMS, armtrace, execute, generate, main, scratch, stats
 from etm_runs import Trace, need, run
 from operations_test import spe
 from weights_test import DENSE, capture, two_pmus
+
+LAMBDAS = """volatile int sink;
+extern "C" void _start(int a)
+{
+    auto first = [](int x) __attribute__((always_inline)) { sink = x; };
+    auto second = [](int x) __attribute__((always_inline)) { sink = x + 1; };
+    first(a);
+    second(a);
+}
+"""
 
 
 def export(*arguments):
@@ -30,12 +41,14 @@ def by_function(profile, sample_type, *options):
     return +Counter({name: int(count) for count, name in rows})
 
 
+def without_labels(found):
+    return sorted((re.sub(r"( at 0x\w+| \(\S+\))?( in \S+)?$", "", label), count)
+                  for label, count in found.items())
+
+
 def expected(report, column):
-    sums = Counter()
-    for row in report["rows"]:
-        name = row["symbol"] or f"[{(row['dso'] or 'unknown').rsplit('/', 1)[-1]}]"
-        sums[name] += row[column] or 0
-    return +sums
+    return sorted((row["symbol"] or f"[{(row['dso'] or 'unknown').rsplit('/', 1)[-1]}]",
+                   row[column]) for row in report["rows"] if row[column])
 
 
 class Pprof(unittest.TestCase):
@@ -51,7 +64,7 @@ class Pprof(unittest.TestCase):
                     *((name, operations, name) for name in ("l1_misses", "llc_misses",
                                                             "tlb_misses"))):
                 found = by_function(profile, sample_type)
-                self.assertEqual(found, expected(report, column), sample_type)
+                self.assertEqual(without_labels(found), expected(report, column), sample_type)
                 self.assertEqual(sum(found.values()), report["totals"][column])
                 self.assertGreater(len(found), 3)
         self.assertEqual(export(path, "-j", 1).read_bytes(), export(path, "-j", 4).read_bytes())
@@ -60,7 +73,8 @@ class Pprof(unittest.TestCase):
         path = Trace().path
         profile, report = export(path), stats(path)
         for column in "instructions", "branches", "taken":
-            self.assertEqual(by_function(profile, column), expected(report, column), column)
+            self.assertEqual(without_labels(by_function(profile, column)),
+                             expected(report, column), column)
         self.assertEqual(sum(by_function(profile, "instructions").values()), len(run().path))
 
     def test_inlined_frames_are_those_of_addr2line(self):
@@ -77,6 +91,18 @@ class Pprof(unittest.TestCase):
             self.assertEqual(frames, re.findall(r"(\S+)\n(\S+:\d+)", answer), address)
             deepest = max(deepest, len(frames))
         self.assertEqual(deepest, 3)
+
+    def test_namesakes_keep_their_rows(self):
+        found = by_function(export(functions_test.capture()), "branches")
+        self.assertEqual([found[label] for label in functions_test.Namesakes.LABELS], [400] * 4)
+
+    def test_inlined_lambdas_keep_their_rows(self):
+        source = scratch(".cc")
+        source.write_text(LAMBDAS)
+        binary = pages.link(source)
+        path = pages.capture(binary, [f"op=other pc={pages.TEXT}+4 repeat=8"])
+        names = re.findall(r"operator\(\) \(\S+:(\d+)\) \(inline\)", pprof("-top", export(path)))
+        self.assertCountEqual(names, ["4", "5"])
 
     def test_unequal_intervals_and_no_latency(self):
         profile = export(two_pmus(spe(400, "op=other"), spe(100, "op=other", "call")))

@@ -1,5 +1,6 @@
 /* A profile for pprof: the counts of each instruction, with the frames that were inlined there. */
 #include "export/exporter.h"
+#include "export/frame_names.h"
 #include "export/protobuf.h"
 #include "export/tar.h"
 #include "report/escape.h"
@@ -75,11 +76,6 @@ struct string {
     uint64_t index;
 };
 
-/* Its id is its index plus one. Its strings are indices into the profile's. */
-struct function {
-    uint64_t name, linkage_name, file, line;
-};
-
 struct mapping {
     uint64_t samples; /* of the first type */
     bool is_used;
@@ -90,7 +86,8 @@ struct encoder {
     struct at_buffer profile;
     struct at_buffer message, part; /* are being put together */
     struct at_buffer text;
-    struct at_map samples, strings, functions;
+    struct at_map samples, strings;
+    struct at_frame_names *functions; /* the id of each is its index plus one */
     size_t type_count;
     uint64_t string_count;
     struct mapping *mappings; /* at the indices of the session's binaries */
@@ -108,7 +105,7 @@ static void encoder_deinit(struct encoder *encoder)
     at_buffer_deinit(&encoder->text);
     at_map_deinit(&encoder->samples);
     at_map_deinit(&encoder->strings);
-    at_map_deinit(&encoder->functions);
+    at_frame_names_destroy(encoder->functions);
     free(encoder->mappings);
 }
 
@@ -132,11 +129,9 @@ static uint64_t index_of(struct encoder *encoder, const char *text)
     return string->index;
 }
 
-/* The debug information has a copy of a name in each unit, and the profile needs only one. */
+/* The same for a text that does not last. */
 static uint64_t index_of_name(struct encoder *encoder, const char *name)
 {
-    if (!name)
-        return 0;
     const char *interned = at_strings_intern(&encoder->exporter->names, name, strlen(name));
     encoder->profile.failed |= !interned;
     return index_of(encoder, interned);
@@ -155,16 +150,13 @@ static void write_types(struct encoder *encoder, const struct sample_type *types
     at_protobuf_number(&encoder->profile, PROFILE_DEFAULT_TYPE, index_of(encoder, types->name));
 }
 
-static struct at_error *add_line(struct encoder *encoder, const struct at_frame *frame)
+/* Only the outermost frame has a site. */
+static struct at_error *add_line(struct encoder *encoder, const struct at_frame *frame,
+                                 const struct at_site *site)
 {
-    struct function key = {.line = frame->function_line};
-    key.name = index_of_name(encoder, frame->function ?: "[unknown]");
-    key.linkage_name = index_of_name(encoder, frame->declaration.linkage_name);
-    key.file = index_of_name(encoder, frame->file);
-    const struct function *function = at_map_get(&encoder->functions, &key);
-    AT_TRY_ALLOC(function);
-    at_protobuf_number(&encoder->part, LINE_FUNCTION,
-                       at_map_index(&encoder->functions, function) + 1);
+    size_t index;
+    AT_TRY(at_frame_names_add(encoder->functions, frame, site, &index));
+    at_protobuf_number(&encoder->part, LINE_FUNCTION, index + 1);
     at_protobuf_number(&encoder->part, LINE_NUMBER, frame->line);
     at_protobuf_move(&encoder->message, LOCATION_LINE, &encoder->part);
     return NULL;
@@ -190,7 +182,7 @@ static struct at_error *add_lines(struct encoder *encoder, const struct at_site 
         outermost->function = label.function;
     }
     for (size_t i = 0; i < count; i++)
-        AT_TRY(add_line(encoder, &frames[i]));
+        AT_TRY(add_line(encoder, &frames[i], i + 1 == count ? site : NULL));
     return NULL;
 }
 
@@ -314,17 +306,31 @@ static struct at_error *write_samples(struct encoder *encoder)
     return NULL;
 }
 
-static void write_functions(struct encoder *encoder)
+/* pprof strips the brackets from a name that equals its linkage name, and so merges functions. */
+static bool would_be_simplified(const char *name, const char *linkage_name)
+{
+    return at_compare_strings(name, linkage_name) == 0 && strpbrk(name, "<(");
+}
+
+static struct at_error *write_functions(struct encoder *encoder)
 {
     struct at_buffer *message = &encoder->message;
-    at_map_for_each (const struct function, function, &encoder->functions) {
-        at_protobuf_number(message, FUNCTION_ID, at_map_index(&encoder->functions, function) + 1);
-        at_protobuf_number(message, FUNCTION_NAME, function->name);
-        at_protobuf_number(message, FUNCTION_LINKAGE_NAME, function->linkage_name);
-        at_protobuf_number(message, FUNCTION_FILE, function->file);
+    AT_AUTO(at_buffer_deinit) struct at_buffer label = {0};
+    for (size_t i = 0; i < at_frame_names_count(encoder->functions); i++) {
+        label.size = 0;
+        const struct at_frame_function *function =
+            at_frame_names_get(encoder->functions, i, &label);
+        const char *name = at_buffer_string(&label);
+        at_protobuf_number(message, FUNCTION_ID, i + 1);
+        at_protobuf_number(message, FUNCTION_NAME, index_of_name(encoder, name));
+        if (!would_be_simplified(name, function->linkage_name))
+            at_protobuf_number(message, FUNCTION_LINKAGE_NAME,
+                               index_of(encoder, function->linkage_name));
+        at_protobuf_number(message, FUNCTION_FILE, index_of(encoder, function->file));
         at_protobuf_number(message, FUNCTION_LINE, function->line);
         at_protobuf_move(&encoder->profile, PROFILE_FUNCTION, message);
     }
+    return at_buffer_check(&label);
 }
 
 /* Addresses are the file's own, so each binary's code lies where the file says. */
@@ -382,15 +388,15 @@ struct at_error *at_export_pprof(struct at_exporter *exporter)
         .exporter = exporter,
         .samples = AT_MAP_INIT(struct sample_key, struct sample),
         .strings = AT_MAP_INIT(const char *, struct string),
-        .functions = AT_MAP_INIT(struct function, struct function),
         .mappings = calloc(exporter->session->binaries.count + 1, sizeof(struct mapping)),
     };
     AT_TRY_ALLOC(encoder.mappings);
+    AT_TRY(at_frame_names_create(&exporter->names, &encoder.functions));
     AT_TRY(add_samples(&encoder));
     AT_TRY(write_samples(&encoder));
     if (!encoder.locations)
         return at_exporter_empty(exporter, "nothing ran in the selected code");
-    write_functions(&encoder);
+    AT_TRY(write_functions(&encoder));
     write_mappings(&encoder);
     AT_TRY(at_buffer_check(&encoder.profile));
     struct at_span bytes = {(const uint8_t *)encoder.profile.data, encoder.profile.size};
