@@ -130,3 +130,13 @@ bool at_append_look(struct at_buffer *out, struct at_writer *writer,
     }
     return true;
 }
+
+void at_write_for_reading(struct at_writer *writer, const struct at_section *section,
+                          at_table_writer *write_table, at_facts_writer *write_facts)
+{
+    if (section->shape <= AT_SHAPE_LISTING)
+        write_table(writer, section);
+    else if (section->shape != AT_SHAPE_RECORD)
+        for (size_t i = 0; i < section->count; i++)
+            write_facts(writer, section, at_section_row(section, i));
+}

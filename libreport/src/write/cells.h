@@ -26,3 +26,11 @@ static inline bool at_section_next(const struct at_section *section, size_t *ind
     *ret_row = at < section->count ? at_section_row(section, at) : section->rest;
     return at < section->count || (at == section->count && section->rest && section->folded);
 }
+
+typedef void at_table_writer(struct at_writer *writer, const struct at_section *section);
+typedef void at_facts_writer(struct at_writer *writer, const struct at_section *section,
+                             const void *row);
+
+/* People read a section as one table, or as the facts of each row. A record is only for scripts. */
+void at_write_for_reading(struct at_writer *writer, const struct at_section *section,
+                          at_table_writer *write_table, at_facts_writer *write_facts);

@@ -328,11 +328,7 @@ static void write_facts(struct at_writer *writer, const struct at_section *secti
 
 static void write_section(struct at_writer *writer, const struct at_section *section)
 {
-    if (section->shape <= AT_SHAPE_LISTING)
-        write_table(writer, section);
-    else if (section->shape != AT_SHAPE_RECORD)
-        for (size_t i = 0; i < section->count; i++)
-            write_facts(writer, section, at_section_row(section, i));
+    at_write_for_reading(writer, section, write_table, write_facts);
 }
 
 const struct at_format at_markdown_format = {

@@ -195,3 +195,16 @@ bool at_elf_find_symbol(const struct at_elf *elf, const char *name, uint64_t *re
     }
     return false;
 }
+
+bool at_elf_next_symbol(const struct at_elf *elf, struct at_elf_symbol *symbol)
+{
+    if (!symbol->next && !at_elf_symbol_table(elf, &symbol->table))
+        return false;
+    Elf_Data *data = elf_getdata(symbol->table.handle, NULL);
+    while (symbol->next < INT_MAX && gelf_getsym(data, symbol->next++, &symbol->entry)) {
+        symbol->name = elf_strptr(elf->handle, symbol->table.header.sh_link, symbol->entry.st_name);
+        if (symbol->name)
+            return true;
+    }
+    return false;
+}

@@ -45,6 +45,16 @@ static inline bool at_elf_symbol_table(const struct at_elf *elf, struct at_elf_s
            at_elf_section_of_type(elf, SHT_DYNSYM, ret);
 }
 
+/* Steps through the named symbols of that table: start with a zeroed one. */
+struct at_elf_symbol {
+    GElf_Sym entry;
+    const char *name; /* never NULL */
+    struct at_elf_section table;
+    int next;
+};
+
+bool at_elf_next_symbol(const struct at_elf *elf, struct at_elf_symbol *symbol);
+
 static inline bool at_elf_is_text(const struct at_elf_section *section)
 {
     return (section->header.sh_flags & SHF_ALLOC) && (section->header.sh_flags & SHF_EXECINSTR);

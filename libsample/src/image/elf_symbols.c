@@ -80,17 +80,13 @@ static bool add_symbol(struct reader *reader, const struct at_elf *elf, const GE
 
 static bool read_table(struct reader *reader, const struct at_elf *elf)
 {
-    struct at_elf_section table, home;
-    if (!at_elf_symbol_table(elf, &table))
-        return true;
-    Elf_Data *data = elf_getdata(table.handle, NULL);
-    GElf_Sym symbol;
-    for (int i = 0; i < INT_MAX && gelf_getsym(data, i, &symbol); i++) {
-        const char *name = elf_strptr(elf->handle, table.header.sh_link, symbol.st_name);
-        if (!name || !*name || is_marker(name) || symbol.st_shndx >= SHN_LORESERVE ||
-            !at_elf_section_at(elf, symbol.st_shndx, &home) || !(home.header.sh_flags & SHF_ALLOC))
+    for (struct at_elf_symbol symbol = {0}; at_elf_next_symbol(elf, &symbol);) {
+        struct at_elf_section home;
+        size_t section = symbol.entry.st_shndx;
+        if (!*symbol.name || is_marker(symbol.name) || section >= SHN_LORESERVE ||
+            !at_elf_section_at(elf, section, &home) || !(home.header.sh_flags & SHF_ALLOC))
             continue;
-        if (!add_symbol(reader, elf, &symbol, name, &home))
+        if (!add_symbol(reader, elf, &symbol.entry, symbol.name, &home))
             return false;
     }
     return true;

@@ -80,15 +80,9 @@ static void finish(at_marks *marks)
 
 bool at_marks_read(at_marks *marks, const struct at_elf *elf)
 {
-    struct at_elf_section table;
-    if (!at_elf_symbol_table(elf, &table))
-        return true;
-    Elf_Data *data = elf_getdata(table.handle, NULL);
-    GElf_Sym symbol;
-    for (int i = 0; i < INT_MAX && gelf_getsym(data, i, &symbol); i++) {
-        const char *name = elf_strptr(elf->handle, table.header.sh_link, symbol.st_name);
+    for (struct at_elf_symbol symbol = {0}; at_elf_next_symbol(elf, &symbol);) {
         struct at_mark mark;
-        if (name && read_mark(elf, &symbol, name, &mark) && !at_vector_push(marks, mark))
+        if (read_mark(elf, &symbol.entry, symbol.name, &mark) && !at_vector_push(marks, mark))
             return false;
     }
     finish(marks);
