@@ -28,7 +28,7 @@ RECORDS = [
     f"op=branch bits=indirect pc={MODERN + 12} target={TEXT} repeat=200",
 ]
 BIASED = START.replace("jitter", "jitter config1=0x80")
-UNDRAWN = "build_id", "identity", "biased", "sampling_interval"
+UNDRAWN = "build_id", "identity", "biased", "sampling_interval", "misses_per_thousand"
 LISTING = """\
 _start in app: 104 branches, 30 misses (28.8%)
 

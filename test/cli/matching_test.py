@@ -144,7 +144,8 @@ class Moves(unittest.TestCase):
 
     def test_a_new_function_is_not_named_after_what_it_inlines(self):
         helper = self.helper("always_inline")
-        fresh = function("helper(b);", "if (b == 77) other = 1; // @new", before=helper, name="fresh")
+        fresh = function("helper(b);", "if (b == 77) other = 1; // @new", before=helper,
+                         name="fresh")
         start = f"__attribute__((noipa)) void _start(int a, int b)\n{{\n{B}\n%s\n}}\n"
         old = Build(function(before=helper, name="idle") + start % "helper(a);")
         new = Build(fresh + start % "fresh(a, b);\nhelper(a);")

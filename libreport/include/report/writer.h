@@ -91,7 +91,7 @@ static inline struct at_code_address at_code_address_of(const char *dso, const c
 }
 
 /* Code that a page's rows lead to. */
-struct at_link {
+struct at_page_link {
     struct at_code_address target;
     size_t first_row; /* the highest place in any table of a row that leads there */
 };
@@ -102,7 +102,7 @@ struct at_writer {
     enum at_tone tone; /* of the verdict; set it before writing that */
     struct at_buffer out, scratch;
     struct at_arena arena;
-    struct at_map links; /* of struct at_link */
+    struct at_map links; /* of struct at_page_link */
     struct at_error *error;
     void *state; /* the format's own */
 };

@@ -54,13 +54,13 @@ static int compare_candidates(const void *left, const void *right)
 }
 
 /* NULL unless a table's row leads to this address in the key's binary. */
-static const struct at_link *find_link(const struct chooser *chooser, const struct at_key *key,
-                                       uint64_t address)
+static const struct at_page_link *find_link(const struct chooser *chooser, const struct at_key *key,
+                                            uint64_t address)
 {
     if (!chooser->links)
         return NULL;
     struct at_code_address target = at_code_address_in(key, address);
-    const struct at_link *link = at_map_find(chooser->links, &target);
+    const struct at_page_link *link = at_map_find(chooser->links, &target);
     return link && link->first_row != SIZE_MAX ? link : NULL;
 }
 
@@ -91,7 +91,8 @@ static struct at_error *choose(struct chooser *chooser, struct at_stats *stats,
                                const struct at_annotation_request *request)
 {
     at_stats_for_each (cell, stats) {
-        const struct at_link *link = find_link(chooser, &cell->key, cell->key.function_address);
+        const struct at_page_link *link =
+            find_link(chooser, &cell->key, cell->key.function_address);
         struct at_annotation found;
         if ((link || !chooser->links) &&
             at_excerpt_find(stats, request->session, &cell->key, &found))

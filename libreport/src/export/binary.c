@@ -28,7 +28,7 @@ static struct at_error *find_candidates(const struct at_session *session,
                                         const struct at_map *links, candidate_list *ret)
 {
     AT_AUTO(at_map_deinit) struct at_map images = AT_MAP_INIT(struct at_image *, struct candidate);
-    at_map_for_each (struct at_flow_edge, link, links) {
+    at_map_for_each (struct at_link, link, links) {
         uint32_t binary = link->key.from_binary;
         uint64_t key = (uintptr_t)at_session_image(session, binary);
         if (link->key.type > AT_LINK_NOT_TAKEN || !key)

@@ -21,7 +21,7 @@ static struct at_error *count(struct collector *collector, enum at_link_type typ
                               struct at_place from, struct at_place to, bool missed)
 {
     struct at_link_key key = {from.offset, to.offset, from.binary, to.binary, type};
-    struct at_flow_edge *link = at_map_get(collector->links, &key);
+    struct at_link *link = at_map_get(collector->links, &key);
     AT_TRY_ALLOC(link);
     link->count += collector->weight;
     link->misses += missed ? collector->weight : 0;

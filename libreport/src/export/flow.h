@@ -12,7 +12,7 @@ enum at_link_type {
     AT_LINK_RESUMED_FALLTHROUGH, /* one that a return led to */
 };
 
-struct at_flow_edge {
+struct at_link {
     struct at_link_key {
         uint64_t from, to; /* offsets */
         uint32_t from_binary, to_binary;

@@ -38,7 +38,7 @@ struct profile {
 };
 
 static struct at_error *add_row(struct profile *profile, struct row_key key,
-                                const struct at_flow_edge *link)
+                                const struct at_link *link)
 {
     struct row *row = at_map_get(&profile->rows, &key);
     AT_TRY_ALLOC(row);
@@ -70,7 +70,7 @@ static struct at_error *locate(struct profile *profile, struct at_place place, s
  * Whatever a branch leads to executes as far as the next branch. Taken or not, each is sampled
  * alike, so these fall-throughs count every block in proportion.
  */
-static struct at_error *infer_fallthrough(struct profile *profile, const struct at_flow_edge *link,
+static struct at_error *infer_fallthrough(struct profile *profile, const struct at_link *link,
                                           uint64_t start)
 {
     struct at_span code = at_image_code(profile->image, link->key.to);
@@ -85,7 +85,7 @@ static struct at_error *infer_fallthrough(struct profile *profile, const struct 
     return add_row(profile, (struct row_key){FALLTHROUGHS, start, start + last}, link);
 }
 
-static struct at_error *add_branch(struct profile *profile, const struct at_flow_edge *link,
+static struct at_error *add_branch(struct profile *profile, const struct at_link *link,
                                    struct end from, struct end to)
 {
     struct row_key key = {BRANCHES, from.address, to.address};
@@ -99,7 +99,7 @@ static struct at_error *add_branch(struct profile *profile, const struct at_flow
     return wanted ? add_row(profile, key, link) : NULL;
 }
 
-static struct at_error *add_link(struct profile *profile, const struct at_flow_edge *link)
+static struct at_error *add_link(struct profile *profile, const struct at_link *link)
 {
     const struct at_link_key *key = &link->key;
     if (key->type == AT_LINK_RECORD && profile->kind != AT_EXPORT_AUTOFDO)
@@ -213,7 +213,7 @@ static void profile_deinit(struct profile *profile)
 struct at_error *at_export_profile(struct at_exporter *exporter)
 {
     AT_AUTO(at_map_deinit)
-    struct at_map links = AT_MAP_INIT(struct at_link_key, struct at_flow_edge);
+    struct at_map links = AT_MAP_INIT(struct at_link_key, struct at_link);
     AT_TRY(at_flow_collect(exporter, &links));
     uint32_t binary = 0;
     AT_TRY(at_flow_choose_binary(exporter, &links, &binary));
@@ -222,7 +222,7 @@ struct at_error *at_export_profile(struct at_exporter *exporter)
                               at_session_image(exporter->session, binary),
                               .rows = AT_MAP_INIT(struct row_key, struct row)};
     AT_TRY(find_base(&profile));
-    at_map_for_each (struct at_flow_edge, link, &links)
+    at_map_for_each (struct at_link, link, &links)
         AT_TRY(add_link(&profile, link));
     if (!profile.rows.count || (profile.kind != AT_EXPORT_BOLT && !profile.sizes[FALLTHROUGHS]))
         return at_exporter_empty(exporter, "no branch leads to the selected code");

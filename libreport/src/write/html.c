@@ -122,8 +122,8 @@ static struct at_value read_key(const struct at_column *columns, const char *nam
 }
 
 /* Notes that a row leads to the address in one of its columns. NULL if that is unknown. */
-static struct at_link *add_link(struct at_writer *writer, const struct at_column *columns,
-                                const void *row, const char *name, size_t place)
+static struct at_page_link *add_link(struct at_writer *writer, const struct at_column *columns,
+                                     const void *row, const char *name, size_t place)
 {
     struct at_value address = read_key(columns, name, row), dso = read_key(columns, "dso", row),
                     build_id = read_key(columns, "build_id", row);
@@ -132,7 +132,7 @@ static struct at_link *add_link(struct at_writer *writer, const struct at_column
     struct at_code_address target =
         at_code_address_of(dso.type == AT_TYPE_TEXT ? dso.text : NULL,
                            build_id.type == AT_TYPE_TEXT ? build_id.text : NULL, address.number);
-    struct at_link *link = at_map_find(&writer->links, &target);
+    struct at_page_link *link = at_map_find(&writer->links, &target);
     if (!link && (link = at_map_add(&writer->links, &target)))
         link->first_row = place;
     if (link)
@@ -145,7 +145,7 @@ static struct at_link *add_link(struct at_writer *writer, const struct at_column
 static struct at_value number_code(struct at_writer *writer, const struct at_column *columns,
                                    const void *row, size_t place)
 {
-    const struct at_link *link = add_link(writer, columns, row, "function_address", place);
+    const struct at_page_link *link = add_link(writer, columns, row, "function_address", place);
     return link ? at_count(at_map_index(&writer->links, link)) : AT_UNKNOWN;
 }
 

@@ -5,7 +5,7 @@ void at_writer_init(struct at_writer *writer, const struct at_output *output, co
 {
     const struct at_format *format = output->format;
     *writer = (struct at_writer){output, command, .state = calloc(1, format->state_size ?: 1)};
-    writer->links = AT_MAP_INIT(struct at_code_address, struct at_link);
+    writer->links = AT_MAP_INIT(struct at_code_address, struct at_page_link);
     if (!writer->state)
         writer->error = at_error_no_memory();
     else if (format->begin)
