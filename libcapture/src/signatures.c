@@ -124,7 +124,7 @@ static const struct at_signature *find_hidden_perf(struct at_span bytes)
         .what = "a perf.data with other bytes ahead of it",
         .hint = "unpack it, or remove all that comes before PERFILE2"};
     static const struct at_signature damaged = {.what = "a perf.data whose first bytes are damaged",
-                                             .hint = "copy the file again, or record it again"};
+                                                .hint = "copy the file again, or record it again"};
     struct at_cursor header = {.bytes = bytes};
     at_cursor_take(&header, AT_PERF_MAGIC_SIZE);
     if (at_cursor_u64(&header) == PERF_FILE_HEADER_SIZE)

@@ -90,7 +90,8 @@ struct at_error *at_perf_walk(struct at_perf_reader *reader, struct at_cursor re
         struct at_error *error = whole ? dispatch(reader, &record, &records) : NULL;
         if (error)
             return at_error_with_place(error, "offset 0x%zx of %s", start, part);
-        if ((records.overrun || !whole || !at_cursor_left(&records)) && records.bytes.data == reader->file)
+        if ((records.overrun || !whole || !at_cursor_left(&records)) &&
+            records.bytes.data == reader->file)
             reader->doubtful = AT_MIN(reader->doubtful, previous);
         if (records.overrun)
             at_perf_warn_damage(reader, "%s ends inside the record at offset 0x%zx", part, start);

@@ -93,10 +93,12 @@ static struct at_error *collect_votes(const at_pairs *pairs, vote_list *ret, siz
 
 static double median_ratio(const vote_list *votes, size_t voters)
 {
-    const struct vote *vote = votes->items;
-    for (size_t below = 0; !vote->decides || below < voters / 2; vote++)
-        below += vote->decides;
-    return vote->new / vote->old;
+    size_t below = 0;
+    at_vector_for_each (vote, votes) {
+        if (vote->decides && below++ == voters / 2)
+            return vote->new / vote->old;
+    }
+    return NAN;
 }
 
 /*

@@ -71,7 +71,9 @@ TEST(framing_ids_and_vmid_sizes_are_detected)
             EXPECT(opened.capture->units.count == 2 && routed(opened, 0, 0x10)->assumed);
             EXPECT(vmid_size(routed(opened, 0, 0x10)) == 1 &&
                    vmid_size(routed(opened, 0, 0x25)) == 4);
-            EXPECT(strstr(warning(opened, "assumed-topology"), "trace ids 0x10, 0x25"));
+            const char *assumed = warning(opened, "assumed-topology");
+            EXPECT(strstr(assumed, "trace id 0x10, with VMIDs of 1 byte"));
+            EXPECT(strstr(assumed, "trace id 0x25, with VMIDs of 4 bytes"));
         }
     }
 }
