@@ -1,10 +1,23 @@
 /*
  * A stretch is the path since the trace last gave an address. It was worked out from the code
- * alone, and wrong code may show only at its end. So its events stay in the queue until then.
+ * alone, and wrong code may show only at its end. So its events stay in the queue until then. Both
+ * engines check a stretch against everything else that the trace says:
+ *
+ * - A branch that was not taken must have a condition, its own or an IT block's. For ETMv3, so must
+ *   any instruction that did not execute.
+ * - An address must follow an indirect branch, or be the very address that the path has come to.
+ * - An indirect branch that no address follows must have its target on the return stack.
+ * - The way to an exception, a source address or a PTM waypoint update must be straight, end on an
+ *   instruction's boundary, and pass no branch that needed an atom.
+ * - Without an exception, the path must pass no svc, and in A64 no udf, which is how zeros read.
  *
  * Wrong code passes the checks now and then, as any indirect branch fits any address. So after a
  * mismatch the path is on probation: it is held until several stretches in a row have passed, and
  * is left out if another mismatch or the end of the block comes first.
+ *
+ * Some wrong code cannot be noticed: a change that gives the same trace, a change in a stretch that
+ * no address ends, and, for a unit that speculates, an indirect branch where the trace has no
+ * address.
  */
 #pragma once
 

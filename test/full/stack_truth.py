@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from common import EMULATOR, armtrace, execute, read_csv, scratch
 from etm_runs import SIMULATOR, need
 
-# The switch counts from the last of these functions' instructions, as docs/calls.md says.
+# The switch counts from the last of these functions' instructions.
 SWITCHING = "__setcontext", "__swapcontext"
 SYSCALL = "[syscall]"
 STACK_SHIFT = 16  # a coroutine's stack is a block of this alignment

@@ -1,6 +1,16 @@
 /*
  * OpenCSD believes any code that it is given, and walks on where the trace contradicts it. So the
  * path is followed once more beside it, from its packets and elements, and only what fits is kept.
+ *
+ * Where OpenCSD itself is wrong, the result is therefore a gap and a warning. It differs from the
+ * fast engine in these known cases:
+ *
+ * - Release 1.3 takes an instrumentation packet for damage.
+ * - With the return stack on, it can give up at missing or wrong code until the next sync.
+ * - It pops the return stack at the wrong time when a source address or an exception comes straight
+ *   after a return, which loses a stretch.
+ * - After ETE's reset, release 1.3 waits for an address that never comes.
+ * - After damage, the two can differ up to the next sync, and in which bytes they count as skipped.
  */
 #pragma once
 

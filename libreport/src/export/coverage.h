@@ -1,4 +1,12 @@
-/* How often each line, function and branch of the source ran, including those that never did. */
+/*
+ * How often each line, function and branch of the source ran, including those that never did.
+ *
+ * A line counts the runs of its busiest instruction, summed over inlined copies and template
+ * instances, and the line of an inlined call counts the entries to the inlined code. A function
+ * counts the runs of its first instruction. Each conditional branch counts how often it fell
+ * through and how often it was taken; a jump through a table has no record. A line that has no
+ * instruction of its own is not listed. Unlike gcov's, the list has closing braces and no labels.
+ */
 #pragma once
 
 #include "export/exporter.h"

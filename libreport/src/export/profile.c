@@ -1,4 +1,12 @@
-/* The profiles of one binary for BOLT, llvm-profgen and AutoFDO. */
+/*
+ * The profiles of one binary for BOLT, llvm-profgen and AutoFDO.
+ *
+ * - BOLT gets the ELF file's own addresses, and the branches to and from other binaries, with X:0
+ *   for the far end.
+ * - llvm-profgen gets addresses from the page where code starts, as it expects by default, and the
+ *   branches that come in from other binaries.
+ * - AutoFDO gets offsets in the file, and no branch to or from another binary.
+ */
 #include <inttypes.h>
 
 #include "export/flow.h"

@@ -1,4 +1,9 @@
-/* Matches branches by their identities alone, for reports that were saved without outlines. */
+/*
+ * Matches branches by their identities alone, for reports that were saved without outlines of this
+ * version: by function, and by line from the function's start. That does not follow inlining,
+ * renaming or lines inserted among changed branches, and cannot tell that a binary lacked some
+ * code.
+ */
 #pragma once
 
 #include "match/placement.h"

@@ -1,7 +1,16 @@
 /*
  * The operations view's first sentence, and its totals. SPE does not record what a branch miss
  * costs, so branches and memory are each held against a threshold, and never against each other's
- * cycles. docs/operations.md has the rule.
+ * cycles. The thresholds are rules of thumb, and have not been tuned on hardware.
+ *
+ * Branches stand out if at least 5 in 1,000 operations are mispredicted branches. Memory stands out
+ * if operations that missed a cache or the TLB have at least half of all the latency after issue.
+ * Issue latency is left out, because an operation that waits for a slow load shows the wait as its
+ * own. Either needs at least 10 sampled misses.
+ *
+ * If both stand out, one leads when it is three times as far past its threshold as the other. For
+ * memory, that is measured by the ratio of the two parts of the latency. To say that neither stands
+ * out takes 1,000 samples, with latencies.
  */
 #include <math.h>
 

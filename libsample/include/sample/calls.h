@@ -1,6 +1,11 @@
 /*
  * The calls of each thread, as a path shows them. Call chains, folded stacks, timelines and the
- * reports on calls all come from this one model, which docs/calls.md describes.
+ * reports on calls all come from this one model, whose rules are in libsample/src/etm/unwind.h.
+ *
+ * Time is wall-clock time. While a thread is not traced, its time goes to the frame that it stopped
+ * in. Time passes for a coroutine's calls only while it runs. Time in missing code goes to the code
+ * around it, unless a timestamp falls within it. After the last timestamp before a gap, time is
+ * unknown.
  */
 #pragma once
 

@@ -1,6 +1,19 @@
 /*
- * Signs that one source's trace was spliced to an older one, where no flush shows it. A splice
- * makes one oddity or two. Many of a kind are a habit of the program or the unit, and say nothing.
+ * Signs that one source's trace was spliced to an older one, where no flush shows it. Behind a sink
+ * that was not flushed, an older trace of the same program can pass for more of the new one. So the
+ * seam is unknown if a buffer starts where tracing started, has several syncs, and has any of
+ * these:
+ *
+ * - Damage or a mismatch in only a few places, other than its last 48 bytes.
+ * - One distance between syncs that stands out from the others.
+ * - A single return that contradicts its call, in a function that neither throws nor switches
+ *   stacks.
+ * - A single visit to missing code, between the two syncs that are closest together or furthest
+ *   apart.
+ *
+ * A splice makes one oddity or two. Many of a kind are a habit of the program or the unit, and say
+ * nothing. An older trace that by chance fits both the path and the spacing of the syncs is not
+ * noticed. That is likeliest in a short trace without timestamps, just where tracing came back on.
  */
 #pragma once
 

@@ -1,7 +1,21 @@
 /*
- * Putting a sink's dump in order. Timestamps and the path show between which syncs the newest trace
- * ends. The exact place is known only if tracing visibly stopped there: at a flush, or at an
- * exception that nothing follows.
+ * Putting a sink's dump in order. A sink writes round and round its buffer, so the newest trace may
+ * end anywhere. That place is the seam.
+ *
+ * The seam lies between the two syncs where time runs backwards or the path stops agreeing with the
+ * code. Its exact place is known only if tracing visibly stopped there: at the padding of a flush,
+ * or at an exception that nothing follows. There are four outcomes:
+ *
+ * - The buffer is in order, perhaps with zeros after the trace. All of it is read.
+ * - It has wrapped. It is read from the seam round to the seam.
+ * - It starts where tracing started, and has a pattern, random bytes or an older trace behind. It
+ *   is read up to the seam.
+ * - The seam cannot be placed. The buffer is read from the latest place where the seam can be, and
+ *   the path is not exact.
+ *
+ * A write pointer from the user is refused if time and the path run on through it and break
+ * elsewhere. It is also refused if the trace visibly ends at four times its value, because an ETB
+ * counts words.
  */
 #include "etm/etm.h"
 #include "etm/ring_evidence.h"

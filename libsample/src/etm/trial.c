@@ -1,6 +1,10 @@
 /*
- * Choosing the configuration of a trace unit that nothing describes. Part of its trace is decoded
- * with each option that changes how trace is read, and an option stays if it clearly helps.
+ * Choosing the configuration of a trace unit that nothing describes. The guess starts from a common
+ * ETMv4. Up to 32 KiB of the unit's trace is decoded with each option that changes how trace is
+ * read, and an option stays if it removes at least half of the bad packets or mismatches.
+ *
+ * The options are ETE, a later version, the other size of VMID, commits in cycle counts, atoms for
+ * WFI and WFE, and the return stack. The last two show only when the code is at hand.
  */
 #include "etm/etm.h"
 #include "etm/reader.h"

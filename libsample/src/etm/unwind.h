@@ -1,6 +1,26 @@
 /*
  * What each branch does to a thread's stack. A trace has no stack pointer, so this goes by return
- * addresses, the bounds of functions and the tables of exception handlers.
+ * addresses, the bounds of functions (from symbols or .eh_frame) and the tables of C++ handlers.
+ *
+ * - After a tail call or a PLT stub, the callee replaces the caller, whose call ends there.
+ * - An exception adds a frame such as [irq], with its handler on top if that is traced. A signal
+ *   handler is on top of the exception that delivered it.
+ * - A thread that is switched out, or moves to another CPU, keeps its stack if it goes on where it
+ *   stopped and no CPU lost trace meanwhile.
+ * - longjmp unwinds to the frame that called setjmp. If several frames of a recursion called it
+ *   from one place, that is the innermost, unless the returns that follow prove otherwise.
+ * - A C++ exception unwinds to the innermost frame whose call has that landing pad.
+ * - swapcontext, or a switch of task in a trace that names no threads, suspends the stack until it
+ *   is resumed. Stacks that wait at one address are told apart by the returns that follow. Where
+ *   those do not tell, the stack is cut.
+ * - A call into missing code stays open until that code returns, and its callbacks go on top.
+ * - A return to an address that is no frame's and has no code, as after a stack was smashed,
+ *   replaces the function that returned. The callers stay.
+ * - At the start of the trace, and after lost trace, the stack starts afresh with the callers that
+ *   later returns show.
+ *
+ * setjmp, longjmp and swapcontext are known by their names. A switch of stack by other code is
+ * noticed only when it returns to an unexpected address.
  */
 #pragma once
 

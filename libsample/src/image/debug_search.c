@@ -1,4 +1,10 @@
-/* Every place where the debug information of a binary is looked for. */
+/*
+ * Every place where the debug information of a binary is looked for, in this order: an --elf file
+ * with the same build id; the name in .gnu_debuglink, beside the binary, in .debug there, or under
+ * /usr/lib/debug; /usr/lib/debug/.build-id and /usr/lib/debug/PATH, also under --symfs; the
+ * build-id cache; and debuginfod. The file must have the binary's build id or, without one, its
+ * checksum.
+ */
 #include <elfutils/libdwelf.h>
 #include <limits.h>
 

@@ -1,4 +1,17 @@
-/* Every place where a binary or a list of its symbols is looked for. */
+/*
+ * Every place where a binary or a list of its symbols is looked for. The first file that can be
+ * used is taken, and an unpacked archive of the capture comes ahead of all others.
+ *
+ * - Programs, libraries and modules: the --elf files; the recorded path, under --symfs if that is
+ *   given; perf's build-id cache; for a module, /usr/lib/debug/.build-id; debuginfod; for a module,
+ *   kallsyms; and for SPE, a debug file alone, which gives no code.
+ * - The kernel: --vmlinux, an --elf file, or vmlinux in the --symfs folder; the build-id cache and
+ *   /usr/lib/debug/.build-id; this machine's vmlinux, if it runs that kernel; debuginfod;
+ *   --kallsyms, the capture's kallsyms or the cache's; and /proc/kallsyms, if this machine runs
+ *   that kernel.
+ * - The vDSO: --elf, the build-id cache, this machine if it runs that kernel, --vmlinux, or
+ *   debuginfod.
+ */
 #include <errno.h>
 #include <stdio.h>
 #include <sys/utsname.h>

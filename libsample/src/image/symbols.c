@@ -1,3 +1,8 @@
+/*
+ * An image's table of symbols. Among names for one address, one with a size wins, then global over
+ * weak over local, then the one with the fewest leading underscores. A symbol without a size
+ * extends to the next, except in a stripped file.
+ */
 #include "image/symbols.h"
 
 #include <libiberty/demangle.h>
