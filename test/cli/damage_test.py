@@ -1,4 +1,4 @@
-"""Cut files, inputs past the limits of docs/limits.md, and output that cannot be finished."""
+"""Cut files, inputs past the limits of docs/commands.md, and output that cannot be finished."""
 
 import os
 import re

@@ -9,15 +9,17 @@ import shutil
 import unittest
 from pathlib import Path
 
-from common import (ARMTRACE, COMPILER, CROSS, EMULATOR, ENVIRONMENT, execute, main, scratch,
-                    skip_without)
+from common import (ARMTRACE, COMPILER, CROSS, EMULATOR, ENVIRONMENT, START, compile_script,
+                    execute, main, scratch, skip_without)
+from etm_bytes import E, SYNC, exception, trace_on
 
+DATA_FAULT = 12
 ROOT = Path(__file__).resolve().parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PROGRAMS = ROOT / "test/full/docs_programs"
 SIMULATE = COMPILER.with_name("armtrace-simulate")
 # These build or install the project, or are run from its checkout by another test.
-ELSEWHERE = re.compile(r"(ARMTRACE_\S+ )*\./build\.sh|build-opencsd/|cmake |sudo |cc .*pkg-config|"
-                       r"\./(example|misses)\b")
+ELSEWHERE = re.compile(r"(ARMTRACE_\S+ )*\./build\.sh|cmake |sudo |cc .*pkg-config")
 STAND_INS = {
     "cc": f'exec {CROSS}gcc -static "$@"',
     "gcc-11": f'exec {CROSS}gcc-11 -static "$@"',
@@ -31,12 +33,47 @@ STAND_INS = {
 
 
 def examples(page):
-    """The commands of each shell block; in a console block, those after a prompt."""
+    """Each shell block, as pairs of a command and the output that is shown for it."""
     for kind, text in re.findall(r"^```(sh|console)\n(.*?)^```", page.read_text(), re.S | re.M):
-        lines = text.replace("\\\n", " ").splitlines()
+        text = text.replace("\\\n", " ")
         if kind == "console":
-            lines = [line[2:] for line in lines if line.startswith("$ ")]
-        yield [line for line in lines if not ELSEWHERE.match(line)]
+            steps = [step.split("\n", 1) for step in re.split(r"^\$ ", text, flags=re.M)[1:]]
+        else:
+            steps = [(line, "") for line in text.splitlines()]
+        yield [(command, shown) for command, shown in steps if not ELSEWHERE.match(command)]
+
+
+def opening_words(output):
+    """The words of the first line. Its numbers differ from one build of the demo to the next."""
+    return re.findall(r"\b[A-Za-z]+\b", output.partition("\n")[0])
+
+
+def build_alone(source, entry, path):
+    """Builds a program without the C library, and returns the disassembly of all of it."""
+    execute([CROSS + "gcc", "-O2", "-g", "-static", "-nostdlib", f"-Wl,-e,{entry}", "-o", path,
+             PROGRAMS / source])
+    return execute([CROSS + "objdump", "--disassemble", "--syms", path]).stdout
+
+
+def make_crash(folder):
+    """firmware.elf, and the raw buffer etr.bin, which has two calls and then a fault."""
+    listing = build_alone("firmware.c", "boot", folder / "firmware.elf")
+    start = int(re.search(r"(\w+) <boot>:", listing)[1], 16)
+    load = int(re.search(r"(\w+):\t\w+ \tldr\tw0, \[x0\]", listing)[1], 16)
+    trace = SYNC + trace_on(start, el=1) + E + E + exception(DATA_FAULT, load)
+    (folder / "etr.bin").write_bytes(trace)
+
+
+def make_false_sharing(folder):
+    """server.data, in which two threads on two CPUs store to neighbouring members."""
+    listing = build_alone("server.c", "count_hit", folder / "server")
+    counters = int(re.search(r"^(\w+) .* counters$", listing, re.M)[1], 16)
+    lines = ["capture cpus=2", START, "comm pid=7 name=server", "fork pid=7 tid=8 ptid=7",
+             f"mmap pid=7 start=0x400000 size=0x1000 path={folder / 'server'}"]
+    for cpu, store in enumerate(re.findall(r"(\w+):\t\w+ \tstr", listing)):
+        lines += [f"spe op=store pc=0x{store} va={counters + 8 * cpu} latency={140 - 20 * cpu} "
+                  f"context={7 + cpu} ts=1000+10 repeat=500", f"trace cpu={cpu}"]
+    compile_script("\n".join(lines) + "\n", folder / "server.data")
 
 
 def make_workspace():
@@ -51,30 +88,35 @@ def make_workspace():
     (folder / "build").symlink_to(build)
     for program, *options in (("parcels",), ("fixed/parcels", "-DFIXED")):
         execute([ROOT / "test/tools/demo/capture.sh", build, folder / program, *options])
-    (folder / "app.c").write_text((ROOT / "test/tools/demo/parcels.c").read_text()
-                                  .replace("check_address", "lookup"))
+    shutil.copy(ROOT / "test/tools/demo/parcels.c", folder / "app.c")
     execute([folder / "bin/cc", "-O2", "-g", "-o", "app", "app.c"], cwd=folder)
-    shutil.copy(folder / "app", folder / "firmware.elf")
     execute([folder / "bin/qemu-aarch64", "-singlestep", "-d", "exec,nochain", "-D", "app.log",
              "./app"], cwd=folder)
-    for output, *options in (("etm.data",), ("etr.bin", "--to", "buffer", "--cpus", 1),
-                             ("snapshot", "--to", "snapshot", "--cpus", 1)):
-        execute([SIMULATE, "etm", "app", "app.log", output, *options], cwd=folder)
-    shutil.copy(next(folder.glob("snapshot/sink_*.bin")), folder / "snapshot/cstrace.bin")
-    for seed, name in enumerate(("perf.data", "perf.data.old"), 1):
-        execute([SIMULATE, "spe", "app", "app.log", name, "--passes", 200, "--seed", seed],
-                cwd=folder)
-    # A gate passes on so few samples only if the change is a plain improvement.
-    for source, names in ("parcels", "before a1 a2 a3"), ("fixed/parcels", "after b1 b2"):
-        for name in names.split():
-            shutil.copy(folder / f"{source}.data", folder / f"{name}.data")
-    execute([ARMTRACE, "stats", "before.data", "--by=branch", "--format=json", "-o",
-             "baseline.json"], cwd=folder)
+    execute([SIMULATE, "spe", "app", "app.log", "perf.data", "--passes", 200], cwd=folder)
+    make_crash(folder)
+    make_false_sharing(folder)
     return folder
 
 
 class Manual(unittest.TestCase):
-    def test_every_command_runs(self):
+    def check_block(self, page, steps, workspace):
+        # Each block finds the same files, whatever an earlier one did to them.
+        folder = shutil.copytree(workspace, scratch(), symlinks=True,
+                                 ignore=shutil.ignore_patterns("app.log"))
+        (folder / "app.log").symlink_to(workspace / "app.log")
+        environment = {**ENVIRONMENT, "PATH": f"{folder}/bin:{ENVIRONMENT['PATH']}"}
+        for command, shown in steps:
+            command = re.sub(r"--records \d+", "--records 100000", command)  # not gigabytes
+            with self.subTest(page=page.name, command=command):
+                # `head` can end the command before it with a signal.
+                options = [] if "| head" in command else ["-o", "pipefail"]
+                output = execute(["bash", *options, "-c", command], cwd=folder,
+                                 env=environment).stdout
+                if shown:
+                    self.assertEqual(opening_words(output), opening_words(shown))
+        shutil.rmtree(folder)
+
+    def test_every_command_runs_and_starts_as_shown(self):
         if EMULATOR:
             self.skipTest("the examples call armtrace by its name")
         for tool in (CROSS + "gcc", "qemu-aarch64", "clang-19", "llvm-bolt-19",
@@ -83,18 +125,9 @@ class Manual(unittest.TestCase):
                 skip_without(tool)
         workspace, count = make_workspace(), 0
         for page in PAGES:
-            for lines in examples(page):
-                # Each block finds the same files, whatever an earlier one did to them.
-                folder = shutil.copytree(workspace, scratch(), symlinks=True,
-                                         ignore=shutil.ignore_patterns("app.log"))
-                (folder / "app.log").symlink_to(workspace / "app.log")
-                environment = {**ENVIRONMENT, "PATH": f"{folder}/bin:{ENVIRONMENT['PATH']}"}
-                for line in lines:
-                    line = re.sub(r"--records \d+", "--records 100000", line)  # not gigabytes
-                    with self.subTest(page=page.name, command=line):
-                        execute(["bash", "-o", "pipefail", "-c", line], cwd=folder, env=environment)
-                    count += 1
-                shutil.rmtree(folder)
+            for steps in filter(None, examples(page)):
+                self.check_block(page, steps, workspace)
+                count += len(steps)
         self.assertGreater(count, 30)
 
     def test_every_command_in_a_table_runs(self):
@@ -119,14 +152,13 @@ class Manual(unittest.TestCase):
                     self.assertIn(anchor, [re.sub(r"[^\w -]", "", heading).replace(" ", "-")
                                            for heading in headings], page.name)
 
-    def test_every_warning_is_explained(self):
-        explained = "".join((ROOT / "docs" / page).read_text()
-                            for page in ("warnings.md", "info.md"))
+    def test_every_warning_is_listed(self):
+        listed = (ROOT / "docs/warnings.md").read_text()
         sources = [*ROOT.glob("lib*/src/**/*.c"), *ROOT.glob("cmd/*.c")]
         codes = {code for source in sources
                  for code in re.findall(r'at_warn\(\s*[^,]+,\s*"([a-z-]+)"', source.read_text())}
         self.assertGreater(len(codes), 20)
-        self.assertEqual({code for code in codes if f"`{code}`" not in explained}, set())
+        self.assertEqual({code for code in codes if f"`{code}`" not in listed}, set())
 
 
 if __name__ == "__main__":
