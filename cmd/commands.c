@@ -7,13 +7,15 @@ const struct command commands[COMMAND_COUNT] = {
         {
             .name = "stats",
             .operands = "[CAPTURE...]",
-            .summary = "Which branches miss, and how often?",
-            .description = "Counts branches and their misses, and gives each rate with its 95% "
-                           "interval. Several captures add up. Without --by, text shows the "
-                           "totals, the kinds, and the worst functions and branches.",
-            .examples = "armtrace stats\n"
-                        "armtrace stats --by line --dso app\n"
-                        "armtrace stats --by cpu --interval 100ms --format csv\n",
+            .summary = "Report branch misses, hot spots, memory latency or call costs",
+            .description =
+                "Counts branches and their misses (mispredictions), and gives each miss rate with "
+                "its 95% confidence interval. --view selects another report. Several captures are "
+                "added together. Without --by, the text report shows the totals, the kinds of "
+                "branch, and the functions and branches with the most misses.",
+            .examples =
+                "armtrace stats\narmtrace stats --by line --dso app\narmtrace stats --view memory "
+                "--by field\narmtrace stats --by cpu --interval 100ms --format csv\n",
             .writes = AT_HOLDS_TABLES | AT_HOLDS_SUMMARY,
             .most_operands = SIZE_MAX,
             .main = stats_main,
@@ -22,9 +24,10 @@ const struct command commands[COMMAND_COUNT] = {
         {
             .name = "info",
             .operands = "[CAPTURE]",
-            .summary = "What was recorded, and can it be trusted?",
-            .description = "Says how a capture was recorded, what became of its trace, and how to "
-                           "cure each problem. With --host, says whether this machine can record.",
+            .summary = "Show what a capture holds, and whether it can be trusted",
+            .description = "Shows how a capture was recorded, how much of its trace could be "
+                           "decoded, and how to fix each problem that it has. With --host, it "
+                           "shows whether this machine can record.",
             .examples = "armtrace info\n"
                         "armtrace info --host\n"
                         "armtrace info snapshot/ --emit-config -o board.yaml\n",
@@ -36,11 +39,13 @@ const struct command commands[COMMAND_COUNT] = {
         {
             .name = "diff",
             .operands = "[OLD NEW]",
-            .summary = "What changed by more than noise?",
+            .summary = "Compare two runs, and report the changes that exceed noise",
             .description =
-                "Compares the misses of two captures for the same work, across rebuilds "
-                "too. They default to perf.data.old and perf.data, and either may be a saved "
-                "`stats --by branch --format json`. Without --by, it lists functions and branches.",
+                "Compares the misses of two captures, scaled to the same amount of work, and gives "
+                "a verdict. The captures can be of different builds. OLD and NEW default to "
+                "perf.data.old and perf.data. Either can be a baseline, which is a report saved "
+                "with `armtrace stats --by branch --format json`. Without --by, the text report "
+                "lists the functions and branches that changed.",
             .examples = "armtrace diff before.data after.data\n"
                         "armtrace diff baseline.json perf.data --fail-on-regression\n"
                         "armtrace diff good.data bad.data --first-divergence\n",
@@ -52,10 +57,11 @@ const struct command commands[COMMAND_COUNT] = {
         {
             .name = "annotate",
             .operands = "[CAPTURE]",
-            .summary = "Where in this function?",
+            .summary = "Show a function's source and disassembly with its counts",
             .description = "Shows a function's source and instructions, with each branch's counts "
                            "and miss rate, the targets of indirect branches, and each load's "
-                           "latency. Without --symbol, it shows the worst function.",
+                           "latency. Without --symbol or --addr-range, it shows the function with "
+                           "the most misses, or with the most branches if there are no misses.",
             .examples = "armtrace annotate --symbol partition\n"
                         "armtrace annotate --source-dir ~/src/app --format html -o worst.html\n",
             .writes = AT_HOLDS_TABLES,
@@ -66,10 +72,11 @@ const struct command commands[COMMAND_COUNT] = {
         {
             .name = "decode",
             .operands = "[CAPTURE]",
-            .summary = "What happened, sample by sample?",
-            .description = "Lists the samples in time order, with their threads and symbols. "
-                           "Without --itrace, a row is one SPE record or one taken branch of a "
-                           "CoreSight trace.",
+            .summary = "List samples, branches, instructions or calls in time order",
+            .description = "Lists the samples in time order, with their threads and symbols. By "
+                           "default, a row is one SPE record, or one taken branch or exception of "
+                           "a CoreSight trace. To list something else, give one of --itrace, "
+                           "--ranges, --insn-trace and --call-trace.",
             .examples = "armtrace decode --itrace=b\n"
                         "armtrace decode etr.bin --elf firmware.elf --insn-trace --last 20\n"
                         "armtrace decode -F time,symbol,line,latency --format jsonl\n",
@@ -81,9 +88,9 @@ const struct command commands[COMMAND_COUNT] = {
         {
             .name = "dump",
             .operands = "[CAPTURE]",
-            .summary = "Which packets are in the trace?",
-            .description = "Lists the packets of each buffer. SPE's lines are those of "
-                           "`perf report -D`.",
+            .summary = "List the raw packets of a trace",
+            .description = "Lists the packets in each trace buffer. SPE packets are printed as "
+                           "`perf report -D` prints them, and CoreSight packets as OpenCSD does.",
             .examples = "armtrace dump --cpu 0\n",
             .writes = AT_HOLDS_LINES,
             .most_operands = 1,
@@ -93,10 +100,10 @@ const struct command commands[COMMAND_COUNT] = {
         {
             .name = "export",
             .operands = "[CAPTURE] --to KIND",
-            .summary = "The profile, as another tool wants it",
-            .description = "Writes one binary's profile for an optimiser, a timeline for Perfetto, "
-                           "stacks for a flame graph, or a tar of the capture's binaries. --dso "
-                           "names the binary, unless one has most of the branches.",
+            .summary = "Convert a capture to a profile, timeline or coverage file",
+            .description = "Converts a capture to the format of another tool, which --to selects. "
+                           "A bolt, llvm or autofdo profile covers one binary. Name it with --dso, "
+                           "unless it has at least 80% of the branches.",
             .examples = "armtrace export --to bolt --dso app -o app.preagg\n"
                         "armtrace export --to perfetto -o trace.json\n"
                         "armtrace export --to folded | flamegraph.pl > app.svg\n",

@@ -9,8 +9,9 @@ enum {
 
 const char help_first_steps[] = "perf record -e arm_spe/jitter=1/ -c 4096 -- ./app\n"
                                 "armtrace stats\n";
-const char help_exit_status[] = "The exit status is 0 when done, 1 when a gate that was asked for "
-                                "tripped, and 2 on an error.";
+const char help_exit_status[] =
+    "The exit status is 0 on success, even with warnings. It is 1 when the check of --strict, "
+    "--fail-on-regression or --verify fails, and 2 on an error.";
 
 static void append_examples(struct at_buffer *out, const char *lines)
 {
