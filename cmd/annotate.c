@@ -16,7 +16,9 @@ struct at_error *annotate_main(struct invocation *invocation)
     const struct options *options = invocation->options;
     if (option_value(options, OPTION_SYMBOL) && option_value(options, OPTION_ADDR_RANGE))
         return at_error_with_hint(
-            at_error_create("--symbol and --addr-range each say what to show"), "give one of them");
+            at_error_create("--symbol and --addr-range cannot be used together, because each "
+                            "selects the code to show"),
+            "give one of them");
     AT_AUTO(at_health_deinit) struct at_health health = {0};
     struct at_error *error =
         invocation_on_capture(invocation, option_value(options, OPTION_INPUT), annotate, &health);

@@ -9,10 +9,11 @@ static void check_letters(struct invocation *invocation, const struct at_session
     bool has_path = at_session_gives(session, AT_GIVES_PATH);
     if (has_path && itrace->events & ~of_paths)
         at_warn(&invocation->effects.warnings, "unused-option", "leave them out",
-                "--itrace's f, m, t, a and M have no effect: CoreSight records no memory access");
+                "--itrace letters f, m, t, a and M have no effect: CoreSight records no memory "
+                "accesses");
     if (!has_path && itrace->call_chain)
         at_warn(&invocation->effects.warnings, "unused-option", "leave it out",
-                "--itrace's g has no effect: SPE records no call chain");
+                "--itrace letter g has no effect: SPE records no call chain");
 }
 
 static struct at_error *decode(struct invocation *invocation, struct at_session *session,
@@ -39,7 +40,9 @@ static struct at_error *check_one_kind_of_row(const struct options *options)
             continue;
         if (first)
             return at_error_with_hint(
-                at_error_create("--%s and --%s each say what a row is", first, name),
+                at_error_create("--%s and --%s cannot be used together, because each selects a "
+                                "different kind of row",
+                                first, name),
                 "give one of them");
         first = name;
     }

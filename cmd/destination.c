@@ -46,7 +46,7 @@ static struct at_error *read_format(const struct options *options, const struct 
         return NULL;
     AT_AUTO(at_buffer_deinit) struct at_buffer names = {0};
     format_names_append(&names, command->writes);
-    return at_error_with_hint(at_error_create("%s cannot write %s", command->name, word),
+    return at_error_with_hint(at_error_create("%s cannot write the format %s", command->name, word),
                               "choose from %s", at_buffer_string(&names));
 }
 

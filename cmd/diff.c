@@ -35,8 +35,9 @@ static struct at_error *find_divergence(struct invocation *invocation, const str
         option_value(invocation->options, OPTION_FAIL_ON_REGRESSION) ||
         !(invocation->output->format->holds & AT_HOLDS_FACTS))
         return at_error_with_hint(
-            at_error_create("--first-divergence compares two paths, not rates"),
-            "give it one capture a side, text or json, and no gate");
+            at_error_create("--first-divergence cannot be combined with these options"),
+            "give one old and one new capture, use --format text or json, and leave out "
+            "--fail-on-regression");
     AT_AUTO(at_divergence_deinit) struct at_divergence divergence;
     at_divergence_init(&divergence);
     for (enum at_side side = 0; side < AT_SIDES; side++)
@@ -99,7 +100,7 @@ static struct at_error *read_settings(const struct invocation *invocation, struc
     const struct at_view *view = diff->request.view;
     if (!view->metrics)
         return at_error_with_hint(at_error_create("--view %s cannot be compared", view->name),
-                                  "compare --view branch or memory");
+                                  "use --view branch or memory");
     struct at_choices metrics = {"metric", view->metrics, 0, sizeof(*view->metrics)};
     while (view->metrics[metrics.count].word)
         metrics.count++;
@@ -122,7 +123,7 @@ static void apply_gate(struct invocation *invocation, const struct at_diff_outco
         invocation->status = EXIT_GATE;
     } else if (outcome->doubt) {
         struct at_error *error = at_error_with_hint(
-            at_error_create("--fail-on-regression could not have seen a regression: %s",
+            at_error_create("--fail-on-regression cannot rule out a regression: %s",
                             outcome->doubt),
             "%s", outcome->cure);
         terminal_print_error(error);

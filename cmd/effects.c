@@ -119,9 +119,9 @@ static void observe_kinds(struct effects *effects, const struct options *options
         if (!binary->consulted || has_code(binary->image))
             continue;
         at_warn(&effects->warnings, "unknown-kinds",
-                "give the binary itself, with --elf or --symfs",
-                "the code of %s is not at hand, so its calls and returns are listed only if the "
-                "core marked them",
+                "give the binary, and not only its debug file, with --elf or --symfs",
+                "the code of %s is not available, so its calls and returns are listed only if the "
+                "SPE records mark them as such",
                 binary->path);
         return;
     }
@@ -166,7 +166,7 @@ static void check_repeats(struct effects *effects, const struct options *options
         at_vector_for_each (value, &options->values[*id]) {
             if (strcmp(*value, last) != 0)
                 at_warn(&effects->warnings, code, "give it once",
-                        "--%s %s has no effect: the last one counts, which is %s",
+                        "--%s %s has no effect: only the last value, %s, is used",
                         option_table[*id].name, *value, last);
         }
     }
@@ -186,8 +186,8 @@ static void check_repeated_captures(struct effects *effects, const option_values
             if (!is_same_file(paths->items[earlier], paths->items[i]))
                 continue;
             at_warn(&effects->warnings, "repeated-capture", "name each capture once",
-                    "%s and %s are one file, so its samples count twice and the intervals are too "
-                    "narrow",
+                    "%s and %s are the same file, so its samples count twice and the confidence "
+                    "intervals are too narrow",
                     paths->items[earlier], paths->items[i]);
             return;
         }
@@ -218,7 +218,7 @@ static void check_comparison(struct effects *effects, const struct options *opti
                    OPTIONS(OPTION_VIEW, OPTION_BY, OPTION_INTERVAL, OPTION_SORT, OPTION_TOP,
                            OPTION_MIN_SAMPLES, OPTION_PREDICTOR, OPTION_METRIC, OPTION_WORK,
                            OPTION_MIN_GROWTH, OPTION_MIN_CHANGE),
-                   "--first-divergence compares paths, and makes no table");
+                   "--first-divergence compares control flow, and prints no table of counts");
     const enum option_id sides[] = {OPTION_OLD_SYMFS, OPTION_NEW_SYMFS};
     bool needs_symfs = false;
     for (size_t i = 0; i < AT_COUNT(sides); i++) {
@@ -254,12 +254,12 @@ static void check_trace(struct effects *effects, const struct options *options)
                    "it is for CoreSight, and the trace is SPE");
     if (!effects->has_samples)
         effects_ignore(effects, options, OPTION_CPU_MODEL,
-                       "a model says how to read SPE, and the trace is CoreSight");
+                       "it is for SPE, and the trace is CoreSight");
     if (!effects->has_paths && option_value(options, OPTION_EMIT_CONFIG))
         effects_ignore(effects, options, OPTION_CPU, "--emit-config describes every CPU");
     if (!effects->has_paths || !effects->has_raw_buffer)
         effects_ignore(effects, options, OPTION_WRITE_POINTER,
-                       "the input is no raw CoreSight buffer");
+                       "the input is not a raw CoreSight buffer");
     const char *type = option_value(options, OPTION_INPUT_TYPE) ?: "";
     if (!effects->has_raw_buffer && (strcmp(type, "spe") == 0 || strcmp(type, "etm") == 0))
         effects_ignore(effects, options, OPTION_INPUT_TYPE, "the input is not a single file");
@@ -284,25 +284,27 @@ static void check_binaries(struct effects *effects, const struct options *option
             OPTIONS(OPTION_ELF, OPTION_SYMFS, OPTION_VMLINUX, OPTION_KALLSYMS, OPTION_BUILDID_DIR),
             "dump lists packets, and reads no code");
         if (effects->has_paths)
-            effects_ignore(effects, options, OPTION_ENGINE, "OpenCSD lists all packets");
+            effects_ignore(effects, options, OPTION_ENGINE,
+                           "dump always lists packets with OpenCSD");
         return;
     }
     if (!effects->has_mappings && !search->file_count && !search->vmlinux && !search->kallsyms)
         ignore_all(effects, options,
                    OPTIONS(OPTION_SYMFS, OPTION_OLD_SYMFS, OPTION_NEW_SYMFS, OPTION_BUILDID_DIR),
-                   "the capture names no binary to look for; --elf gives one");
+                   "the capture names no binary to look for, so give the code with --elf");
     if (!effects->needs_kernel)
         ignore_all(effects, options, OPTIONS(OPTION_VMLINUX, OPTION_KALLSYMS),
                    "nothing was recorded in the kernel");
     else if (!effects->needs_kallsyms)
-        effects_ignore(effects, options, OPTION_KALLSYMS, "no name had to come from it");
+        effects_ignore(effects, options, OPTION_KALLSYMS, "no kernel symbol was needed from it");
     /* The files of --elf come ahead of those of --config. */
     for (size_t i = 0; i < options->values[OPTION_ELF].count; i++) {
         const char *path = search->files[i].path;
         if (!was_used(effects, path))
             at_warn(&effects->warnings, code,
-                    "give it the name that it had when it ran, or its place as FILE@ADDRESS",
-                    "--elf %s has no effect: no code that was recorded is taken from it", path);
+                    "give the file the name that it had when it ran, or give its load address as "
+                    "FILE@ADDRESS",
+                    "--elf %s has no effect: none of the recorded code was taken from it", path);
     }
 }
 

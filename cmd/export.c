@@ -35,8 +35,9 @@ static struct at_error *read_request(const struct options *options, struct at_ex
     if (!interval)
         return NULL;
     if (ret->kind != AT_EXPORT_PERFETTO)
-        return at_error_with_hint(at_error_create("--to %s has no intervals", kinds[kind]),
-                                  "leave out --interval; --time picks a part of the capture");
+        return at_error_with_hint(
+            at_error_create("--interval does not apply to --to %s", kinds[kind]),
+            "leave out --interval; to export a part of the capture, use --time");
     return option_blame(OPTION_INTERVAL, at_parse_duration(interval, &ret->interval));
 }
 

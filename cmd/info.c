@@ -17,13 +17,15 @@ static struct at_error *check_options(const struct invocation *invocation)
     bool host = option_value(invocation->options, OPTION_HOST);
     bool config = option_value(invocation->options, OPTION_EMIT_CONFIG);
     if (host && config)
-        return at_error_with_hint(at_error_create("--emit-config describes a capture, not --host"),
-                                  "give only one of the two");
+        return at_error_with_hint(
+            at_error_create(
+                "--emit-config cannot be used with --host, because it describes a capture"),
+            "give only one of the two");
     if (!host && option_value(invocation->options, OPTION_SYSROOT))
         return at_error_with_hint(at_error_create("--sysroot needs --host"),
                                   "to look for a capture's binaries under a folder, use --symfs");
     if (config && !(invocation->output->format->holds & AT_HOLDS_FOREIGN))
-        return at_error_with_hint(at_error_create("--emit-config writes YAML"),
+        return at_error_with_hint(at_error_create("--emit-config always writes YAML"),
                                   "leave out --format");
     return NULL;
 }

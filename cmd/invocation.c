@@ -185,13 +185,14 @@ static struct at_error *verify(struct invocation *invocation, struct at_session 
     if (!error && result.difference.size) {
         invocation->status = AT_MAX(invocation->status, EXIT_GATE);
         at_warn(&warnings, "engines-differ",
-                "`armtrace info --engine opencsd` says if OpenCSD is known to misread this trace",
+                "`armtrace info --engine opencsd` says if OpenCSD is known to misread this trace; "
+                "if it is not, report the difference as a bug in armtrace",
                 "%s: %s", session->capture->name, at_buffer_string(&result.difference));
         terminal_print_warnings(&warnings);
     } else if (!error) {
         fprintf(stderr,
                 "armtrace: the engines agree on %" PRIu64
-                " ranges; blocks for OpenCSD alone: %" PRIu64 "\n",
+                " ranges; blocks that only OpenCSD could decode: %" PRIu64 "\n",
                 result.agreed, result.handed_over);
     }
     at_buffer_deinit(&result.difference);

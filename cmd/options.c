@@ -89,9 +89,9 @@ struct at_error *options_init(struct options *options, enum command_id command, 
     }
     const struct command *spec = &commands[command];
     if (operands->count > spec->most_operands)
-        return at_error_with_hint(
-            at_error_create("one capture too many: '%s'", operands->items[spec->most_operands]),
-            "usage: armtrace %s %s", spec->name, spec->operands);
+        return at_error_with_hint(at_error_create("too many captures, starting with '%s'",
+                                                  operands->items[spec->most_operands]),
+                                  "usage: armtrace %s %s", spec->name, spec->operands);
     return NULL;
 }
 

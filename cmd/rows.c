@@ -78,11 +78,11 @@ static const char *why_unsorted(const struct at_stats *stats)
     if (order->needs & AT_IS_MODELLED && basis != AT_BASIS_MODELLED)
         return "modelled misses need a CoreSight trace and --predictor";
     if (order->needs & AT_HAS_ALL_CODE && request->keys.set & AT_DIM(KIND) && !request->usual_keys)
-        return "rows of branches have no such column";
+        return "rows by branch or by kind do not have that column";
     if (basis == AT_BASIS_TRACED && (is_rate || strcmp(order->name, "misses") == 0))
-        return "CoreSight records no misses; --predictor models them";
+        return "CoreSight does not record misses, and --predictor was not given to estimate them";
     if (is_rate && stats->totals->biased)
-        return "a biased capture has no miss rate";
+        return "a recording filter biased the samples, so there is no miss rate";
     return NULL;
 }
 

@@ -33,8 +33,10 @@ struct at_error *sides_init(struct sides *sides, const struct invocation *invoca
             AT_TRY(at_image_set_create(&side->search, &side->images));
     }
     if (named && used < operands->count)
-        return at_error_with_hint(at_error_create("'%s' is on neither side", operands->items[used]),
-                                  "put --old or --new ahead of each capture");
+        return at_error_with_hint(
+            at_error_create("cannot tell whether '%s' is an old or a new capture",
+                            operands->items[used]),
+            "put --old or --new before each capture");
     return NULL;
 }
 

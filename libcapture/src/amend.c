@@ -208,7 +208,7 @@ static struct at_error *amend_memory(struct amender *amender)
         if (error)
             return at_error_with_hint(
                 at_error_with_place(error, "%s", dump->place),
-                "correct the entry; its path starts at the YAML file's folder");
+                "correct the entry; a relative path is resolved from the YAML file's folder");
     }
     at_vector_for_each (dump, &own)
         AT_TRY_ALLOC(at_vector_push(&capture->memory, *dump));
@@ -220,14 +220,15 @@ static void warn(const struct amender *amender)
     struct at_warnings *warnings = &amender->capture->warnings;
     if (amender->conflicts)
         at_warn(warnings, "topology-conflict",
-                "the topology wins; leave those keys out of it to keep the capture's values",
-                "the topology differs from the capture in %zu value%s, first at %s",
+                "the values from --config are used; leave those keys out of the file to keep the "
+                "capture's values",
+                "the topology from --config differs from the capture in %zu value%s, first at %s",
                 amender->conflicts, amender->conflicts == 1 ? "" : "s",
                 amender->first_conflict ?: "?");
     if (amender->guesses)
         at_warn(warnings, "assumed-topology",
                 "add `protocol` and `registers` to the file given with --config",
-                "common register values were assumed for %zu trace unit%s, first at %s",
+                "typical register values were assumed for %zu trace unit%s, first at %s",
                 amender->guesses, amender->guesses == 1 ? "" : "s", amender->first_guess);
 }
 

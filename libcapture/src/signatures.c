@@ -46,7 +46,8 @@ size_t at_perf_find_header(struct at_span bytes, size_t start)
 }
 
 static const char unpack[] = "unpack it first, and name the capture inside";
-static const char decompress[] = "unpack it first, or pipe it in and name the capture -";
+static const char decompress[] =
+    "unpack it first, or decompress it into a pipe and give - as the capture";
 
 static const struct at_signature packed_files[] = {
     {"ustar", "a tar archive", unpack, 257},

@@ -109,7 +109,7 @@ const char *at_doubt_text(enum at_doubt doubt)
         "misreads the return stack in this trace",
         "can misread speculative trace",
         "can misread Q elements",
-        "takes instrumentation packets for damage",
+        "mistakes instrumentation packets for damaged trace",
     };
     return texts[__builtin_ctz(doubt)];
 }

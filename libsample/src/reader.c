@@ -203,15 +203,18 @@ static void check_trace(struct at_warnings *warnings, const struct at_session *s
     }
     struct at_account sum = account->total;
     warn_of_count(warnings, "truncated-trace", "buffers that filled", loss.truncated);
-    warn_of_count(warnings, "partial-trace", "buffers with gaps or cut records", loss.partial);
+    warn_of_count(warnings, "partial-trace", "buffers with gaps or incomplete records",
+                  loss.partial);
     warn_of_count(warnings, "collisions", "buffers with dropped samples", loss.collided);
     warn_of_count(warnings, "missing-trace", "bytes that are not in the file", loss.missing_bytes);
     warn_of_count(warnings, "damaged-trace", "gaps of damaged trace", sum.gaps);
     warn_of_count(warnings, "unmapped-address", "samples in no known mapping", sum.unmapped);
     warn_of_count(warnings, "overflow", "overflows of a trace unit", sum.overflows);
-    warn_of_count(warnings, "no-decoder", "bytes that nothing decodes", sum.undecoded_bytes);
-    warn_of_count(warnings, "missing-code", "paths that lead to no code", sum.dead_ends);
-    warn_of_count(warnings, "code-mismatch", "stretches that contradict the code",
+    warn_of_count(warnings, "no-decoder", "bytes for which there is no decoder",
+                  sum.undecoded_bytes);
+    warn_of_count(warnings, "missing-code", "times that the trace reaches missing code",
+                  sum.dead_ends);
+    warn_of_count(warnings, "code-mismatch", "mismatches between the trace and the code",
                   sum.mismatches.count);
     if (sum.doubts)
         at_warn(warnings, "decoder-limit", NULL, "this OpenCSD misreads a feature of the trace");

@@ -127,7 +127,8 @@ struct at_error *at_spool_open(int *ret_fd)
         unlink(path);
     free(path);
     if (*ret_fd < 0)
-        return with_spool_hint(at_error_from_errno(number, "%s: no temporary file", folder));
+        return with_spool_hint(
+            at_error_from_errno(number, "%s: cannot create a temporary file", folder));
     return NULL;
 }
 

@@ -160,7 +160,7 @@ class Lacking(unittest.TestCase):
         for path in stripped(), capture(binary(), []), capture("/no/such/app", RECORDS):
             self.assertIn("nothing was recorded in any known function", self.refusal(path))
         self.assertIn("did you mean 'modern'?", self.refusal(sampled(), "--symbol", "modem"))
-        self.assertIn("one capture too many", self.refusal(sampled(), sampled()))
+        self.assertIn("too many captures", self.refusal(sampled(), sampled()))
 
     def test_moved_and_shortened_source(self):
         built, moved = scratch(), scratch()

@@ -107,7 +107,7 @@ class Filters(unittest.TestCase):
         run = two_processes()
         for option in ("--pid 7", "--tid 7", "--time 0,0.000007"):
             baseline = saved(run, *option.split())
-            self.assertIn(f"{option}, which means nothing in another run", refusal(baseline, run))
+            self.assertIn(f"{option}, which does not carry over", refusal(baseline, run))
         first, second = saved(run, "--pid=7"), saved(run, "--pid=8")
         for arguments in ((first, run, "--pid=8"), (first, second)):
             totals = diff(*arguments)["totals"]

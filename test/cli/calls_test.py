@@ -175,11 +175,11 @@ class Reports(unittest.TestCase):
     def test_mistakes(self):
         path, spe = traced(E), compile_script(START + "spe op=branch pc=4\ntrace\n")
         for arguments, message in (
-                (("stats", path, "--view", "calls", "--by", "cpu"), "cannot be by cpu"),
+                (("stats", path, "--view", "calls", "--by", "cpu"), "cannot group by cpu"),
                 (("stats", spe, "--view", "calls"), "no calls to follow"),
                 (("decode", spe, "--call-trace"), "no calls to follow"),
                 (("decode", path, "--call-trace", "-F", "dept"), "depth"),
-                (("decode", path, "--call-trace", "--ranges"), "each say what a row is")):
+                (("decode", path, "--call-trace", "--ranges"), "different kind of row")):
             self.assertIn(message, " ".join(armtrace(*arguments, status=2).stderr.split()))
 
 

@@ -99,7 +99,8 @@ class Gate(unittest.TestCase):
     def test_statuses(self):
         long, short = app().capture(samples=8000), app().capture(samples=100)
         armtrace("diff", long, long, GATE)
-        self.assertIn("could not have seen", armtrace("diff", short, long, GATE, status=2).stderr)
+        self.assertIn("cannot rule out a regression",
+                      armtrace("diff", short, long, GATE, status=2).stderr)
         armtrace("diff", short, long, GATE, "--min-change=5")
         armtrace("diff", long, app().capture(first=200))
 
@@ -213,7 +214,8 @@ class Traces(unittest.TestCase):
                              [(fork().labels["decision"], 0, 1)])
             self.assertEqual(set(pick(rows, "verdict")), {None})
         self.assertRegex(armtrace("diff", old, new).stdout, r"^The paths differ")
-        self.assertRegex(armtrace("diff", *sides([old, old], [old])).stdout, r"^The sums are of")
+        self.assertRegex(armtrace("diff", *sides([old, old], [old])).stdout,
+                         r"^The sides have unequal numbers of runs")
 
     def test_a_predictor_gives_verdicts(self):
         run = fork().trace(0, "--passes 20")
@@ -225,7 +227,8 @@ class Traces(unittest.TestCase):
 
     def test_spe_against_etm_is_refused(self):
         pair = app().capture(), fork().trace(0)
-        self.assertIn("SPE cannot be compared with ETM", armtrace("diff", *pair, status=2).stderr)
+        self.assertIn("SPE cannot be compared with CoreSight",
+                      armtrace("diff", *pair, status=2).stderr)
         self.assertIn("no path", armtrace("diff", *pair, "--first-divergence", status=2).stderr)
 
     def parting(self, arguments):
@@ -248,7 +251,7 @@ class Traces(unittest.TestCase):
     def test_a_gap_is_not_passed_off_as_a_parting(self):
         result = armtrace("diff", fork().trace(0), fork().trace(0, "--overflows 30"),
                           "--first-divergence")
-        self.assertIn("Trace was lost", result.stdout)
+        self.assertIn("Some trace was lost", result.stdout)
 
 
 if __name__ == "__main__":

@@ -97,7 +97,7 @@ class HandOver(unittest.TestCase):
 class Verify(unittest.TestCase):
     def test_agreement(self):
         result = armtrace("stats", "--verify", looping(3 * E, TRANSACTION + E))
-        self.assertIn("agree on 3 ranges; blocks for OpenCSD alone: 1", result.stderr)
+        self.assertIn("agree on 3 ranges; blocks that only OpenCSD could decode: 1", result.stderr)
 
     def test_the_first_difference(self):
         """OpenCSD runs a source address from where it was before a return by the stack."""

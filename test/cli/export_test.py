@@ -101,7 +101,7 @@ class Spe(unittest.TestCase):
     def test_mistakes(self):
         self.assertIn("needs --to", armtrace("export", status=2).stderr)
         self.assertIn("bolt", refusal("perf.data", "blot"))
-        self.assertIn("no intervals", refusal("perf.data", "bolt", "--interval", "1ms"))
+        self.assertIn("does not apply to", refusal("perf.data", "bolt", "--interval", "1ms"))
 
     def counters(self, path, *options):
         events = json.loads(export(path, "perfetto", *options))["traceEvents"]
@@ -116,7 +116,7 @@ class Spe(unittest.TestCase):
 
     def test_a_biased_filter_warns_and_gives_no_rate(self):
         path = self.capture(start=START.replace("jitter", "jitter config1=0x80"))
-        self.assertIn("unfair", armtrace("export", path, "--to", "bolt").stderr)
+        self.assertIn("biased sample", armtrace("export", path, "--to", "bolt").stderr)
         self.assertEqual(self.counters(path), [(0, 49, 15), (10, 0, 0)])
 
     def test_a_name_stays_one_frame_of_plain_text(self):
@@ -169,7 +169,7 @@ class Etm(unittest.TestCase):
 
     def test_without_timestamps_the_clock_is_instructions(self):
         result = armtrace("export", Trace("--timestamps 0").path, "--to", "perfetto")
-        self.assertIn("count of instructions", " ".join(result.stderr.split()))
+        self.assertIn("timeline counts instructions", " ".join(result.stderr.split()))
         found = slices(result.stdout)
         self.assertEqual(sum(length for _, stack, length in found if len(stack) == 1),
                          len(run().path))

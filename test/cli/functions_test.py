@@ -230,7 +230,7 @@ class Lines(unittest.TestCase):
 
     def test_the_memory_view_explains_its_row_without_a_line(self):
         options = "stats", capture(), "--view", "memory", "--by", "line"
-        self.assertIn("- is code without line information", text(*options))
+        self.assertIn("- are code without line information", text(*options))
         self.assertNotIn("without line", text(*options, "--symbol", "parse"))
 
     def test_the_memory_view_says_what_the_last_level_s_rate_is_of(self):

@@ -161,7 +161,7 @@ class RealRun(unittest.TestCase):
 
     def test_mistakes(self):
         for options, message in (
-                (["--insn-trace", "--ranges"], "each say what a row is"),
+                (["--insn-trace", "--ranges"], "different kind of row"),
                 (["--addr-range", "0x20,0x10"], "START,END"), (["--addr-range", "0x20"], "START"),
                 (["--addr-range", "0xffffffffffffff00+0x200"], "START")):
             self.assertIn(message, armtrace("decode", self.path, *options, status=2).stderr)
@@ -192,7 +192,7 @@ class Crash(unittest.TestCase):
 
     def test_a_path_into_missing_code_is_not_the_end(self):
         text = self.text(a64_start(0x401014) + E + address(0x9000) + E + N, "--last", 1)
-        self.assertRegex(text, r" ret\n +0x9000 +\(the path enters code that is not at hand\)\n")
+        self.assertRegex(text, r" ret\n +0x9000 +\(the path enters code that is not available\)\n")
 
     def test_a_return_to_no_code_faults_there_and_keeps_the_callers(self):
         for target in 0, 0x41414140:

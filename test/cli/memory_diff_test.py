@@ -85,7 +85,7 @@ class Comparison(unittest.TestCase):
                 ((branches, "--view=memory"), "report of the branch view"),
                 ((saved(run), "--view=memory", "--by=data"), "the rows have no 'data'"),
                 ((saved(run, by="function"), "--view=memory"), "--view memory --by instruction"),
-                ((saved(run, by="instruction,source"), "--view=memory"), "have no stores")):
+                ((saved(run, by="instruction,source"), "--view=memory"), "has no stores")):
             with self.subTest(message):
                 self.assertIn(message, armtrace("diff", *arguments, run, status=2).stderr)
 

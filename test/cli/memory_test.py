@@ -260,7 +260,8 @@ class Sharing(unittest.TestCase):
         self.assertIn("write +8 by 8 on 1,2 in chase", table[0]["sides"])
         lines, sides = page_tables("sharing", capture)
         self.assertEqual(pick(lines, "sharing"),
-                         ["False sharing, or true: a width is unknown", "True sharing"])
+                         ["False sharing (may be true sharing: an access size is unknown)",
+                          "True sharing"])
         self.assertEqual(pick(sides[:2], "offset", "cpus"), [(0, "0"), (8, "1,2")])
         self.assertEqual(pick(sharing(capture, "--top", "1", "--sort", "stores")["rows"], "verdict",
                               "stores", "folded"), [("true", 300, None), (None, 100, 1)])

@@ -72,7 +72,7 @@ class A64(unittest.TestCase):
         for engine in "fast", "opencsd":
             report = stats(path, "--engine", engine)
             self.assertEqual(pick([report["totals"]], "instructions", "exact"), [(1000, False)])
-            self.assertIn("breaks off 1 time; there is", warnings(report)["missing-code"][0])
+            self.assertIn("missing code 1 time; there is", warnings(report)["missing-code"][0])
 
     def test_a_long_stretch_is_left_out_of_counts_and_exports(self):
         path = capture([jump(1), jump(-1)], 40000 * E + N)

@@ -87,7 +87,7 @@ class Rings(unittest.TestCase):
             for pointer, is_words in (0x150, True), (0x100, False):
                 message = buffer.decode(ring, "--write-pointer", pointer, status=2).stderr
                 self.assertIn("ends at 0x540", message)
-                self.assertEqual("counts words: give 0x540" in message, is_words)
+                self.assertEqual("end of the trace: give 0x540" in message, is_words)
 
     def test_the_configuration_is_found_by_trial(self):
         count = len(run().path)

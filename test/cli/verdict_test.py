@@ -102,7 +102,7 @@ class Work(Judged):
         reversed_counts = dict(zip(counts, reversed(counts.values())))
         report = self.judge("unchanged", run_of(old, counts), run_of(old, reversed_counts))
         self.assertEqual(report["work"]["basis"], "branches")
-        self.assertIn("their number stands for it", self.text)
+        self.assertIn("is used as the measure of work", self.text)
 
         pair = run_of(old, counts), run_of(new, reversed_counts)
         report = self.judge(None, *pair)
@@ -130,7 +130,7 @@ class Overall(Judged):
         old, new = Build(SOURCE, strip="--strip-all"), builds()[1]
         self.judge(None, run_of(old, usual(start=(20000, 9000))),
                    run_of(new, usual(first=(20000, 3000))), "--symbol=scan", "--work=same")
-        self.assertIn("no names", self.text)
+        self.assertIn("no symbols", self.text)
 
     def test_easy_branches_decide_nothing(self):
         with_easy = unknown_code(STEADY + [(200000, 0)])
@@ -148,7 +148,7 @@ class Overall(Judged):
         new = unknown_code([(20000, 1600), (20000, 100)] + STEADY[2:])
         report = self.judge("regressed", unknown_code(STEADY), new)
         self.assertAlmostEqual(report["totals"]["growth"], -0.05)
-        self.assertRegex(self.text, "got worse by 10.0%.* in all misses changed by -5")
+        self.assertRegex(self.text, "got worse by 10.0%.* overall misses changed by -5")
 
     def test_a_branch_that_hardly_ever_missed_counts_in_full(self):
         old = unknown_code([(4000, 3), (4000, 2000)] + [(4000, 10)] * 4)

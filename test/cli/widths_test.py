@@ -84,7 +84,7 @@ class Widths(unittest.TestCase):
         for instruction, is_said in ("nop", True), ("strb w0, [x1]", False):
             path = capture((0, instruction, 0, ""), (1, "str x0, [x1, 8]", 8, ""))
             text = " ".join(armtrace("stats", "--view", "sharing", path).stdout.split())
-            self.assertEqual("width is unknown" in text, is_said)
+            self.assertEqual("size of an access is unknown" in text, is_said)
 
 
 if __name__ == "__main__":

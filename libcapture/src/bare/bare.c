@@ -61,12 +61,12 @@ static struct at_error *pointer_offset(const struct at_capture *capture, uint64_
             at_error_create("%s: the write pointer %#" PRIx64
                             " is outside the buffer, which has %#zx bytes from %#" PRIx64,
                             capture->name, pointer, size, *base_address),
-            "dump the whole buffer, from its base");
+            "dump the whole buffer, starting at its base address");
     return at_error_with_hint(
         at_error_create("%s: the write pointer %#" PRIx64 " is past the buffer's %#zx bytes",
                         capture->name, pointer, size),
-        "if it is an address, subtract the buffer's own (an ETR has that in DBALO and DBAHI), or "
-        "give that as the sink's `base_address` in a file for --config");
+        "if it is an address, subtract the buffer's base address (an ETR has that in DBALO and "
+        "DBAHI), or give the base as the sink's `base_address` in a file for --config");
 }
 
 static struct at_error *check_pointer(const struct at_capture *capture,
@@ -77,8 +77,9 @@ static struct at_error *check_pointer(const struct at_capture *capture,
         return NULL;
     if (layout.framing != AT_FRAMING_MEMORY)
         return at_error_with_hint(
-            at_error_create("%s: a trace port's data is no ring, and has no write pointer",
-                            capture->name),
+            at_error_create(
+                "%s: data from a trace port is not a ring buffer, so it has no write pointer",
+                capture->name),
             "leave the write pointer out");
     if (offset % AT_FRAME_SIZE == layout.start)
         return NULL;
@@ -195,7 +196,7 @@ static void describe_units(struct at_buffer *text, const struct at_capture *capt
         size_t count = 1;
         while (first + count < end && are_alike(first, first + count))
             count++;
-        at_buffer_printf(text, "%s a common %s", lead, at_protocol_title(first->config.protocol));
+        at_buffer_printf(text, "%s a typical %s", lead, at_protocol_title(first->config.protocol));
         const char *ids = count > 1 ? " at trace ids " : " at trace id ";
         for (size_t i = 0; framing != AT_FRAMING_RAW && i < count; i++)
             at_buffer_printf(text, "%s%#x", i ? ", " : ids, first[i].trace_id);
@@ -206,7 +207,8 @@ static void describe_units(struct at_buffer *text, const struct at_capture *capt
 
 struct at_error *at_capture_describe_guess(struct at_capture *capture)
 {
-    static const char opening[] = "a raw buffer does not say what wrote it; assumed ";
+    static const char opening[] =
+        "a raw buffer does not describe the hardware that wrote it, so armtrace assumed ";
     enum at_framing framing = capture->storage->wiring.sinks.items->framing;
     AT_AUTO(at_buffer_deinit) struct at_buffer text = {0};
     at_buffer_text(&text, opening);
@@ -243,8 +245,8 @@ struct at_error *at_bare_assume(struct at_capture *capture)
         if (capture->units.count == first)
             return at_error_with_hint(
                 at_error_create("%s: no ETMv4 or ETE sync point was found in it", capture->name),
-                "describe its sink and trace units in a file for --config, as ETMv3, PTM and STM "
-                "always need");
+                "describe its sink and trace units in a file for --config; ETMv3, PTM and STM "
+                "always need one");
     }
     capture->sink_dump.guessed_units = capture->units.count - first;
     return at_capture_describe_guess(capture);

@@ -92,7 +92,8 @@ static struct at_error *repeat_up_to(struct dump_reader *reader, uint64_t addres
     uint64_t missing = address - next_address(reader);
     if (missing > MOST_REPEATED || bytes->size + missing > MOST_REPEATED ||
         missing % reader->last_size)
-        return line_error(reader, reader->number, "the address does not suit the * before it");
+        return line_error(reader, reader->number,
+                          "the lines that the preceding * repeats cannot end at this address");
     char *out = at_buffer_reserve(bytes, missing);
     AT_TRY_ALLOC(out);
     for (const char *end = out + missing; out < end; out += reader->last_size)
@@ -124,7 +125,8 @@ static struct at_error *append(struct dump_reader *reader, const struct at_hex_l
     bool is_last_of_run = reader->width == 1 && line->size == line->width;
     if (reader->width && width != reader->width && !is_last_of_run &&
         !(reader->width == 2 && line->size == 1))
-        return line_error(reader, reader->number, "its values are not as wide as those before");
+        return line_error(reader, reader->number,
+                          "the values on this line differ in width from those on earlier lines");
     reader->width = reader->width ?: width;
     reader->last_number = reader->number;
     reader->last_size = line->size;
@@ -205,7 +207,9 @@ struct at_error *at_hex_dump_init(struct at_hex_dump *dump, const char *name, st
     for (reader.number = 1; next_line(&text, &line); reader.number++)
         AT_TRY(dump->has_address ? take_addressed(&reader, &line) : take_plain(&reader, &line));
     if (reader.repeats)
-        return line_error(&reader, reader.number - 1, "no address says where the last * ends");
+        return line_error(
+            &reader, reader.number - 1,
+            "the dump ends with a *, and no address follows to say how many lines it repeats");
     if (reader.width && has_words(&reader))
         at_hex_swap((uint8_t *)dump->bytes.data, dump->bytes.size, reader.width);
     return NULL;

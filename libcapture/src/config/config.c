@@ -23,7 +23,7 @@ static struct at_error *check_version(const struct at_yaml_node *root)
 {
     if (root->kind == AT_YAML_SCALAR || root->kind == AT_YAML_LIST)
         return at_error_with_hint(at_yaml_error(root, "not an armtrace configuration"),
-                                  "one starts with 'version: %d'", FORMAT_VERSION);
+                                  "a configuration file starts with 'version: %d'", FORMAT_VERSION);
     at_yaml_for_each (entry, root) {
         uint64_t version = FORMAT_VERSION;
         if (strcasecmp(entry->key, "version") == 0)

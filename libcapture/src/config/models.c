@@ -173,7 +173,9 @@ static struct at_error *read_event(struct model_reader *reader, const struct at_
     AT_TRY(at_yaml_u64(values[BIT], 0, AT_COUNT(model->event_names) - 1, &bit));
     if (architectural_events >> bit & 1)
         return at_error_with_hint(
-            at_yaml_error(values[BIT], "the architecture defines event %u", (unsigned)bit),
+            at_yaml_error(values[BIT],
+                          "event %u is defined by the architecture, so a model cannot name it",
+                          (unsigned)bit),
             "a model may name bits 12 to 15 and 24 to 63");
     if (model->event_names[bit])
         return at_yaml_error(values[BIT], "%u is listed twice", (unsigned)bit);

@@ -135,7 +135,7 @@ static struct at_error *read_registers(const struct at_yaml_node *node,
         uint64_t value = 0;
         AT_TRY(at_yaml_u64(values[i], 0, UINT32_MAX, &value));
         if (values[i] && protocol && !at_unit_has_register(protocol, i))
-            return at_yaml_error(values[i], "%s is decoded without this register",
+            return at_yaml_error(values[i], "this register is not used to decode %s",
                                  at_protocol_title(protocol));
         unit->config.registers[i] = (uint32_t)value;
         unit->has_register[i] = values[i];
@@ -211,7 +211,8 @@ static struct at_error *read_memory(struct at_topology *topology, const struct a
     if (values[RAW] && !values[ADDRESS])
         return at_yaml_error(node, "the key 'address' is missing");
     if (values[ELF] && (values[OFFSET] || values[LENGTH]))
-        return at_yaml_error(values[OFFSET] ?: values[LENGTH], "it goes with 'file', not 'elf'");
+        return at_yaml_error(values[OFFSET] ?: values[LENGTH],
+                             "this key applies only to 'file', not to 'elf'");
     struct at_topology_dump dump = {place_of(topology, node), "", .length = UINT64_MAX};
     AT_TRY(read_path(topology, values[RAW] ?: values[ELF], &dump.path));
     AT_TRY(at_yaml_u64(values[ADDRESS], 0, UINT64_MAX, &dump.address));

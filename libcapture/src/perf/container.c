@@ -125,7 +125,7 @@ static struct at_error *check_single(const struct at_perf_reader *reader, struct
         return NULL;
     return at_error_with_hint(
         at_error_create("offset 0x%zx: a second capture is joined to the first", second),
-        "part them with `head -c %zu` and `tail -c +%zu`; `armtrace stats A B` adds captures up",
+        "split them with `head -c %zu` and `tail -c +%zu`; `armtrace stats A B` adds captures up",
         second, second + 1);
 }
 
@@ -163,7 +163,7 @@ static struct at_error *no_arm_trace(const struct at_perf_reader *reader)
         at_buffer_text(&text, "that is cut off or damaged before any Arm trace");
     else
         at_buffer_printf(&text, "with no Arm trace%s",
-                         reader->trace_type ? ", but another kind" : "");
+                         reader->trace_type ? ", only AUX trace of another kind" : "");
     for (size_t i = 0; i < recording->event_names.count && i < 4; i++)
         at_buffer_printf(&text, "%s%s", i ? ", " : "; its events are ",
                          recording->event_names.items[i]);
@@ -197,10 +197,11 @@ static struct at_error *describe_trace(struct at_perf_reader *reader)
                 "record for longer, and check that the event's filters let the workload through",
                 "the capture was set up for trace, but holds none");
     if (capture->recording.lost_records)
-        at_warn(&capture->warnings, "lost-records",
-                "give the recorder more room, as with `sudo perf record -m 1024`",
-                "the kernel dropped %llu records, so some mappings and switches may be unknown",
-                (unsigned long long)capture->recording.lost_records);
+        at_warn(
+            &capture->warnings, "lost-records",
+            "give perf a larger ring buffer, as with `sudo perf record -m 1024`",
+            "the kernel dropped %llu records, so some mappings and context switches may be unknown",
+            (unsigned long long)capture->recording.lost_records);
     return NULL;
 }
 

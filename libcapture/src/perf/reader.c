@@ -24,7 +24,7 @@ void at_perf_warn_damage(struct at_perf_reader *reader, const char *format, ...)
     at_buffer_vprintf(&text, format, list);
     va_end(list);
     at_warn(&reader->capture->warnings, "incomplete-file",
-            "all that it holds was read; copy it again, or let the recorder end by itself or with "
-            "Ctrl-C",
+            "everything readable in the file was used; copy it again, or record again and let perf "
+            "exit by itself or stop it with Ctrl-C",
             "%s", at_buffer_string(&text));
 }

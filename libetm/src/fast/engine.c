@@ -179,7 +179,7 @@ static void take_one_packet(struct at_fast_engine *self)
     if (!length) {
         memmove(state->carry, bytes.data, bytes.size);
         state->carry_size = (uint8_t)bytes.size;
-        self->engine.refusal = bytes.size == AT_V4_LONGEST ? "a packet without end" : NULL;
+        self->engine.refusal = bytes.size == AT_V4_LONGEST ? "an unterminated packet" : NULL;
         consume(self, fresh);
         return;
     }

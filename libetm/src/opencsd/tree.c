@@ -50,8 +50,9 @@ const char *at_opencsd_refusal(const struct at_unit_config *config)
 {
     const uint32_t *registers = config->registers;
     if (!at_protocol_has_instructions(config->protocol))
-        return at_lister_knows(config->protocol) ? "it traces no instructions; `dump` lists it"
-                                                 : "there is no decoder for it";
+        return at_lister_knows(config->protocol)
+                   ? "it is not instruction trace, but `armtrace dump` lists its packets"
+                   : "there is no decoder for it";
     if (config->protocol == AT_PROTOCOL_ETMV3 && registers[AT_ETMCR] & 0xc)
         return "OpenCSD does not decode data trace";
     if (config->protocol != AT_PROTOCOL_ETMV4)
@@ -287,8 +288,8 @@ enum at_driver_status at_tree_step(struct at_tree *tree)
     enum at_driver_status status = at_driver_step(&tree->driver);
     if (status == AT_DRIVER_FAILED)
         lose_sync(tree, at_walk_rules(&tree->config) & AT_RULE_RETURN_STACK
-                            ? "the decoder gave up, as it also does when wrong or missing code "
-                              "leaves its return stack empty"
+                            ? "the decoder gave up, possibly because wrong or missing code left "
+                              "its return stack empty"
                             : "the decoder gave up");
     if (status != AT_DRIVER_IDLE)
         return status;

@@ -398,7 +398,8 @@ static struct at_error *nothing_to_show(const struct at_session *session)
     if (at_filter_has(filter, AT_DIM_ADDRESS))
         return at_error_with_hint(
             at_error_create("%s: nothing was recorded in any known code at those addresses", name),
-            "`armtrace stats --by branch` lists addresses that ran, as their ELF file has them");
+            "`armtrace stats --by branch` lists the addresses that ran; give addresses in the ELF "
+            "file, not run-time addresses");
     if (!at_filter_has(filter, AT_DIM_SYMBOL))
         return at_error_with_hint(
             at_error_create("%s: nothing was recorded in any known function", name),
@@ -414,7 +415,7 @@ static struct at_error *nothing_to_show(const struct at_session *session)
         "%s: nothing was recorded in any known function named '%s'", name, sought->nearest.word);
     if (!sought->found && sought->nearest.best)
         return at_error_with_hint(error, "did you mean '%s'?", sought->nearest.best);
-    return at_error_with_hint(error, "`armtrace stats --by function` lists those that ran");
+    return at_error_with_hint(error, "`armtrace stats --by function` lists the functions that ran");
 }
 
 static void warn_of_gaps(struct at_warnings *warnings, const struct at_annotations *annotations,

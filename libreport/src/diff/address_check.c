@@ -25,9 +25,9 @@ static bool is_in_all_runs(const struct at_diff *diff, const char *build_id)
 
 static struct at_error *refuse(struct at_stats *run, const struct at_key *key, const char *word)
 {
-    struct at_error *error =
-        at_error_create("--symbol: '%s' has an address in one build of %s, which not every run has",
-                        word, at_basename(key->dso));
+    struct at_error *error = at_error_create("--symbol: '%s' names a function by its address in "
+                                             "one build of %s, but not every run used that build",
+                                             word, at_basename(key->dso));
     struct at_image *image = at_builds_find(&run->builds, key)->image;
     const struct at_symbol *function = image ? at_image_function(image, key->address) : NULL;
     if (function && strcmp(function->linkage_name, function->name) != 0)

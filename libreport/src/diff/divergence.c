@@ -127,15 +127,16 @@ struct at_error *at_divergence_write(const struct at_divergence *divergence,
                                      struct at_writer *writer)
 {
     static const char *const verdicts[] = {
-        [SAME] = "The paths are the same, for all",
+        [SAME] = "The paths are the same for all",
         [ONE_ENDS] = "The paths are the same until one ends, after",
-        [AT_BRANCH] = "The paths part after",
+        [AT_BRANCH] = "The paths diverge after",
     };
     AT_AUTO(parting_deinit) struct parting parting = {.divergence = divergence};
     AT_TRY(find_parting(&parting));
     if (parting.how == FROM_START)
-        at_write_prose(writer, AT_ROLE_VERDICT,
-                       "The paths differ from the start: trace one build from one point.");
+        at_write_prose(
+            writer, AT_ROLE_VERDICT,
+            "The paths differ from the start. Trace the same build from the same starting point.");
     else
         at_write_prose(
             writer, AT_ROLE_VERDICT, "%s %s branches.", verdicts[parting.how],
@@ -148,7 +149,8 @@ struct at_error *at_divergence_write(const struct at_divergence *divergence,
     const struct at_path *paths = divergence->paths;
     if (parting.how != SAME && (paths[AT_OLD].health.lossy || paths[AT_NEW].health.lossy))
         at_write_prose(writer, AT_ROLE_NOTE,
-                       "Trace was lost, so this may be a gap and not a parting.");
+                       "Some trace was lost, so this may be a gap in the trace rather than a real "
+                       "divergence.");
     for (const struct at_path *path = paths; path < paths + AT_SIDES; path++)
         at_write_prose(
             writer, AT_ROLE_NOTE, "%s  %s: %s branches%s%s", path == paths ? "Old" : "New",

@@ -57,8 +57,8 @@ static void check_pairing(struct at_diff *diff)
     list_largest(&names, &text);
     at_warn(&diff->warnings, "coarse-match",
             "build with -g, and give each side its binaries with --old-symfs and --new-symfs",
-            "%s of the samples are in code that may have been rebuilt and lacks lines or "
-            "symbols, and are compared as a whole function or binary: %s",
+            "%s of the samples are in code that may have been rebuilt and lacks line information "
+            "or symbols, so they are compared by function or binary instead of one by one: %s",
             at_format_share(coarse, all).text, at_buffer_string(&text));
     diff->warnings.failed |= text.failed;
 }
@@ -75,9 +75,10 @@ static void check_binaries(struct at_diff *diff)
     }
     if (alone[AT_OLD] > all[AT_OLD] / 10 && alone[AT_NEW] > all[AT_NEW] / 10)
         at_warn(&diff->warnings, "unpaired-binaries",
-                "give two builds of a program one file name, in different folders",
+                "if these are two builds of one program, give them the same file name, in "
+                "different folders",
                 "%s of the old branches and %s of the new are in binaries that the other side did "
-                "not run, and count only in the total",
+                "not run, so they count only in the total",
                 at_format_share(alone[AT_OLD], all[AT_OLD]).text,
                 at_format_share(alone[AT_NEW], all[AT_NEW]).text);
 }

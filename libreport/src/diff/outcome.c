@@ -112,25 +112,30 @@ static bool check_measures(struct at_diff *diff, const struct at_change *total)
 {
     struct at_diff_outcome *outcome = &diff->outcome;
     if (at_diff_basis(diff) == AT_BASIS_TRACED)
-        set_doubt(outcome, "ETM records no predictions, so there is no rate without --predictor",
+        set_doubt(outcome,
+                  "CoreSight does not record mispredictions, so there is no miss rate without "
+                  "--predictor",
                   "give --predictor gshare or tage, or record with SPE");
     else if (AT_MAX(diff->sampling[AT_OLD].intervals, diff->sampling[AT_NEW].intervals) ==
              AT_INTERVALS_DOUBTFUL)
         set_doubt(outcome,
-                  "a side's sampling intervals may differ and some are unknown, so it has no rate",
+                  "the sampling intervals on one side may differ and some are unknown, so it has "
+                  "no miss rate",
                   "record with -c 4096 or more, and save any baseline again");
     else if (!at_diff_has_rates(total))
         set_doubt(outcome, "a recording filter biased the samples, so there is no rate",
                   "record both sides without that filter");
     else if (diff->matching->cannot_filter)
-        set_doubt(outcome, "a side has no names for the binary that --symbol selects from",
+        set_doubt(outcome, "one side has no symbols for the binary that --symbol selects from",
                   "give each side its unstripped binaries, with --old-symfs and --new-symfs");
     else if (!at_change_counts(total, AT_OLD).trials && !at_change_counts(total, AT_NEW).trials)
-        set_doubt(outcome, "neither side has samples of what is compared",
-                  "check the filters, and see what `armtrace info` says was recorded");
+        set_doubt(outcome, "neither side has any samples to compare",
+                  "check the filters, and run `armtrace info` to see what was recorded");
     else if (!diff->work.basis)
-        set_doubt(outcome, "the two builds do not show how much work each side did",
-                  "say so with --work same, or with --work OLD,NEW in any one unit");
+        set_doubt(outcome,
+                  "the amount of work that each side did cannot be inferred from these two builds",
+                  "give --work same if every run did the same work, or else --work OLD,NEW with "
+                  "the amounts in any one unit");
     return !outcome->doubt;
 }
 
@@ -142,16 +147,16 @@ static bool check_coverage(struct at_diff *diff, const struct at_change *total)
         const struct at_stats *stats = at_diff_run(diff, run);
         if (stats->cut_off)
             set_doubt(outcome, "a capture is cut off",
-                      "let the recorder finish, and copy all of its file");
+                      "let perf finish writing the file, and copy all of it");
         else if (stats->lost_share > 0 && stats->lost_share >= diff->min_growth)
             set_doubt(outcome, "a capture lost enough trace to hide a regression",
-                      "record with a larger buffer or a longer period; the warnings say more");
+                      "record with a larger buffer or a longer period (see the warnings)");
     }
     if (!at_change_fewer_trials(total))
-        set_doubt(outcome, "a side has no samples of what is compared",
-                  "check the filters, and see what `armtrace info` says was recorded");
+        set_doubt(outcome, "one side has no samples to compare",
+                  "check the filters, and run `armtrace info` to see what was recorded");
     if (diff->unknown_name)
-        set_doubt(outcome, "a name in a filter exists on neither side",
+        set_doubt(outcome, "a name given to --symbol, --dso or --comm exists on neither side",
                   "correct the name that the warning gives");
     return !outcome->doubt;
 }
@@ -199,8 +204,7 @@ static enum at_verdict decide(struct at_diff *diff, const struct at_diff_table *
                   "leave out --work, or record both sides with one period");
         return AT_VERDICT_NONE;
     }
-    set_doubt(outcome, "there are too few samples to rule one out",
-              "record for longer, or raise --min-growth");
+    set_doubt(outcome, "there are too few samples", "record for longer, or raise --min-growth");
     return AT_VERDICT_TOO_FEW;
 }
 
@@ -217,8 +221,8 @@ static void check_rival_work(struct at_diff *diff, const struct at_change *total
     at_warn(&diff->health[AT_NEW].warnings, "doubtful-work",
             work->basis == AT_WORK_GIVEN ? "check that each run did the work that --work says"
                                          : "say how much work each side did with --work",
-            "%zu of %zu well-sampled %s ran only %.2f times as often as the work suggests; if they "
-            "are its true measure, misses grew by %.0f%%",
+            "%zu of %zu well-sampled %s ran only %.2f times as often as the ratio of work "
+            "predicts; if they are the true measure of the work, misses grew by %.0f%%",
             work->rival_agreeing, work->voters, diff->request.view->samples,
             work->rival_scale / work->scale, 100 * (misses / expected - 1));
 }

@@ -119,7 +119,7 @@ struct at_error *at_divergence_add(struct at_divergence *divergence, enum at_sid
     const char *name = session->capture->name;
     if (!at_session_gives(session, AT_GIVES_PATH))
         return at_error_with_hint(
-            at_error_create("%s: %s samples single operations, so it has no path", name,
+            at_error_create("%s: %s samples single operations, so it has no path to compare", name,
                             session->source->title),
             "record with `perf record -e cs_etm//u`");
     AT_AUTO(recorder_deinit)
@@ -132,7 +132,7 @@ struct at_error *at_divergence_add(struct at_divergence *divergence, enum at_sid
     struct thread *thread = choose_thread(&recorder.threads);
     if (!thread)
         return at_error_with_hint(at_error_create("%s: no path could be followed", name),
-                                  "`armtrace info` says what is missing");
+                                  "run `armtrace info` to see which code or trace is missing");
     path->capture = at_strings_intern(&divergence->strings, name, strlen(name));
     path->comm = thread->comm
                      ? at_strings_intern(&divergence->strings, thread->comm, strlen(thread->comm))

@@ -7,8 +7,10 @@
 struct at_error *at_diff_add_run(struct at_diff *diff, enum at_side side, struct at_stats **ret)
 {
     if (diff->runs[side].count == AT_MOST_RUNS)
-        return at_error_with_hint(at_error_create("more than %d runs on a side", AT_MOST_RUNS),
-                                  "add some up with `stats --by branch --format json`");
+        return at_error_with_hint(
+            at_error_create("one side has more than %d runs, which is the limit", AT_MOST_RUNS),
+            "combine several captures into one baseline with `armtrace stats --by branch --format "
+            "json`");
     AT_TRY_ALLOC(at_vector_reserve(&diff->runs[side], diff->runs[side].count + 1));
     /* Every row is made of paired code. */
     struct at_stats_request request = diff->request;
@@ -37,8 +39,9 @@ static struct at_error *check_run(struct at_diff *diff, const struct at_stats *r
     const struct at_stats *first = diff->runs[AT_OLD].items[0];
     if ((run->totals->basis == AT_BASIS_SAMPLED) != (first->totals->basis == AT_BASIS_SAMPLED))
         return at_error_with_hint(
-            at_error_create("SPE cannot be compared with ETM: one samples the core's real "
-                            "predictions, and the other counts every branch and has none (%s; %s)",
+            at_error_create("SPE cannot be compared with CoreSight: SPE samples the core's real "
+                            "mispredictions, while CoreSight counts every branch and records no "
+                            "mispredictions (%s; %s)",
                             first->captures.items[0], run->captures.items[0]),
             "record both sides in the same way");
     if (run->request.predictor != first->request.predictor)

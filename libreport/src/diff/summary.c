@@ -55,14 +55,15 @@ static void write_counts_verdict(const struct at_diff *diff, struct at_writer *w
     size_t old_runs = diff->runs[AT_OLD].count, new_runs = diff->runs[AT_NEW].count;
     if (old_runs != new_runs)
         at_write_prose(writer, AT_ROLE_VERDICT,
-                       "The sums are of unequal numbers of runs: %s branches ran in %zu, then %s "
-                       "in %zu.",
+                       "The sides have unequal numbers of runs: %s branches ran in %zu old, and %s "
+                       "in %zu new.",
                        old.text, old_runs, new.text, new_runs);
     else if (changed)
-        at_write_prose(
-            writer, AT_ROLE_VERDICT,
-            "The paths differ: %s branches ran, then %s, and the counts of %s %s changed.",
-            old.text, new.text, at_format_count(changed).text, at_diff_noun(finest, changed));
+        at_write_prose(writer, AT_ROLE_VERDICT,
+                       "The paths differ: %s branches ran on the old side and %s on the new, and "
+                       "the counts of %s %s changed.",
+                       old.text, new.text, at_format_count(changed).text,
+                       at_diff_noun(finest, changed));
     else
         at_write_prose(writer, AT_ROLE_VERDICT, "No count changed: %s branches ran on each side.",
                        new.text);
@@ -104,10 +105,10 @@ static const char *excuse_total(const struct at_diff *diff)
     if (fabs(growth->share.value) < diff->min_growth || growth->extra.value == 0)
         return "";
     if (at_change_by_jitter(diff->tables->total, diff) > 0)
-        return ", which jitter at unequal intervals could explain";
+        return ", which jitter could explain because the sampling intervals differ";
     if (is_sampled(diff) && fabs(growth->extra.value) >= diff->outcome.least_misses)
-        return ", which chance could explain";
-    return ", which is too few misses to count";
+        return ", which sampling noise could explain";
+    return ", but that is too few misses to matter";
 }
 
 static const char *describe_outcome(const struct at_diff *diff, struct at_writer *writer)
@@ -125,7 +126,8 @@ static const char *describe_outcome(const struct at_diff *diff, struct at_writer
     if (outcome->part_misses == 0)
         return at_writer_printf(writer, "%s%s", describe_total(diff, writer, true), rows);
     double share = outcome->part_misses / at_change_expected(diff->tables->total, diff);
-    return at_writer_printf(writer, "some code got %s by %s of the old total, while in all %s%s",
+    return at_writer_printf(writer,
+                            "some code got %s by %s of all the old misses, while overall %s%s",
                             worse ? "worse" : "better", at_format_percent(share).text,
                             describe_total(diff, writer, false), rows);
 }
@@ -189,7 +191,7 @@ void at_diff_write_verdict(const struct at_diff *diff, struct at_writer *writer)
         at_write_prose(writer, AT_ROLE_VERDICT, "%s: %s.", styles[outcome->verdict].opening,
                        describe_outcome(diff, writer));
         if (outcome->verdict == AT_VERDICT_NONE)
-            at_write_prose(writer, AT_ROLE_CAVEAT, "For a verdict, %s.", outcome->cure);
+            at_write_prose(writer, AT_ROLE_CAVEAT, "To get a verdict, %s.", outcome->cure);
     }
     write_figures(diff, writer);
     write_data(diff, writer);
@@ -205,26 +207,26 @@ static void write_work(const struct at_diff *diff, struct at_writer *writer)
     const struct at_work *work = &diff->work;
     const char *samples = diff->request.view->samples,
                *counted = is_sampled(diff) ? "well-sampled " : "";
-    const char *amount =
-        at_writer_printf(writer, "did %s times the work", format_ratio(work->ratio.value).text);
+    const char *amount = at_writer_printf(writer, "did %s times the work of the old",
+                                          format_ratio(work->ratio.value).text);
     if (isnan(work->ratio.value))
-        amount = at_writer_printf(writer, "has %s times the samples of the same work",
-                                  format_ratio(work->scale).text);
+        amount =
+            at_writer_printf(writer, "has %s times as many samples as the old for the same code",
+                             format_ratio(work->scale).text);
     if (work->basis == AT_WORK_INFERRED)
-        at_write_prose(writer, AT_ROLE_NOTE, "The new side %s; %s of %s %s%s agree on that.",
+        at_write_prose(writer, AT_ROLE_NOTE, "The new side %s; %s of %s %s%s agree on that ratio.",
                        amount, at_format_count(work->agreeing).text,
                        at_format_count(work->voters).text, counted, samples);
     else if (work->basis == AT_WORK_GIVEN && diff->runs[AT_OLD].count != diff->runs[AT_NEW].count)
-        at_write_prose(writer, AT_ROLE_NOTE, "Over all its runs, the new side %s, by --work.",
-                       amount);
+        at_write_prose(writer, AT_ROLE_NOTE,
+                       "Over all its runs, the new side %s, according to --work.", amount);
     else if (work->basis == AT_WORK_GIVEN)
-        at_write_prose(writer, AT_ROLE_NOTE, "The new side %s, as --work says.", amount);
+        at_write_prose(writer, AT_ROLE_NOTE, "The new side %s, according to --work.", amount);
     else if (work->basis == AT_WORK_SAMPLES)
-        at_write_prose(
-            writer, AT_ROLE_NOTE,
-            "The %s do not agree on how much work was done, so their number stands for it; "
-            "give --work if you know it.",
-            samples);
+        at_write_prose(writer, AT_ROLE_NOTE,
+                       "The ratio of work could not be inferred, so the total number of %s is used "
+                       "as the measure of work. Give --work if you know the ratio.",
+                       samples);
 }
 
 /* Two digits are all that such an estimate has. */
@@ -240,9 +242,10 @@ static void write_need(const struct at_diff *diff, struct at_writer *writer,
     double have = (double)at_change_fewer_trials(change),
            needed = at_change_samples_needed(change, diff);
     if (!isnan(needed))
-        at_write_prose(writer, AT_ROLE_NOTE,
-                       "%s needs about %s more samples a side: record %s times as long.", subject,
-                       roughly(needed - have).text, roughly(needed / have).text);
+        at_write_prose(
+            writer, AT_ROLE_NOTE,
+            "%s needs about %s more samples on each side for a verdict: record %s times as long.",
+            subject, roughly(needed - have).text, roughly(needed / have).text);
 }
 
 static void write_noise(const struct at_diff *diff, struct at_writer *writer,
@@ -254,8 +257,8 @@ static void write_noise(const struct at_diff *diff, struct at_writer *writer,
                        diff->runs[AT_OLD].count, diff->runs[AT_NEW].count);
     else
         at_write_prose(writer, AT_ROLE_NOTE,
-                       "With one run a side, only sampling noise is accounted for; repeat --old "
-                       "and --new for more.");
+                       "With one run on each side, only sampling noise is accounted for. To "
+                       "include run-to-run variation, repeat --old and --new.");
     write_need(diff, writer, finest->total, "The total");
     const struct at_change *worst = NULL;
     const uint64_t telling_trials = 20; /* fewer say nothing of how many are needed */
@@ -270,7 +273,7 @@ static void write_noise(const struct at_diff *diff, struct at_writer *writer,
         }
     }
     if (worst)
-        write_need(diff, writer, worst, "Of the undecided rows, the one that misses most");
+        write_need(diff, writer, worst, "The undecided row with the most misses");
 }
 
 void at_diff_write_notes(const struct at_diff *diff, struct at_writer *writer)
@@ -286,12 +289,12 @@ void at_diff_write_notes(const struct at_diff *diff, struct at_writer *writer)
     if (isnan(total->rates.change.value))
         return;
     write_work(diff, writer);
-    at_write_prose(
-        writer, AT_ROLE_NOTE,
-        "The miss rate went from %s to %s: %+.2f points from rates, and %+.2f from the mix of %s.",
-        at_format_percent(at_change_rate(total, AT_OLD)).text,
-        at_format_percent(at_change_rate(total, AT_NEW)).text, 100 * total->rate, 100 * total->mix,
-        at_diff_noun(finest, 2));
+    at_write_prose(writer, AT_ROLE_NOTE,
+                   "The miss rate went from %s to %s: %+.2f points from changed miss rates, and "
+                   "%+.2f from a changed mix of %s.",
+                   at_format_percent(at_change_rate(total, AT_OLD)).text,
+                   at_format_percent(at_change_rate(total, AT_NEW)).text, 100 * total->rate,
+                   100 * total->mix, at_diff_noun(finest, 2));
     if (is_sampled(diff))
         write_noise(diff, writer, finest);
 }

@@ -72,7 +72,7 @@ static struct at_error *choose_named(const struct at_exporter *exporter,
         if (found && strcmp(found, path) == 0)
             return at_error_with_hint(
                 at_error_create("%s: several builds of %s ran", session->capture->name, path),
-                "keep one with --pid or --time");
+                "select one build with --pid or --time");
         if (found)
             return ask_which(session, "a profile is for one binary, and --dso matches several",
                              candidates);
@@ -92,11 +92,13 @@ static struct at_error *choose_dominant(const struct at_exporter *exporter,
         total += candidate->branches;
     uint64_t percent = candidates->items[0].branches * 100 / AT_MAX(total, 1);
     if (percent < DOMINANT_PERCENT)
-        return ask_which(exporter->session, "a profile is for one binary, and several were busy",
+        return ask_which(exporter->session,
+                         "a profile is for one binary, and no single binary has enough of the "
+                         "branches to be the default",
                          candidates);
     *ret = candidates->items[0].binary;
-    at_warn(exporter->notes, "chosen-binary", "--dso names the binary",
-            "the profile is for %s, which has %" PRIu64 "%% of the branches in binaries",
+    at_warn(exporter->notes, "chosen-binary", "to choose a binary yourself, give --dso",
+            "the profile is for %s, which has %" PRIu64 "%% of the branches in known binaries",
             exporter->session->binaries.items[*ret].path, percent);
     return NULL;
 }
@@ -107,7 +109,8 @@ struct at_error *at_flow_choose_binary(struct at_exporter *exporter, const struc
     AT_AUTO(at_vector_deinit) candidate_list candidates = {0};
     AT_TRY(find_candidates(exporter->session, links, &candidates));
     if (!candidates.count)
-        return at_exporter_empty(exporter, "no branch is in a known binary; --elf adds one");
+        return at_exporter_empty(exporter,
+                                 "no branch is in a known binary; give the binary with --elf");
     return at_filter_has(exporter->request->code, AT_DIM_DSO)
                ? choose_named(exporter, &candidates, ret)
                : choose_dominant(exporter, &candidates, ret);

@@ -129,9 +129,9 @@ struct at_error *at_export_counters(struct at_exporter *exporter)
     };
     AT_TRY(at_exporter_walk(exporter, take, &counters));
     if (!counters.branches)
-        return at_exporter_empty(exporter, counters.untimed
-                                               ? "no branch has a time, which needs ts_enable=1"
-                                               : "no branch was sampled in the selected code");
+        return at_exporter_empty(
+            exporter, counters.untimed ? "no branch has a timestamp; record with ts_enable=1"
+                                       : "no branch was sampled in the selected code");
     while (counters.automatic && counters.buckets.count > 1 &&
            counters.branches < LEAST_BRANCHES * counters.buckets.count &&
            counters.interval <= UINT64_MAX / 10)

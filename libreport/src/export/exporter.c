@@ -71,5 +71,6 @@ struct at_error *at_exporter_empty(const struct at_exporter *exporter, const cha
         reason = has_path ? "no path could be followed" : "it has no retired records";
     return at_error_with_hint(
         at_error_create("%s: the export would be empty: %s", session->capture->name, reason),
-        "`armtrace info` says what was recorded, and `armtrace stats --by dso,function` where");
+        "`armtrace info` shows what was recorded, and `armtrace stats --by dso,function` shows "
+        "which code ran");
 }

@@ -189,7 +189,7 @@ static struct at_error *write_files(struct tracefile *tracefile)
     }
     if (absent)
         at_warn(tracefile->exporter->notes, "missing-source",
-                "to cover them, put them at the paths that they were compiled from",
+                "to include them, put them at the paths that they were compiled from",
                 "left out %zu source file%s that genhtml could not open, the first being %s",
                 absent, absent == 1 ? "" : "s", first_absent);
     return NULL;
@@ -210,7 +210,7 @@ static const char *find_loss(const struct at_exporter *exporter)
         return "the trace and the code disagree in places";
     if (account->lead_in_bytes || capture->recording.snapshot_mode)
         return "the capture holds only a part of the run";
-    return account->dead_ends ? "the path breaks off where code is missing" : NULL;
+    return account->dead_ends ? "the trace reaches code that is missing" : NULL;
 }
 
 struct at_error *at_export_lcov(struct at_exporter *exporter)

@@ -207,10 +207,10 @@ static struct at_error *find_base(struct profile *profile)
         }
     }
     const struct at_image_status *status = at_image_status(profile->image);
-    return at_error_with_hint(at_error_create("%s: a profile needs this binary's ELF file: %s",
-                                              status->path,
-                                              status->reason ?: "none with its code was found"),
-                              "give the file that ran with --elf, --symfs or --vmlinux");
+    return at_error_with_hint(
+        at_error_create("%s: a profile needs this binary's ELF file: %s", status->path,
+                        status->reason ?: "no file that contains its code was found"),
+        "give the file that ran with --elf, --symfs or --vmlinux");
 }
 
 static void profile_deinit(struct profile *profile)

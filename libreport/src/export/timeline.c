@@ -120,9 +120,9 @@ struct at_error *at_export_timeline(struct at_exporter *exporter)
 {
     if (exporter->request->interval)
         return at_error_with_hint(
-            at_error_create("%s: --interval is for SPE's counters, and this is a %s",
+            at_error_create("%s: --interval applies only to SPE, and this is a %s",
                             exporter->session->capture->name, exporter->session->source->title),
-            "leave it out; --time picks a part of the trace");
+            "leave it out; to export a part of the trace, use --time");
     AT_AUTO(at_call_survey_destroyp) struct at_call_survey *survey = NULL;
     AT_TRY(at_call_survey_create(exporter->session, &survey));
     AT_AUTO(timeline_deinit)
@@ -136,8 +136,8 @@ struct at_error *at_export_timeline(struct at_exporter *exporter)
     if (timeline.counted)
         at_warn(exporter->notes, "instruction-clock",
                 "for real times, record with `perf record -e cs_etm/timestamp/u`",
-                "without times in the trace, a thread's clock is its count of instructions, each "
-                "shown as 1 ns");
+                "the trace has no usable timestamps, so each thread's timeline counts "
+                "instructions, and shows each as 1 ns");
     at_events_finish(&timeline.events, timeline.counted ? "instructions" : "time");
     return NULL;
 }

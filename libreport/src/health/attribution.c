@@ -31,17 +31,18 @@ void at_check_attribution(const struct at_checker *checker)
 
     if (account.unconverted && checker->session->capture->clock.is_foreign)
         at_warn(checker->warnings, "no-time-conversion", "record without -k or --clockid",
-                "recorded with -k (--clockid), a clock that the trace's timestamps cannot be "
-                "converted to, so times are unknown, and so are threads that only switches tell");
+                "the capture was recorded with -k (--clockid), and trace timestamps cannot be "
+                "converted to that clock, so times are unknown and context-switch records cannot "
+                "identify threads");
     else if (account.unconverted && checker->session->capture->recording.event_names.count)
         at_warn(checker->warnings, "no-time-conversion",
                 "`decode -F ticks` gives the raw timestamps",
                 "the capture does not say how to convert its timestamps, so times are unknown");
     if (checker->session->foreign_contexts)
         at_warn(checker->warnings, "pid-namespace",
-                "record from the host's PID namespace for exact threads",
+                "to attribute samples to threads exactly, record from the host's PID namespace",
                 "the trace's thread ids match no recorded thread, as happens inside a container, "
-                "so threads come from context-switch records");
+                "so threads were identified from context-switch records instead");
     double unknown = share_of(account.attributed[AT_FROM_NOTHING], &account);
     /* Counts that were summed across contexts do not say how many had no thread. */
 
@@ -52,7 +53,8 @@ void at_check_attribution(const struct at_checker *checker)
                 "the thread of %s of the samples is unknown", at_format_percent(unknown).text);
     double unmapped = share_of(account.unmapped, &account);
     if (unmapped >= notable_share)
-        at_warn(checker->warnings, "unmapped-address", "name the code with --elf FILE@ADDRESS",
+        at_warn(checker->warnings, "unmapped-address",
+                "give the binary and its load address with --elf FILE@ADDRESS",
                 "%s of the samples lie in no known mapping", at_format_percent(unmapped).text);
 }
 
@@ -77,17 +79,18 @@ struct binary_fault {
 
 static const struct binary_fault binary_faults[] = {
     {AT_IMAGE_MISSING, "missing-binary", "not found",
-     "copy them here, and use --symfs DIR, --buildid-dir DIR (see `armtrace export --to archive`) "
-     "or --elf FILE; "
-     "for the kernel, --vmlinux or --kallsyms; or set DEBUGINFOD_URLS"},
-    {AT_IMAGE_MISMATCH, "build-id-mismatch", "refused, as the build id is not the recorded one",
+     "copy the binaries to this machine (`armtrace export --to archive` collects them) and give "
+     "--symfs DIR, --buildid-dir DIR or --elf FILE, or set DEBUGINFOD_URLS; for the kernel, give "
+     "--vmlinux or --kallsyms"},
+    {AT_IMAGE_MISMATCH, "build-id-mismatch",
+     "not used, because the build id is not the recorded one",
      "give the build that was recorded, with --symfs DIR, --buildid-dir DIR or --elf FILE"},
     {AT_IMAGE_UNUSABLE, "unusable-binary", "unusable",
      "give the binaries that were recorded, with --symfs DIR, --buildid-dir DIR or --elf FILE"},
     {AT_IMAGE_UNCERTAIN, "uncertain-binary",
-     "left without names, as no build id says which file ran",
-     "give the file that ran with --elf FILE, under its recorded name, and with --pid where "
-     "several ran at one path"},
+     "left without symbols, because no build id was recorded and a different file may have run",
+     "give the file that ran with --elf FILE, under its recorded name, and add --pid if several "
+     "files ran at one path; `perf record --buildid-mmap` avoids this"},
 };
 
 static void check_fault(const struct at_checker *checker, const struct used_binary *binaries,
@@ -182,8 +185,9 @@ void at_check_binaries(const struct at_checker *checker)
         const struct at_image_status *status = at_image_status(binary->image);
         if (status->ignored && status->state == AT_IMAGE_FOUND)
             at_warn(checker->warnings, "build-id-mismatch",
-                    "give the build that was recorded, or none",
-                    "%s is refused, as its build id is not that of the recorded %s; %s is used",
+                    "give the build that was recorded, or leave that file out",
+                    "%s was ignored, because its build id is not that of the recorded %s; %s is "
+                    "used instead",
                     status->ignored, binary->path, status->found_path);
     }
 }

@@ -26,10 +26,10 @@ static void check_undecoded(const struct at_checker *checker)
         at_buffer_printf(rest, "%s under trace ids that the capture does not describe (%s)",
                          at_format_bytes(strange_bytes).text, at_phrase_finish(&strangers));
     if (sources.items)
-        at_warn(
-            checker->warnings, "no-decoder",
-            "the other sources were decoded; --config describes a unit, and --trace-id picks one",
-            "skipped %s", at_phrase_finish(&sources));
+        at_warn(checker->warnings, "no-decoder",
+                "the other sources were decoded; describe the trace unit in a file for --config, "
+                "or select sources with --trace-id",
+                "skipped trace that cannot be decoded: %s", at_phrase_finish(&sources));
 }
 
 bool at_check_sources(const struct at_checker *checker)
@@ -38,8 +38,10 @@ bool at_check_sources(const struct at_checker *checker)
     struct at_account account = checker->account->total;
     if (account.overflows)
         at_warn(checker->warnings, "overflow",
-                "trace less: filter by address, or turn cycle counts off",
-                "the trace unit overflowed %s time%s, and what ran then is unknown",
+                "generate less trace: filter by address (`perf record --filter`), or turn cycle "
+                "counts off",
+                "the trace unit overflowed %s time%s, and the instructions that ran during an "
+                "overflow are unknown",
                 at_format_count(account.overflows).text, at_plural(account.overflows));
     for (unsigned left = account.doubts; left; left &= left - 1)
         at_warn(checker->warnings, "decoder-limit", "link armtrace against a newer OpenCSD",
@@ -50,8 +52,8 @@ bool at_check_sources(const struct at_checker *checker)
 
 void at_describe_coverage(struct at_buffer *out, const struct at_account *account)
 {
-    at_buffer_printf(out, "the path breaks off %s time%s", at_format_count(account->dead_ends).text,
-                     at_plural(account->dead_ends));
+    at_buffer_printf(out, "the trace reaches missing code %s time%s",
+                     at_format_count(account->dead_ends).text, at_plural(account->dead_ends));
     /*
      * Each atom is one range, if its code is at hand. Exceptions add a few ranges, so a share near
      * the whole says nothing. After a mismatch, missing code is not the only cause.
@@ -98,8 +100,8 @@ static void check_dead_ends(const struct at_checker *checker)
     AT_AUTO(at_buffer_deinit) struct at_buffer coverage = {0};
     at_describe_coverage(&coverage, account);
     at_warn(checker->warnings, "missing-code",
-            "`decode --itrace=b` shows the addresses; give code with --elf FILE@ADDRESS, and for "
-            "the kernel record with `sudo perf record --kcore`",
+            "give the code with --elf FILE@ADDRESS, or for the kernel, record with `sudo perf "
+            "record --kcore`; `armtrace decode --itrace=b` shows the addresses",
             "%s; there is no code for %s", at_buffer_string(&coverage), at_phrase_finish(&places));
 }
 
@@ -113,8 +115,8 @@ static void check_kernel(const struct at_checker *checker)
             at_pass_account_binary(checker->account, i).samples &&
             !at_image_status(binary->image)->from_kcore)
             at_warn(checker->warnings, "patched-kernel", "record with `sudo perf record --kcore`",
-                    "the kernel's code comes from its files, but a running kernel patches itself, "
-                    "so the path through it may be wrong");
+                    "the kernel's code was read from its files on disk, but a running kernel "
+                    "patches itself, so the decoded path through the kernel may be wrong");
     }
 }
 
@@ -140,9 +142,9 @@ static void check_mismatches(const struct at_checker *checker)
             describe_place(item, checker->session, &mismatches->places[i]);
     }
     at_warn(checker->warnings, "code-mismatch",
-            "check that the code is what ran, and its load address",
-            "the trace and the code disagree %s time%s, %s %s; what led there is left out, and "
-            "the rest may be wrong too",
+            "check that the binary is the build that ran, and that its load address is right",
+            "the trace and the code disagree %s time%s, %s %s; the instructions leading up to each "
+            "mismatch are left out, and the rest may be wrong too",
             at_format_count(mismatches->count).text, at_plural(mismatches->count),
             mismatches->place_count == AT_MISMATCH_PLACES ? "for instance at" : "at",
             at_phrase_finish(&places));

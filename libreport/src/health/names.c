@@ -146,7 +146,8 @@ static void warn_of(const struct at_sought_name *sought, struct at_warnings *war
     if (sought->nearest.best)
         at_buffer_printf(&hint, "did you mean '%s'?", sought->nearest.best);
     else
-        at_buffer_printf(&hint, "`armtrace stats --by %s` lists those that ran", info->word);
+        at_buffer_printf(&hint, "`armtrace stats --by %s` lists the names in the capture",
+                         info->word);
     at_warn(warnings, "unknown-name", at_buffer_string(&hint), "--%s: no %s is named '%s'",
             info->filter, subjects[sought->dimension], sought->nearest.word);
     warnings->failed |= hint.failed;

@@ -82,9 +82,10 @@ static void check_bias(struct at_warnings *warnings, const struct at_spe_event *
         at_buffer_printf(&filters, "%sa setting that armtrace does not know",
                          filters.size ? " and " : "");
     const char *list = at_buffer_string(&filters);
-    at_warn(warnings, "biased-filter", "record again without it",
-            "recorded with %s, which %s an unfair share of %s, so there are counts and no "
-            "rate; `perf record -e arm_spe/%sevent_filter=2,jitter=1/ -c 4096` is fair",
+    at_warn(warnings, "biased-filter", "record again without that filter or setting",
+            "the capture was recorded with %s, which %s a biased sample of the %s, so counts are "
+            "shown but rates are not; `perf record -e arm_spe/%sevent_filter=2,jitter=1/ -c 4096` "
+            "is unbiased",
             list + (*list == ','), event->has_unknown_settings ? "may keep" : "keeps",
             subjects[concern].samples, subjects[concern].fair_filter);
 }
@@ -100,8 +101,8 @@ static void check_event(struct at_warnings *warnings, const struct at_spe_event 
                 event->other_filters ? "other types of operation" : "loads or stores");
     if (!event->jitter)
         at_warn(warnings, "no-jitter", "record with `perf record -e arm_spe/jitter=1/ -c 4096`",
-                "recorded without jitter, so sampling can lock onto a loop and favour some of its "
-                "%s",
+                "the capture was recorded without jitter, so sampling can lock onto a loop and "
+                "favour some of its %s",
                 subjects[concern].samples);
 }
 
@@ -112,8 +113,9 @@ static void check_errata(struct at_warnings *warnings, const struct at_stream *s
         const struct at_erratum *erratum = &model->errata[i];
         if (stream->lacks_revision)
             at_warn(warnings, "unknown-revision",
-                    "see `lscpu` on that machine, or record with perf 6.6 or later",
-                    "this perf did not record the revision of the %s, and on some revisions %s",
+                    "check the revision with `lscpu` on the recording machine, or record with perf "
+                    "6.6 or later",
+                    "perf did not record the revision of the %s, and on some revisions %s",
                     model->description, erratum->summary);
         else if (at_erratum_applies(erratum, stream->midr))
             at_warn(warnings, "erratum",
@@ -138,6 +140,6 @@ void at_warn_unequal_intervals(struct at_health *health)
     at_warn(
         &health->warnings, "unequal-intervals",
         "record each capture with a period (-c) of 4096 or more, or report on them one at a time",
-        "the sampling intervals may differ and some are unknown, so samples that were added up "
-        "have counts and no rates, and their order means little");
+        "the sampling intervals may differ and some are unknown, so the combined samples cannot be "
+        "weighted: counts are shown but rates are not, and the order of the rows is unreliable");
 }

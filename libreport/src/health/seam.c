@@ -10,7 +10,8 @@ static void describe_unknown(struct at_buffer *out, const struct at_seam *seam)
     at_buffer_text(out, "cannot tell where the newest trace in this buffer ends");
     if (seam->earliest != seam->offset)
         at_buffer_printf(out,
-                         ": it is after offset 0x%zx, and at 0x%zx or most likely a little before",
+                         ": the end is after offset 0x%zx and no later than 0x%zx, most likely a "
+                         "little before the latter",
                          seam->earliest, seam->offset);
 }
 
@@ -22,14 +23,14 @@ struct at_error *at_health_require_end(const struct at_session *session)
     describe_unknown(&text, &session->seam);
     return at_error_with_hint(
         at_error_create("%s: %s", session->capture->name, at_buffer_string(&text)),
-        "%s; without --last, the rows are listed all the same", unknown_hint);
+        "%s; or leave out --last to list all the rows", unknown_hint);
 }
 
 bool at_check_seam(const struct at_checker *checker)
 {
     const struct at_seam *seam = &checker->session->seam;
     const char *hint =
-        "if the sink's write pointer (RWP) says otherwise, give it with --write-pointer";
+        "if the sink's write pointer (RWP) is at a different offset, give it with --write-pointer";
     /* Packets alone, as they lie in the file, make no claim about what ran last. */
     if (seam->basis == AT_SEAM_UNKNOWN && seam->earliest == seam->offset &&
         !checker->account->total.ranges)
@@ -41,12 +42,12 @@ bool at_check_seam(const struct at_checker *checker)
                 "%s, so the last rows may not be the last that ran", at_buffer_string(&text));
     } else if (seam->old_bytes) {
         at_warn(checker->warnings, "old-memory", seam->basis == AT_SEAM_FOUND ? hint : NULL,
-                "the trace ends at offset 0x%zx; the %s after it are old memory, and were left out",
+                "the trace ends at offset 0x%zx; the %s after it are old memory contents, and were "
+                "left out",
                 seam->offset, at_format_bytes(seam->old_bytes).text);
     } else if (seam->basis == AT_SEAM_FOUND) {
         at_warn(checker->warnings, "wrapped-buffer", hint,
-                "the buffer is a ring that has wrapped, and was read from its oldest byte, at "
-                "offset 0x%zx",
+                "the ring buffer has wrapped, and was read from its oldest byte, at offset 0x%zx",
                 seam->offset);
     }
     return seam->basis == AT_SEAM_UNKNOWN;

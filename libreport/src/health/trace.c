@@ -17,7 +17,7 @@ static bool check_damage(const struct at_checker *checker)
     AT_AUTO(at_buffer_deinit) struct at_buffer name = {0};
     at_describe_stream(&name, stream);
     at_warn(checker->warnings, "damaged-trace",
-            "`armtrace dump` shows the bytes; all the rest was decoded",
+            "`armtrace dump` shows the damaged bytes; the rest of the trace was decoded",
             "skipped %s of damaged trace in %s gap%s, the first %s offset 0x%" PRIx64 " of %s (%s)",
             at_format_bytes(sum.damaged_bytes).text, at_format_count(sum.gaps).text,
             at_plural(sum.gaps), first->first_gap_is_later ? "in the block at" : "at",
@@ -33,10 +33,11 @@ struct loss_kind {
 static const struct loss_kind loss_kinds[] = {
     {offsetof(struct at_loss, truncated), "truncated-trace",
      "the trace buffer filled, and trace was lost",
-     "give it more room, as with `sudo perf record -m,64M`, or record less (a longer period, a "
-     "filter)"},
-    {offsetof(struct at_loss, partial), "partial-trace", "the trace has gaps or cut records",
-     "give the trace buffer more room, as with `sudo perf record -m,64M`"},
+     "use a larger AUX buffer, as with `sudo perf record -m,64M`, or record less, with a longer "
+     "period (-c) or a filter"},
+    {offsetof(struct at_loss, partial), "partial-trace",
+     "the kernel reported gaps or incomplete records in the trace",
+     "use a larger AUX buffer, as with `sudo perf record -m,64M`"},
     {offsetof(struct at_loss, collided), "collisions",
      "samples collided and were dropped, so slow operations and their neighbours are undercounted",
      "sample less often, as with `perf record -c 16384`"},
@@ -69,7 +70,8 @@ static bool check_missing(struct at_warnings *warnings, const struct at_capture 
         missing += stream->loss.missing_bytes;
     if (missing)
         at_warn(warnings, "missing-trace",
-                "let the recorder finish, and give it more room, as with `sudo perf record -m,64M`",
+                "let perf finish writing the file, and use a larger AUX buffer, as with `sudo perf "
+                "record -m,64M`",
                 "%s of trace that the kernel reported are not in the file",
                 at_format_bytes(missing).text);
     return missing > 0;
@@ -96,8 +98,10 @@ static void check_lead_in(const struct at_checker *checker)
     struct at_account sum = checker->account->total;
     if (sum.lead_in_bytes > sum.decoded_bytes)
         at_warn(checker->warnings, "no-sync",
-                "`armtrace dump` shows the bytes; record more trace at a time",
-                "%s of the trace, which is most of it, come before any %s and were skipped",
+                "record more trace at a time, for example into a larger buffer; `armtrace dump` "
+                "shows the skipped bytes",
+                "most of the trace (%s) was skipped, because it comes before any %s at which "
+                "decoding can start",
                 at_format_bytes(sum.lead_in_bytes).text, checker->session->source->entry_point);
 }
 

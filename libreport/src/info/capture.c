@@ -16,19 +16,21 @@ static struct verdict judge(const struct at_capture *capture, const struct at_in
     const struct at_warnings *warnings = &health->warnings;
     if (!totals->samples)
         return (struct verdict){"empty", AT_TONE_BAD,
-                                "Nothing to trust: no sample could be decoded from this capture."};
+                                "This capture is unusable: no sample could be decoded from it."};
     if (at_warnings_find(warnings, "biased-filter"))
-        return (struct verdict){"biased", AT_TONE_BAD,
-                                "This capture cannot be trusted for rates: a filter biased it."};
+        return (struct verdict){
+            "biased", AT_TONE_BAD,
+            "This capture cannot be trusted for rates: a recording filter biased the samples."};
     at_vector_for_each (event, &capture->spe_events) {
         if (at_event_biases(event, AT_CONCERN_MEMORY))
-            return (struct verdict){
-                "biased", AT_TONE_BAD,
-                "This capture cannot be trusted for loads and stores: a filter biased them."};
+            return (struct verdict){"biased", AT_TONE_BAD,
+                                    "This capture cannot be trusted for loads and stores: a "
+                                    "recording filter biased them."};
     }
     if (health->doubtful)
-        return (struct verdict){"doubtful", AT_TONE_BAD,
-                                "This capture cannot be trusted as exact: its path may be wrong."};
+        return (struct verdict){
+            "doubtful", AT_TONE_BAD,
+            "This capture cannot be trusted as exact: the decoded path may be wrong."};
     if (health->lossy)
         return (struct verdict){"lossy", AT_TONE_UNSURE,
                                 "This capture can be trusted in part: trace was lost or skipped."};
@@ -36,9 +38,9 @@ static struct verdict judge(const struct at_capture *capture, const struct at_in
         return (struct verdict){"caveats", AT_TONE_UNSURE,
                                 "This capture can be trusted, apart from the problems below."};
     if (capture->trace == AT_TRACE_SPE && !capture->spe_events.count)
-        return (struct verdict){
-            "caveats", AT_TONE_UNSURE,
-            "This capture can be trusted unless filtered, which it does not say."};
+        return (struct verdict){"caveats", AT_TONE_UNSURE,
+                                "This capture can be trusted if it was recorded without filters, "
+                                "but it does not say if it was."};
     return (struct verdict){"sound", AT_TONE_GOOD,
                             "This capture can be trusted: no problem was found."};
 }
@@ -62,7 +64,7 @@ static void add_totals(struct at_writer *writer, const struct at_session *sessio
                            at_number_if(!sampled, AT_TYPE_COUNT, totals->samples)),
                    AT_FACT("followed", "Branches followed", SHARE,
                            at_share(AT_MIN(sum.ranges, sum.atoms), sum.atoms)),
-                   AT_FACT("attributed", "With a thread", SHARE,
+                   AT_FACT("attributed", "In a known thread", SHARE,
                            at_share(samples - sum.attributed[AT_FROM_NOTHING], samples)),
                    AT_FACT("mapped", "In a known mapping", SHARE,
                            at_share(samples - sum.unmapped, samples)),
@@ -75,14 +77,14 @@ static void add_thread_sources(struct at_writer *writer, const struct at_account
     static const char *const sources[AT_ATTRIBUTIONS][2] = {
         [AT_FROM_CONTEXT] = {"context_packets", "Context packets"},
         [AT_FROM_SWITCH] = {"switch_records", "Switch records"},
-        [AT_FROM_STREAM] = {"buffer_thread", "The buffer's thread"},
+        [AT_FROM_STREAM] = {"buffer_thread", "Per-thread buffer"},
         [AT_FROM_NOTHING] = {"unknown", "Unknown"},
     };
     struct at_column facts[AT_ATTRIBUTIONS + 1] = {0};
     for (size_t i = 0; i < AT_ATTRIBUTIONS; i++)
         facts[i] = AT_FACT(sources[i][0], sum->attributed[i] ? sources[i][1] : NULL, SHARE,
                            at_share(sum->attributed[i], at_account_samples(sum)));
-    at_info_write_facts(writer, "thread_sources", "Where threads came from", facts);
+    at_info_write_facts(writer, "thread_sources", "How threads were identified", facts);
 }
 
 static void add_engine(struct at_info_list *list, const char *name, uint64_t bytes,

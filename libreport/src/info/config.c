@@ -165,8 +165,9 @@ static void append_spe(struct at_buffer *out, const struct at_capture *capture)
     }
     at_capture_append_topology(out, capture, NULL, 0);
     if (mixed || !model) {
-        at_buffer_printf(out, "\n# %s; name a buffer's own with `cpu_model` or --cpu-model.\n",
-                         mixed ? "The CPUs' models differ" : "The CPU's model is unknown");
+        at_buffer_printf(
+            out, "\n# %s; name the model that wrote a buffer with `cpu_model` or --cpu-model.\n",
+            mixed ? "The CPUs' models differ" : "The CPU's model is unknown");
         return;
     }
     at_buffer_text(out, "\ncpu_model: ");

@@ -44,22 +44,23 @@ static void check_spe(struct at_warnings *found, const struct at_host *host)
     if (host->spe.count)
         return;
     if (host->kpti)
-        at_warn(found, "kpti", "boot with `kpti=off`, if the machine can do without that defence",
-                "kernel page-table isolation is on, and SPE's driver refuses to work with it");
+        at_warn(found, "kpti",
+                "boot with `kpti=off`, if the machine can do without that mitigation",
+                "kernel page-table isolation is on, and the SPE driver does not work with it");
     if (!host->spe_described)
         at_warn(found, "no-spe",
-                "use a core that has it, such as a Neoverse; if this one does, look for a firmware "
-                "setting or update",
-                "the firmware describes no SPE");
+                "use a core that has SPE, such as a Neoverse; if this core has it, look for a "
+                "firmware setting or update that enables it",
+                "the firmware (ACPI or the device tree) does not describe an SPE unit");
     else if (!host->spe_driver)
         at_warn(found, "no-spe-driver",
-                "`modprobe arm_spe_pmu`; the kernel needs CONFIG_ARM_SPE_PMU",
+                "run `modprobe arm_spe_pmu`; the kernel needs CONFIG_ARM_SPE_PMU",
                 "the firmware describes SPE, but its driver is not loaded");
     else if (!host->kpti)
         at_warn(found, "spe-driver-failed",
                 "see `dmesg | grep -i spe`; if it says \"profiling buffer inaccessible\", boot "
                 "with `kpti=off`",
-                "SPE's driver is loaded, but did not take the device");
+                "the SPE driver is loaded, but did not bind to the device");
 }
 
 static void check_coresight(struct at_warnings *found, const struct at_host *host)
@@ -69,29 +70,31 @@ static void check_coresight(struct at_warnings *found, const struct at_host *hos
         return;
     if (!host->coresight_pmu || !host->sources.count)
         at_warn(found, "no-coresight",
-                "`modprobe coresight-etm4x`; the firmware must describe the trace units too",
+                "run `modprobe coresight-etm4x`; the firmware must describe the trace units too",
                 "there is no CoreSight trace unit, or its driver is not loaded");
     else
-        at_warn(found, "no-sink",
-                "`modprobe -a coresight-trbe coresight-tmc coresight-funnel coresight-replicator`",
-                "there are CoreSight trace units, but no sink to hold their trace");
+        at_warn(
+            found, "no-sink",
+            "run `modprobe -a coresight-trbe coresight-tmc coresight-funnel coresight-replicator`",
+            "there are CoreSight trace units, but no sink to hold their trace");
 }
 
 static void check_rights(struct at_warnings *found, const struct at_host *host)
 {
     if (forbids(host, PARANOID_KERNEL_CODE))
-        at_warn(found, "perf-event-paranoid",
-                "record as root, or `sysctl kernel.perf_event_paranoid=1` (0 to record all CPUs)",
-                "perf_event_paranoid is %ld, so this user may record %s", host->paranoid.value,
-                forbids(host, PARANOID_USER_CODE) ? "nothing" : "only user code");
+        at_warn(
+            found, "perf-event-paranoid",
+            "record as root, or run `sysctl kernel.perf_event_paranoid=1` (0 to record all CPUs)",
+            "perf_event_paranoid is %ld, so this user may record %s", host->paranoid.value,
+            forbids(host, PARANOID_USER_CODE) ? "nothing" : "only user code");
     if (hides_addresses(host))
-        at_warn(found, "kptr-restrict", "`sysctl kernel.kptr_restrict=0`",
+        at_warn(found, "kptr-restrict", "run `sysctl kernel.kptr_restrict=0`",
                 "kptr_restrict is %ld, so samples in the kernel will have no names",
                 host->kptr_restrict.value);
     else if (!host->may_see_kernel && is_above(host->paranoid, PARANOID_KERNEL_CODE) &&
              !forbids(host, PARANOID_KERNEL_CODE))
         at_warn(found, "kptr-restrict",
-                "add CAP_SYSLOG to this user's rights, or `sysctl kernel.perf_event_paranoid=1`",
+                "give this user CAP_SYSLOG, or run `sysctl kernel.perf_event_paranoid=1`",
                 "this user may record the kernel but not see its addresses, so samples there will "
                 "have no names");
 }
@@ -101,8 +104,9 @@ static void check_host(struct at_warnings *found, const struct at_host *host)
     if (host->arm != AT_ANSWER_YES) {
         bool known = host->arm == AT_ANSWER_NO;
         at_warn(found, known ? "not-arm" : "unknown-machine",
-                known ? "record on an Arm machine; armtrace reads its captures on any other"
-                      : "mount /proc and /sys, or name the folder that holds them with --sysroot",
+                known
+                    ? "record on an Arm machine; armtrace can then read the capture on any machine"
+                    : "mount /proc and /sys, or name the folder that holds them with --sysroot",
                 known ? "this is not an Arm machine" : "/proc and /sys do not describe the CPU");
         return;
     }
@@ -185,7 +189,7 @@ static void add_devices(struct at_writer *writer, const struct at_host *host)
         at_info_list_add(&list, false,
                          AT_COLUMNS(AT_FACT("name", "Name", NAME, at_text(pmu->name)),
                                     AT_FACT("cpus", "CPUs", NAME, at_text(pmu->cpus)),
-                                    AT_FACT("min_interval", "Least interval", COUNT,
+                                    AT_FACT("min_interval", "Minimum interval", COUNT,
                                             at_nonzero(pmu->min_interval))));
     at_info_list_finish(&list);
     add_names(writer, "trace_units", "CoreSight trace units", &host->sources);
@@ -208,13 +212,14 @@ static void write_verdict(struct at_writer *writer, const struct at_host *host)
 {
     if (host->arm == AT_ANSWER_UNKNOWN)
         at_info_write_verdict(writer, "unknown", AT_TONE_UNSURE,
-                              "There is no telling whether this machine can record.");
+                              "armtrace cannot tell whether this machine can record.");
     else if (!has_hardware(host))
-        at_info_write_verdict(writer, "unavailable", AT_TONE_BAD,
-                              "This machine cannot record SPE or CoreSight trace as it is.");
+        at_info_write_verdict(
+            writer, "unavailable", AT_TONE_BAD,
+            "This machine cannot record SPE or CoreSight trace in its present configuration.");
     else if (forbids(host, PARANOID_USER_CODE))
         at_info_write_verdict(writer, "forbidden", AT_TONE_UNSURE,
-                              "This machine can record, but this user may not.");
+                              "This machine can record, but this user lacks the permission.");
     else
         at_info_write_verdict(writer, "ready", AT_TONE_GOOD,
                               !host->spe.count ? "This machine can record CoreSight trace."
@@ -232,7 +237,7 @@ void at_info_write_host(struct at_writer *writer, const struct at_host *host)
     at_info_write_facts(
         writer, "record", "To record",
         AT_COLUMNS(AT_FACT("spe", "Miss rates (SPE)", COMMAND, at_text(spe)),
-                   AT_FACT("coresight", "The path (CoreSight)", COMMAND, at_text(coresight))));
+                   AT_FACT("coresight", "Control flow (CoreSight)", COMMAND, at_text(coresight))));
     add_machine(writer, host);
     add_devices(writer, host);
 }

@@ -177,7 +177,7 @@ static void add_event(struct at_info_list *list, const struct at_spe_event *even
         AT_COLUMNS(
             AT_FACT("name", "Name", WORD, at_text(event->name)),
             AT_FACT("keeps", "Keeps", WORD, at_text(describe_filters(list->writer, event))),
-            AT_FACT("period", event->period != event->interval ? "Period asked for" : NULL, COUNT,
+            AT_FACT("period", event->period != event->interval ? "Requested period" : NULL, COUNT,
                     at_nonzero(event->period)),
             AT_FACT("sampling_interval", "Effective interval", COUNT, at_nonzero(event->interval)),
             AT_FACT("jitter", "Jitter", WORD, at_bool(event->jitter)),

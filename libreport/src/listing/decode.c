@@ -223,7 +223,8 @@ static struct at_error *list_samples(struct decoder *decoder, struct at_session 
         return NULL;
     if (ret_account->lost_ends)
         at_warn(
-            request->warnings, "lost-end", "the other warnings give the cause",
+            request->warnings, "lost-end",
+            "the other warnings give the cause of the gap, and how to avoid it",
             "the trace of %zu source%s ends in a gap, so the last rows are not the last that ran",
             ret_account->lost_ends, at_plural(ret_account->lost_ends));
     return write_tail(decoder);

@@ -200,7 +200,7 @@ static struct at_error *remark_on_dead_end(struct at_instruction_rows *rows,
     at_append_location(location, site);
     at_printer_remark(rows->printer, NULL,
                       (struct at_remark){at_buffer_string(location),
-                                         "(the path enters code that is not at hand)",
+                                         "(the path enters code that is not available)",
                                          AT_STYLE_DIM});
     return NULL;
 }

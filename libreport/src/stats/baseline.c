@@ -67,7 +67,8 @@ static struct at_error *read_outline(struct at_baseline *baseline, struct at_spa
     const json_t *report = baseline->report;
     if (at_saved_count(report, "schema", 0) != AT_SCHEMA ||
         !json_is_object(json_object_get(report, "totals")))
-        return at_error_create("not a report with 'schema' %d and 'totals'", AT_SCHEMA);
+        return at_error_create("not a saved armtrace report: expected 'schema' %d and 'totals'",
+                               AT_SCHEMA);
     baseline->runs = json_array_size(json_object_get(report, "runs")) ?: 1;
     return at_saved_filter_read(baseline);
 }
@@ -145,7 +146,8 @@ static struct at_error *check_filters(const struct at_filter *filter, const json
             dimension != AT_DIM_TIME && json_object_get(row, at_dimensions[dimension].name);
         if (at_filter_has(filter, dimension) && !known)
             return at_error_with_hint(
-                at_error_create("the rows lack what a filter tests"),
+                at_error_create("a filter cannot be applied, because the saved rows lack the "
+                                "column that it tests"),
                 "give the filter to `stats` on each side, and compare the two reports");
     }
     return NULL;
@@ -164,8 +166,9 @@ static struct at_error *read_counters(struct loader *loader, const json_t *row)
     /* Only a load is served from somewhere, so such rows lack the stores that a capture has. */
     if (json_object_get(row, at_dimensions[AT_DIM_DATA_SOURCE].name) &&
         !(stats->cell_keys & AT_DIM(DATA_SOURCE)))
-        return at_error_with_hint(at_error_create("rows by source have no stores"),
-                                  "compare --by source, or save it without that key");
+        return at_error_with_hint(
+            at_error_create("the report was saved with --by source, so it has no stores"),
+            "compare --by source, or save it without that key");
     if (loader->run == AT_ALL_RUNS)
         return load_counters(loader, row);
     const json_t *runs = json_object_get(row, "runs");
@@ -320,7 +323,8 @@ struct at_error *at_baseline_load(const struct at_baseline *baseline, size_t run
     AT_TRY(set_filter(&loader, filter));
     AT_TRY(blame(baseline, view, read_report(&loader)));
     if (loader.folded)
-        at_warn(&stats->health.warnings, "folded-rows", "save it without --top and --min-samples",
+        at_warn(&stats->health.warnings, "folded-rows",
+                "save the baseline again without --top and --min-samples",
                 "%llu rows were folded away when the report was saved, and cannot be compared",
                 (unsigned long long)loader.folded);
     stats->saved = true;

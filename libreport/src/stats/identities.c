@@ -125,7 +125,7 @@ static struct at_error *read_strings(struct at_stats *stats, const json_t *list,
     for (size_t i = 0; i < json_array_size(list); i++) {
         const char *text = json_string_value(json_array_get(list, i));
         if (!text)
-            return at_error_create("'strings' holds something else");
+            return at_error_create("'strings' holds a value that is not a string");
         text = at_strings_intern(&stats->strings, text, strlen(text));
         AT_TRY_ALLOC(text && at_vector_push(ret, text));
     }

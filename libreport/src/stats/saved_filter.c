@@ -133,7 +133,7 @@ static struct at_error *refuse_conflict(const struct at_baseline *baseline,
         at_error_create("%s was saved with %s, so it lacks some of what %s selects", baseline->name,
                         spell(&saved, &baseline->filter, dimension),
                         spell(&wanted, filter, dimension)),
-        "select only what every baseline has, or save them again with one filter");
+        "select only what every baseline has, or save the baselines again with the same filter");
 }
 
 static struct at_error *refuse_other_run(const struct at_baseline *baseline,
@@ -141,11 +141,11 @@ static struct at_error *refuse_other_run(const struct at_baseline *baseline,
 {
     AT_AUTO(at_buffer_deinit) struct at_buffer saved = {0};
     return at_error_with_hint(
-        at_error_create("%s was saved with %s, which means nothing in another run", baseline->name,
-                        spell(&saved, &baseline->filter, dimension)),
+        at_error_create("%s was saved with %s, which does not carry over to another run",
+                        baseline->name, spell(&saved, &baseline->filter, dimension)),
         "give --%s for the other side, or save the baseline with %s",
         at_dimensions[dimension].filter,
-        dimension == AT_DIM_TIME ? "a share, such as --time 50%-100%" : "--comm");
+        dimension == AT_DIM_TIME ? "percentages, such as --time 50%-100%" : "--comm");
 }
 
 static struct at_error *adopt(struct at_filter *filter, const struct at_filter *saved,
@@ -353,9 +353,9 @@ struct at_error *at_baseline_infer_filter(const struct at_baseline *baseline, do
             at_vector_push(&inferred.terms[dimension], (struct at_filter_term){.name = names[i]}));
     AT_TRY(adopt(filter, &inferred, dimension));
     AT_AUTO(at_buffer_deinit) struct at_buffer assumed = {0};
-    at_warn(
-        warnings, "unknown-filter", hint,
-        "%s counts only part of its trace, and is too old to say by which filter; %s is assumed",
-        baseline->name, count ? spell(&assumed, filter, dimension) : "no filter");
+    at_warn(warnings, "unknown-filter", hint,
+            "%s counts only part of its trace, and was saved by an armtrace that did not record "
+            "the filter; %s is assumed",
+            baseline->name, count ? spell(&assumed, filter, dimension) : "no filter");
     return NULL;
 }

@@ -11,13 +11,13 @@ static const struct advice {
     enum at_dimension file;
     const char *place, *next_step;
 } advices[] = {
-    {AT_DIM_OWN_FILE, "in library functions that hold none of your code",
-     "--by function,own-line names them"},
+    {AT_DIM_OWN_FILE, "in library functions into which none of your code was inlined",
+     "--by function,own-line shows which functions those are"},
     {AT_DIM_OUTER_FILE, "in functions that are themselves in system headers",
      "--by own-line finds your code inlined into them"},
     {AT_DIM_FILE, "in system headers",
-     "--by outer-line gives their callers. If the function is a library's, like std::sort, "
-     "use --by own-line"},
+     "--by outer-line gives their callers. If the function is a library's, like std::sort, use "
+     "--by own-line"},
 };
 
 /* The share of the misses, or else of the branches, whose file is a header; 0 if it is too small.

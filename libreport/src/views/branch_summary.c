@@ -18,7 +18,7 @@ void at_branches_write_figures(struct at_writer *writer, const struct at_branch_
     if (!isnan(rate.value))
         at_write_figure(writer, sampled ? "Miss rate" : "Modelled miss rate",
                         at_format_percent(rate.value).text,
-                        sampled ? interval.text : "not the real core's");
+                        sampled ? interval.text : "not measured on the core");
     if (totals->sampling.basis != AT_BASIS_TRACED)
         at_write_figure(writer, sampled ? "Misses" : "Modelled misses",
                         at_format_count(counts->misses).text, NULL);
@@ -75,11 +75,12 @@ static void describe_samples(const struct at_stats *stats, struct at_writer *wri
                    at_plural(records));
     if (counts->branches && !isnan(at_branches_per_thousand(totals, totals)))
         at_write_prose(writer, AT_ROLE_DETAIL,
-                       "%.1f misses per 1,000 sampled operations, which is not Arm's MPKI",
+                       "%.1f misses per 1,000 sampled operations (not the same as Arm's MPKI)",
                        at_branches_per_thousand(totals, totals));
     at_stats_write_weighting(stats, writer);
     if (counts->wrong_path_branches)
-        at_write_prose(writer, AT_ROLE_DETAIL, "%s wrong-path branches are left out",
+        at_write_prose(writer, AT_ROLE_DETAIL,
+                       "%s wrong-path (speculated, not retired) branches are left out",
                        at_format_count(counts->wrong_path_branches).text);
 }
 
@@ -89,7 +90,7 @@ static void describe_path(const struct at_stats *stats, struct at_writer *writer
     const struct at_counts *counts = &totals->counts;
     if (!counts->ranges)
         at_write_prose(writer, AT_ROLE_VERDICT,
-                       stats->filtered ? "No path that could be followed passes the filters"
+                       stats->filtered ? "No decoded instruction passes the filters"
                                        : "No path could be followed");
     else
         at_write_prose(
@@ -98,13 +99,15 @@ static void describe_path(const struct at_stats *stats, struct at_writer *writer
             at_format_count(counts->taken).text, at_format_count(counts->ranges).text,
             stats->health.doubtful ? " (may be wrong: see the warnings)" : "");
     if (counts->branches && stats->request.predictor)
-        at_write_prose(
-            writer, AT_ROLE_DETAIL, "Modelled miss rate %s: %s misses by %s, not by the real core",
-            at_format_percent(at_branches_rate(totals).value).text,
-            at_format_count(counts->misses).text, at_predictor_names[stats->request.predictor]);
-    else if (counts->branches)
         at_write_prose(writer, AT_ROLE_DETAIL,
-                       "The trace records no predictions; --predictor models them");
+                       "Modelled miss rate %s: %s misses in the %s model, not on the real core",
+                       at_format_percent(at_branches_rate(totals).value).text,
+                       at_format_count(counts->misses).text,
+                       at_predictor_names[stats->request.predictor]);
+    else if (counts->branches)
+        at_write_prose(
+            writer, AT_ROLE_DETAIL,
+            "CoreSight does not record mispredictions; --predictor estimates them with a model");
 }
 
 static void write_totals(const struct at_stats *stats, struct at_writer *writer,

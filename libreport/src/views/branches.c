@@ -42,10 +42,12 @@ static struct at_error *set_basis(struct at_stats *stats, const struct at_sessio
         return at_error_with_hint(
             at_error_create("%s: SPE's samples and CoreSight's exact counts cannot be added up",
                             name),
-            "report on each kind by itself");
+            "report on the SPE and CoreSight captures separately");
     if (stats->request.predictor && !at_session_gives(session, AT_GIVES_PATH))
         return at_error_with_hint(
-            at_error_create("%s: SPE has the core's own predictions, and no path to replay", name),
+            at_error_create("%s: --predictor needs a CoreSight trace to replay; SPE already "
+                            "records the core's own mispredictions",
+                            name),
             "leave out --predictor");
     if (exact)
         stats->totals->basis = stats->request.predictor ? AT_BASIS_MODELLED : AT_BASIS_TRACED;

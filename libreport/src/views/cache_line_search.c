@@ -260,8 +260,8 @@ struct at_error *at_sharing_search(struct at_stats *stats, struct at_session *se
             &stats->health.warnings, "unplaced-accesses",
             "record for each CPU, not with --per-thread; "
             "`sudo perf record -e arm_spe/pa_enable=1,jitter=1/ -c 4096` adds physical addresses",
-            "%s: %s of %s loads and stores lack a CPU, a process or a data address, so what "
-            "they share cannot be seen",
+            "%s: %s of %s loads and stores lack a CPU, a process or a data address, so they are "
+            "left out of the search for shared cache lines",
             session->capture->name, at_format_count(unplaced).text, at_format_count(accesses).text);
     at_check_accesses(stats, session, 0, accesses);
     return NULL;

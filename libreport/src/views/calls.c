@@ -283,8 +283,10 @@ static struct at_error *check_keys(unsigned keys)
         return NULL;
     const struct at_dimension_info *other = &at_dimensions[__builtin_ctz(keys & ~known)];
     return at_error_with_hint(
-        at_error_create("--view calls cannot be by %s, which changes during a call", other->name),
-        "use --by function, dso, pid, tid or comm; filters such as --time and --cpu pick a part");
+        at_error_create("--view calls cannot group by %s, which changes during a call",
+                        other->name),
+        "use --by function, dso, pid, tid or comm; to see a part of the trace, use a filter such "
+        "as --time or --cpu");
 }
 
 static struct at_error *add_totals(struct at_stats *stats, const struct at_session *session,
@@ -350,7 +352,7 @@ static void write_verdict(const struct at_stats *stats, struct at_writer *writer
         writer->tone = AT_TONE_UNSURE;
     if (!stats->cells.count) {
         at_write_prose(writer, AT_ROLE_VERDICT,
-                       stats->filtered ? "No path that could be followed passes the filters"
+                       stats->filtered ? "No decoded instruction passes the filters"
                                        : "No path could be followed");
         return;
     }
@@ -360,7 +362,7 @@ static void write_verdict(const struct at_stats *stats, struct at_writer *writer
                    at_format_count(totals->self.instructions).text,
                    totals->self.time ? ", in about " : "", totals->self.time ? time.text : "",
                    stats->health.doubtful ? " (may be wrong: see the warnings)" : "");
-    at_write_figure(writer, "Calls", at_format_count(totals->calls).text, "with exceptions");
+    at_write_figure(writer, "Calls", at_format_count(totals->calls).text, "including exceptions");
     at_write_figure(writer, "Instructions", at_format_count(totals->self.instructions).text, NULL);
     if (totals->self.time)
         at_write_figure(writer, "Time", time.text, "estimated, over all threads");
@@ -374,8 +376,8 @@ static void write_caveats(const struct at_stats *stats, struct at_writer *writer
     const struct at_cost *self = &((const struct counters *)stats->totals)->self;
     if (own->totals.has_time)
         at_write_prose(writer, AT_ROLE_CAVEAT,
-                       "Times are estimates: what passes between two timestamps is shared out by "
-                       "instructions");
+                       "Times are estimates: the time between two timestamps is divided evenly "
+                       "among the instructions");
     else if (self->instructions)
         at_write_prose(writer, AT_ROLE_CAVEAT, "The trace has no timestamps, so times are unknown");
     if (own->totals.has_time && self->untimed)
@@ -384,12 +386,13 @@ static void write_caveats(const struct at_stats *stats, struct at_writer *writer
                        at_format_count(self->untimed).text);
     if (own->totals.has_cycles)
         at_write_prose(writer, AT_ROLE_CAVEAT,
-                       "Cycles between two of the trace's counts are estimates too");
+                       "Cycles are estimates: each cycle count is divided evenly among the "
+                       "instructions that it covers");
     if (own->totals.cut_instructions)
         at_write_prose(
             writer, AT_ROLE_CAVEAT,
-            "%s of the instructions ran under callers that the trace does not show, whose figures "
-            "lack them",
+            "%s of the instructions ran under callers that the trace does not show, so those "
+            "callers' figures are too low",
             at_format_share(own->totals.cut_instructions, own->totals.instructions).text);
 }
 

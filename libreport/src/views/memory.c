@@ -395,12 +395,13 @@ static void write_named_share(struct at_writer *writer, const struct usage *tota
     uint64_t accesses = count_accesses(totals);
     double share = accesses ? (double)totals->named / (double)accesses : NAN;
     if (totals->named) {
-        at_write_prose(writer, AT_ROLE_DETAIL, "The field is known for %s of these samples",
+        at_write_prose(writer, AT_ROLE_DETAIL, "The struct field is known for %s of these samples",
                        at_format_percent(share).text);
         at_write_figure(writer, "Field known", at_format_percent(share).text, "of the samples");
     } else if (accesses) {
         at_write_prose(writer, AT_ROLE_CAVEAT,
-                       "No field is known: that takes code that uses structs, built with -g");
+                       "No field is known: fields are found only in code that uses structs and was "
+                       "built with -g");
     }
     at_write_row(writer, AT_SHAPE_RECORD, "fields",
                  AT_COLUMNS(AT_DATUM("resolved", at_count(totals->named)),
@@ -431,13 +432,13 @@ static struct at_error *summarise(struct at_stats *stats, struct at_writer *writ
         write_named_share(writer, totals);
     at_stats_write_weighting(stats, writer);
     if (totals->sampling.biased)
-        at_write_prose(
-            writer, AT_ROLE_CAVEAT,
-            "No miss rates: a recording filter biased the samples, and so the latencies");
+        at_write_prose(writer, AT_ROLE_CAVEAT,
+                       "No miss rates: a recording filter biased the samples, so the latencies are "
+                       "biased too");
     uint64_t saturated = totals->latencies.saturated;
     if (saturated)
         at_write_prose(writer, AT_ROLE_CAVEAT,
-                       "The latency counter saturated in %s load%s; >= means at least",
+                       "The latency counter saturated in %s load%s; >= marks a lower bound",
                        at_format_count(saturated).text, at_plural(saturated));
     struct at_columns bound = {0};
     at_columns_bind(&bound, columns, (struct at_binding){.context = stats});
@@ -480,9 +481,9 @@ static void explain_missing_line(struct at_stats *stats, struct at_writer *write
         return;
     at_stats_for_each (cell, stats) {
         if (!cell->key.file && !cell->key.outer_file && !cell->key.own_file) {
-            at_write_prose(
-                writer, AT_ROLE_NOTE,
-                "A source of - is code without line information; --by function names it.");
+            at_write_prose(writer, AT_ROLE_NOTE,
+                           "Rows whose source is - are code without line information; --by "
+                           "function names that code.");
             return;
         }
     }

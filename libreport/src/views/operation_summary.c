@@ -64,7 +64,7 @@ static struct suspect examine_memory(struct at_writer *writer,
     double others = fmax(weights[AT_LATENCY] - weights[AT_ISSUE_LATENCY] - missing, 0);
     struct suspect suspect = {
         .name = "memory",
-        .evidence = "no latencies were recorded by which to judge memory",
+        .evidence = "no latencies were recorded, so memory cannot be judged",
         .options = "--view memory --by instruction",
         .strength = NAN,
         .misses = totals->counts.of[AT_MISSED_ACCESSES],
@@ -158,8 +158,8 @@ static void write_misses(struct at_writer *writer, const struct at_operation_cou
                         at_format_short("%.1f", rates[i]).text, "per 1,000 operations");
     }
     at_write_prose(writer, AT_ROLE_DETAIL,
-                   "Misses per 1,000 sampled operations (/k), which is not Arm's MPKI: "
-                   "%.1f branch, %.1f L1, %.1f LLC, %.1f TLB",
+                   "Misses per 1,000 sampled operations (/k, not the same as Arm's MPKI): %.1f "
+                   "branch, %.1f L1, %.1f LLC, %.1f TLB",
                    rates[0], rates[1], rates[2], rates[3]);
 }
 
@@ -168,7 +168,8 @@ static void write_counts(struct at_writer *writer, const struct at_operation_cou
     const uint64_t *counts = totals->counts.of;
     struct at_short_text operations = at_format_count(counts[AT_OPERATIONS]);
     at_write_figure(writer, "Operations", operations.text, "sampled and retired");
-    const char *key = ", with their mean cycles to issue, to translate (xlat) and for the rest";
+    const char *key =
+        "; mean latency in cycles is split into issue, translation (xlat) and the rest";
     at_write_prose(writer, AT_ROLE_DETAIL, "%s retired operation%s%s", operations.text,
                    at_plural(counts[AT_OPERATIONS]), counts[AT_ISSUE_SAMPLES] ? key : "");
     if (counts[AT_SATURATED])

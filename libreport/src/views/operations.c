@@ -73,7 +73,7 @@ static struct at_error *collect(struct at_stats *stats, struct at_session *sessi
         return at_error_with_hint(
             at_error_create("%s: %s has no sampled operations and no latencies",
                             session->capture->name, session->source->title),
-            "`armtrace stats --view calls` says what each function cost");
+            "for a CoreSight trace, `armtrace stats --view calls` shows what each function cost");
     if (stats->request.usual_keys)
         stats->cell_keys |= AT_BY_OP;
     if (stats->request.with_charts && stats->cell_keys & AT_DIM(SYMBOL))

@@ -146,7 +146,8 @@ static struct at_value get_spelled_verdict(const struct at_cell_ref *cell)
     if (!line->verdict)
         return AT_UNKNOWN;
     at_buffer_text(cell->scratch, spell_verdict(line));
-    at_buffer_text(cell->scratch, is_doubtful(line) ? ", or true: a width is unknown" : "");
+    at_buffer_text(cell->scratch,
+                   is_doubtful(line) ? " (may be true sharing: an access size is unknown)" : "");
     return at_text(at_buffer_string(cell->scratch));
 }
 
@@ -351,7 +352,7 @@ static void append_title(struct at_buffer *out, const struct at_stats *stats,
     if (share > 0)
         at_buffer_printf(out, ", %s of all latency", at_format_percent(share).text);
     if (is_doubtful(line))
-        at_buffer_text(out, "; it may be true sharing, as an access's width is unknown");
+        at_buffer_text(out, "; it may be true sharing, because the size of an access is unknown");
 }
 
 /* A page has one table of the sides of all lines. */
@@ -416,9 +417,11 @@ static struct at_error *summarise(struct at_stats *stats, struct at_writer *writ
     if (!accesses && stats->filtered)
         at_write_prose(writer, AT_ROLE_VERDICT, "No load or store passes the filters");
     else if (accesses == sharing->unplaced)
-        at_write_prose(writer, AT_ROLE_VERDICT,
-                       accesses ? "Sharing cannot be seen in these samples"
-                                : "No loads or stores recorded");
+        at_write_prose(
+            writer, AT_ROLE_VERDICT,
+            accesses
+                ? "Sharing cannot be detected: the samples lack a CPU, a process or a data address"
+                : "No loads or stores recorded");
     else if (!lines)
         at_write_prose(writer, AT_ROLE_VERDICT, "No shared cache lines in %s loads and stores",
                        at_format_count(accesses - sharing->unplaced).text);
@@ -430,7 +433,7 @@ static struct at_error *summarise(struct at_stats *stats, struct at_writer *writ
     at_stats_write_weighting(stats, writer);
     if (stats->totals->biased)
         at_write_prose(writer, AT_ROLE_CAVEAT,
-                       "A recording filter biased the samples, and so their latencies");
+                       "A recording filter biased the samples, so the latencies are biased too");
     at_write_row(writer, AT_SHAPE_RECORD, NULL, AT_COLUMNS(AT_DATUM("view", at_text("sharing"))),
                  NULL);
     at_write_row(writer, AT_SHAPE_RECORD, "totals",

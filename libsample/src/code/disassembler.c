@@ -48,7 +48,7 @@ void at_disassembler_warn(const struct at_disassembler *disassembler, struct at_
 {
     if (!disassembler->llvm)
         at_warn(warnings, "no-disassembler", at_llvm_hint,
-                "LLVM's disassembler is not at hand, so instructions are shown as numbers");
+                "LLVM's disassembler is not available, so instructions are shown as numbers");
 }
 
 static bool read_one(struct at_llvm *llvm, enum at_llvm_target target,

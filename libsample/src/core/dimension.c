@@ -38,7 +38,7 @@ const struct at_dimension_info at_dimensions[AT_DIMENSIONS] = {
         "address", "address", .rank = 12, AT_DIM_IS_ADDRESS, MEMBER(address), AT_OF_CODE,
         AT_DETAIL_FUNCTION, .filter = "addr-range", .word = "instruction",
         .with = AT_BY_FUNCTION | AT_BY_LINE,
-        .filter_hint = "give START,END or START+SIZE, such as 0x8000,0x8100; END is left out"},
+        .filter_hint = "give START,END or START+SIZE, such as 0x8000,0x8100; END is excluded"},
     [AT_DIM_FILE] = {
         "file", "source", .rank = 10, AT_DIM_IS_NAME, MEMBER(file), AT_OF_CODE,
         AT_DETAIL_LINE, .word = "file"},

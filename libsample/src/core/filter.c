@@ -173,7 +173,8 @@ static struct at_error *bad_list(enum at_dimension dimension, const char *text)
     const struct at_dimension_info *info = &at_dimensions[dimension];
     const char *hint = info->filter_hint ?: "give numbers and ranges, such as 0,2-5";
     if (info->type == AT_DIM_IS_TIME)
-        hint = "give START,STOP in seconds, such as 10.5,12, or a share, such as 10%/2 or 0%-50%";
+        hint = "give START,STOP in seconds, such as 10.5,12, or percentages of the capture, such "
+               "as 10%/2 or 0%-50%";
     return at_error_with_hint(at_error_create("cannot read '%s'", text), "%s", hint);
 }
 

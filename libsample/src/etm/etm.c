@@ -15,7 +15,7 @@ const struct at_trace_source at_etm_source = {
     .title = "CoreSight trace",
     .branch_event = "branches",
     .entry_point = "sync point",
-    .loss_hint = "give the trace buffer more room, as with `sudo perf record -m,64M`, or trace "
-                 "less with --filter",
+    .loss_hint =
+        "use a larger AUX buffer, as with `sudo perf record -m,64M`, or trace less with --filter",
     .ops = &ops,
 };

@@ -97,7 +97,7 @@ static struct at_error *survey_block(void *context, unsigned worker, size_t inde
             .damaged_bytes = survey.damaged_bytes,
             .gaps = survey.gaps,
             .first_gap_offset = place.block->stream_offset + survey.first_gap_offset,
-            .first_gap_reason = "a frame is not whole",
+            .first_gap_reason = "a frame is incomplete",
         };
         for (; extent.id < AT_TRACE_IDS; extent.id++) {
             extent.bytes = survey.source_bytes[extent.id];

@@ -359,14 +359,16 @@ static struct at_error *check_pointer(const struct at_capture *capture, const st
     if (!is_refuted && !(counts_words && found.is_exact))
         return NULL;
     struct at_error *error = at_error_create(
-        "%s: the write pointer is at offset %#zx, but the trace runs on there, and ends at %s%#zx",
+        "%s: the write pointer is at offset %#zx, but the trace continues past that offset, and "
+        "ends at %s%#zx",
         capture->name, given, found.is_exact ? "" : "or a little before ", origin + seam);
     if (counts_words)
-        return at_error_with_hint(
-            error, "that fits four times the pointer, and an ETB counts words: give %#zx",
-            word_size * given);
-    return at_error_with_hint(error, "check that the pointer is this sink's and was read after it "
-                                     "stopped, or leave it out");
+        return at_error_with_hint(error,
+                                  "an ETB's pointer counts 4-byte words, and four times this one "
+                                  "matches the end of the trace: give %#zx",
+                                  word_size * given);
+    return at_error_with_hint(error, "check that the pointer belongs to this sink and was read "
+                                     "after the sink stopped, or leave it out");
 }
 
 struct at_error *at_etm_find_seam(struct at_session *session)

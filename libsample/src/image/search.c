@@ -94,7 +94,8 @@ static bool place_vmlinux(struct at_hunt *hunt, const char *path, const struct a
     if (image->request.type != AT_IMAGE_KERNEL || !image->load_address)
         return true;
     if (!at_elf_find_symbol(elf, anchor_of(image), &anchor))
-        return refuse(hunt, AT_IMAGE_UNUSABLE, path, "lacks the symbol that places the kernel");
+        return refuse(hunt, AT_IMAGE_UNUSABLE, path,
+                      "lacks the symbol that gives the kernel's load address");
     image->slide = image->load_address - anchor;
     return true;
 }
@@ -249,8 +250,9 @@ static bool accept_kallsyms(struct at_hunt *hunt, const char *path)
             return false;
         /* The capture's own list is of the right boot, however the module begins. */
         if (path == image->set->search.kallsyms && address != image->load_address)
-            return refuse(hunt, AT_IMAGE_UNUSABLE, path,
-                          "has the module at another address; copy it in the boot that was traced");
+            return refuse(
+                hunt, AT_IMAGE_UNUSABLE, path,
+                "has the module at another address; copy it during the same boot as the trace");
     } else if (!at_kallsyms_find(path, NULL, NULL, &address)) {
         return refuse(hunt, AT_IMAGE_UNUSABLE, path, "lists no addresses; copy it as root");
     } else if (image->load_address && at_kallsyms_find(path, NULL, anchor_of(image), &address)) {

@@ -79,8 +79,9 @@ void at_warn_of_source(struct at_warnings *warnings, struct at_image *image, con
     bool withheld = at_image_withholds_source(image, file);
     if (withheld && !at_warnings_find(warnings, "withheld-source"))
         at_warn(warnings, "withheld-source", "if it is source, name its folder with --source-dir",
-                "%s is not shown, since it is not named as source files are", file);
+                "%s is not shown, because its name does not have the extension of a source file",
+                file);
     if (!withheld && !at_warnings_find(warnings, "missing-source"))
-        at_warn(warnings, "missing-source", "say where it is with --source-dir DIR",
-                "%s was not found, or is too short for this binary", file);
+        at_warn(warnings, "missing-source", "give the folder that holds it with --source-dir DIR",
+                "%s was not found, or has fewer lines than the debug information refers to", file);
 }

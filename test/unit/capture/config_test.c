@@ -166,7 +166,7 @@ TEST(a_mistake_names_file_line_and_key)
         {MODEL "    sources: [{code: 1, name: x, level: drum}]\n", "line 5: level: ", "'dram'"},
         {MODEL "    sources: [{code: 1, name: x, modified: 2}]\n", "modified: expected true or"},
         {MODEL "    sources: [{code: 1, name: x}, {code: 0x1, name: y}]\n", "0x1 is listed twice"},
-        {MODEL "    events: [{bit: 7, name: x}]\n", "bit: the architecture defines event 7"},
+        {MODEL "    events: [{bit: 7, name: x}]\n", "bit: event 7 is defined by the architecture"},
         {MODEL "    events: [{bit: 64, name: x}]\n", "bit: 64 is outside 0 to 63"},
         {MODEL "    errata: [{id: 1, summary: s, fixed_in: r4}]\n", "fixed_in: expected a rev"},
         {MODEL "    errata: [{id: 1, summary: s, fixed_in: r0p0}]\n", "later than r0p0"},

@@ -174,7 +174,7 @@ TEST(topology_mistakes_name_their_place)
         {"trace_units: [{trace_id: 0x70}]", "line 2: trace_id: 0x70 is outside"},
         {"trace_units: [{protocol: etm4}]", "unknown protocol"},
         {"trace_units: [{sink: etr}]", "unknown sink 'etr'"},
-        {"trace_units: [{protocol: ptm, registers: {trcidr0: 1}}]", "PTM is decoded without"},
+        {"trace_units: [{protocol: ptm, registers: {trcidr0: 1}}]", "not used to decode PTM"},
         {"trace_units: [{cpu: 1}]", "line 2: the trace unit has no 'trace_id'"},
         {"trace_units: [{cpu: 1, trace_id: 1}, {cpu: 2, trace_id: 1}]", "both have trace id"},
         {"sinks: [{name: a}, {name: A}]", "listed twice"},
@@ -183,7 +183,7 @@ TEST(topology_mistakes_name_their_place)
         {"cpus: [{cpu: 1}, {cpu: 1}]", "CPU 1 is listed twice"},
         {"memory: [{file: a}]", "'address' is missing"},
         {"memory: [{file: a, elf: b}]", "either"},
-        {"memory: [{elf: b, length: 1}]", "goes with 'file'"},
+        {"memory: [{elf: b, length: 1}]", "only to 'file'"},
         {"memory: [{file: gone, address: 0}]", "t/gone"},
         {"memory: [{file: topology.yaml, address: 0, offset: 999}]", "past its end"},
     };
