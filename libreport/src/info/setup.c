@@ -27,7 +27,7 @@ static void add_recording(struct at_writer *writer, const struct at_capture *cap
     at_info_write_facts(
         writer, "recording", "Recording",
         AT_COLUMNS(AT_FACT("name", "Capture", WORD, at_text(capture->name)),
-                   AT_FACT("container", "Form", WORD, at_text(recording->container)),
+                   AT_FACT("container", "Container", WORD, at_text(recording->container)),
                    AT_FACT("trace", "Trace", WORD,
                            at_text(capture->trace == AT_TRACE_SPE ? "SPE" : "CoreSight")),
                    AT_FACT("hostname", "Machine", WORD, at_text(recording->hostname)),

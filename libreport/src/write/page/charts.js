@@ -164,5 +164,5 @@ function drawScatter(section, width) {
       name.length > LONGEST_LABEL ? `\u2026${name.slice(-LONGEST_LABEL)}` : name));
   }
   const omitted = section.left_out ? ` ${count(section.left_out)} rarer ones are left out.` : "";
-  return card(section.title, null, svg, measure.isRate && drawKey(CHANGE_KEY), make("p", { class: "small faint" }, `Larger marks ran more.${omitted}`));
+  return card(section.title, null, svg, measure.isRate && drawKey(CHANGE_KEY), make("p", { class: "small faint" }, `A larger mark means that the code ran more often.${omitted}`));
 }

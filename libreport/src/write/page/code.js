@@ -18,13 +18,13 @@ function drawCode(annotation, marked) {
   const counts = countsOf(annotation);
   const columns = columnsForCode(counts.columns);
   const hint = annotation.rows.some((row) => row.file)
-    ? "The source was left out, or not found; --source-dir says where it is." : "There is no source, as the binary has no debug information.";
+    ? "The source was left out, or not found; give its folder with --source-dir." : "There is no source, as the binary has no debug information.";
   const branches = annotation.left_out_branches && page.command !== "diff" ? `, with ${count(annotation.left_out_branches)} of the counted branches,` : "";
   const sums = annotation.source.length && page.command !== "diff" ? ", but count in their source lines" : "";
   const omitted = `${count(annotation.left_out)} instructions${branches} are left out here${sums}; armtrace annotate --all shows all.`;
   const isSharing = tables.some(({ rows }) => rows[0]?.cache_line);
   return [
-    isSharing && make("p", { class: "small faint" }, "The counts below are those of the accesses above, and not of all of this code's."),
+    isSharing && make("p", { class: "small faint" }, "The counts below cover only the accesses listed above, not all that this code makes."),
     annotation.source.length ? drawListing("Source", columns, sourceLines(annotation, counts, marked), null) : make("p", { class: "small faint" }, hint),
     drawListing("Instructions", columns, instructionLines(annotation, counts, marked), annotation.left_out > 0 && make("p", { class: "small faint" }, omitted)),
   ];
@@ -80,5 +80,5 @@ function drawCacheLine(name) {
   const columns = sides.columns.filter((column) => !column.name.endsWith("_address"));
   const unlisted = line.side_count - sides.rows.length;
   return drawDetail(`${line.sharing} at ${name}`, drawTable({ ...lines, title: "In all" }), drawTable({ ...sides, columns, title: "Who accesses it" }),
-    unlisted > 0 && make("p", { class: "small faint" }, `${count(unlisted)} cheaper sides are left out.`));
+    unlisted > 0 && make("p", { class: "small faint" }, `${count(unlisted)} more rows, with lower latency, are left out.`));
 }

@@ -76,7 +76,7 @@ function searchText(columns, row) {
 function explainMissingCode(rows) {
   if (rows.every((row) => !row.symbol || functionsByCode.has(row.code))) return "";
   const limit = page.most_functions && `Only the first ${page.most_functions} functions open, to keep the page small; for another, make the page with --symbol NAME.`;
-  const sides = page.command === "diff" && "Code opens only if the new side sampled it, and is no saved report.";
+  const sides = page.command === "diff" && "Code opens only if the new side sampled it, and only if that side is a capture rather than a saved report.";
   return [limit, sides].filter(Boolean).join(" ");
 }
 
