@@ -1,5 +1,6 @@
 #include "record/decoder.h"
 
+#include "lanes.h"
 #include "layout.h"
 #include "sync.h"
 
@@ -11,6 +12,19 @@ enum {
     LEARNING_COST = 16384,
     PATIENCE = 64, /* after so many records without a match, only one in so many is tried */
     MOST_CREDIT = AT_LAYOUTS * LEARNING_COST,
+    LANE_RECORDS_PER_CREDIT = 4,
+};
+
+/*
+ * A record that takes the parser adds to the strain, and one that matches a layout takes 1 off. So
+ * the strain rises while over a fifth of the records take the parser. At its limit the lanes take
+ * over for some rounds, and then the layouts get another chance.
+ */
+enum {
+    PARSER_STRAIN = 4,
+    MOST_STRAIN = 64 * PARSER_STRAIN,
+    STRAIN_AFTER_LANES = MOST_STRAIN - 8 * PARSER_STRAIN,
+    LANE_ROUNDS = 32,
 };
 
 enum state {
@@ -26,7 +40,10 @@ struct at_rec_decoder {
     struct at_rec_options options;
     struct at_rec_totals totals;
     uint64_t credit;
-    uint32_t unmatched; /* records in a row that took the parser */
+    uint32_t unmatched;     /* records in a row that took the parser */
+    struct at_lanes *lanes; /* NULL until they are needed */
+    uint64_t strain;
+    unsigned lane_rounds; /* that are still to come */
 
     enum state state;
     bool pc_first;         /* every record so far opened with its address, as all known cores do */
@@ -56,6 +73,8 @@ struct at_error *at_rec_decoder_create(const struct at_rec_options *options,
 
 void at_rec_decoder_destroy(struct at_rec_decoder *decoder)
 {
+    if (decoder)
+        free(decoder->lanes);
     free(decoder);
 }
 
@@ -68,6 +87,8 @@ void at_rec_start(struct at_rec_decoder *decoder, uint64_t offset, bool wrapped)
     decoder->lost_zeros = 0;
     decoder->window = (struct at_span){decoder->joint, 0};
     decoder->end_offset = offset;
+    if (decoder->lanes)
+        at_lanes_forget(decoder->lanes);
     decoder->waiting = (struct at_span){0};
 }
 
@@ -171,6 +192,18 @@ static void learn(struct at_rec_decoder *decoder, size_t length)
     at_layouts_learn(&decoder->layouts, decoder->window, length);
 }
 
+/* Without memory for the lanes, the parser goes on alone. */
+static void add_strain(struct at_rec_decoder *decoder)
+{
+    decoder->strain += PARSER_STRAIN;
+    if (decoder->strain < MOST_STRAIN || decoder->options.matcher == AT_MATCH_NEVER)
+        return;
+    if (!decoder->lanes)
+        decoder->lanes = at_lanes_create();
+    decoder->lane_rounds = decoder->lanes ? LANE_ROUNDS : 0;
+    decoder->strain = STRAIN_AFTER_LANES;
+}
+
 static void take_record(struct at_rec_decoder *decoder, const struct at_parse *parse)
 {
     if (at_sync_opens_with_pc(decoder->window))
@@ -179,6 +212,7 @@ static void take_record(struct at_rec_decoder *decoder, const struct at_parse *p
         decoder->pc_first = false;
     decoder->credit += decoder->credit < MOST_CREDIT;
     decoder->unmatched++;
+    add_strain(decoder);
     decoder->state = IN_STEP;
     decoder->totals.decoded_bytes += parse->length - parse->padding;
     decoder->totals.padding_bytes += parse->padding;
@@ -246,18 +280,44 @@ static size_t match(struct at_rec_decoder *decoder, struct at_record *records, s
     uint64_t before = decoder->totals.matched;
     size_t count = at_layouts_match(&decoder->layouts, &decoder->options, &decoder->window,
                                     &decoder->totals, records, capacity);
-    decoder->unmatched = decoder->totals.matched > before + 1 ? 0 : decoder->unmatched;
-    decoder->credit = AT_MIN(decoder->credit + decoder->totals.matched - before, MOST_CREDIT);
+    uint64_t matched = decoder->totals.matched - before;
+    decoder->unmatched = matched > 1 ? 0 : decoder->unmatched;
+    decoder->credit = AT_MIN(decoder->credit + matched, MOST_CREDIT);
+    decoder->strain -= AT_MIN(decoder->strain, matched);
     return count;
+}
+
+/* The records wait in the lanes until they are taken. */
+static void parse_in_lanes(struct at_rec_decoder *decoder)
+{
+    uint64_t before = decoder->totals.in_lanes;
+    struct at_lanes_round round =
+        at_lanes_parse(decoder->lanes, &decoder->options, decoder->window, &decoder->totals);
+    advance(decoder, round.length);
+    decoder->pc_first &= round.pc_first;
+    uint64_t earned = (decoder->totals.in_lanes - before) / LANE_RECORDS_PER_CREDIT;
+    decoder->credit = AT_MIN(decoder->credit + earned, MOST_CREDIT);
+    decoder->unmatched = 0;
+    decoder->lane_rounds--;
+    if (round.fell_short) {
+        decoder->lane_rounds = 0;
+        decoder->strain = 0;
+    }
 }
 
 size_t at_rec_next(struct at_rec_decoder *decoder, struct at_record *records, size_t capacity)
 {
     size_t count = 0;
     while (count < capacity) {
+        if (decoder->lanes)
+            count += at_lanes_take(decoder->lanes, records + count, capacity - count);
+        if (count == capacity)
+            break;
         leave_joint(decoder);
         size_t left = decoder->window.size;
-        if (decoder->state == IN_STEP)
+        if (decoder->state == IN_STEP && decoder->lane_rounds)
+            parse_in_lanes(decoder);
+        else if (decoder->state == IN_STEP)
             count += match(decoder, records + count, capacity - count);
         if (decoder->window.size != left || (left && skip_padding(decoder)))
             continue;

@@ -21,7 +21,8 @@ static void add_packet(struct at_layout *layout, const struct at_packet *packet,
     bool operation = field == AT_REC_OPERATION;
     layout->present |= 1U << field;
     layout->field_offsets[field] = (uint8_t)(operation ? at : at + packet->header_size);
-    layout->field_masks[field] = operation ? 0xff03 : at_low_bits(8U * packet->payload_size);
+    layout->field_masks[field] =
+        operation ? AT_PARSE_OPERATION_MASK : at_low_bits(8U * packet->payload_size);
     layout->is_branch |= operation && packet->index == AT_CLASS_BRANCH;
     layout->retired_mask =
         layout->is_branch ? 0 : layout->field_masks[AT_REC_EVENTS] & AT_EV_RETIRED;

@@ -6,29 +6,15 @@ static const uint32_t unique_fields = 1 << AT_REC_PC | 1 << AT_REC_OPERATION | 1
 /* Packets that no field keeps go to that of the last packet, which then overwrites them. */
 static const enum at_field_id spare_field = AT_REC_TICKS;
 
-static bool is_last(enum at_pkt_type type)
-{
-    return type == AT_PKT_END || type == AT_PKT_TIMESTAMP;
-}
-
-static const char *fault_of(const struct at_packet *packet)
-{
-    if (packet->type == AT_PKT_BAD)
-        return "unknown packet header";
-    if (packet->type == AT_PKT_OPERATION && packet->index == AT_CLASS_UNASSIGNED)
-        return "unknown operation class";
-    return NULL;
-}
-
 void at_parser_init(struct at_parser *parser)
 {
     for (unsigned header = 0; header < AT_COUNT(parser->steps); header++) {
         struct at_packet packet = at_pkt_describe((uint8_t)header);
         enum at_field_id field = at_rec_field_of(&packet);
         bool operation = field == AT_REC_OPERATION, kept = field < AT_REC_FIELDS;
-        bool plain = !fault_of(&packet) && !is_last(packet.type);
+        bool plain = !at_parse_fault_of(&packet) && !at_parse_is_last(packet.type);
         parser->steps[header] = (struct at_parse_step){
-            .mask = operation ? 0xff03 : at_low_bits(8U * packet.payload_size),
+            .mask = operation ? AT_PARSE_OPERATION_MASK : at_low_bits(8U * packet.payload_size),
             .bit = kept ? 1U << field : 0,
             .length = plain ? packet.header_size + packet.payload_size : 0,
             .field = (uint8_t)(kept ? field : spare_field),
@@ -70,8 +56,8 @@ AT_INLINE void take_plain_packets(const struct at_parser *parser, const uint8_t 
 AT_INLINE const char *take_packet(struct draft *draft, const struct at_packet *packet,
                                   size_t length)
 {
-    if (fault_of(packet))
-        return fault_of(packet);
+    if (at_parse_fault_of(packet))
+        return at_parse_fault_of(packet);
     enum at_field_id field =
         packet->type == AT_PKT_TIMESTAMP ? AT_REC_TICKS : at_rec_field_of(packet);
     uint32_t bit = field < AT_REC_FIELDS ? 1U << field : 0;
@@ -112,7 +98,7 @@ struct at_parse at_parse_record(const struct at_parser *parser, struct at_span b
         const char *fault = take_packet(&draft, &packet, length);
         if (fault)
             return damaged(draft.at, fault);
-    } while (!is_last(packet.type));
+    } while (!at_parse_is_last(packet.type));
 
     if (!(draft.present & 1 << AT_REC_PC))
         return damaged(0, "a record has no instruction address");

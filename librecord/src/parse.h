@@ -4,7 +4,9 @@
 #include "record/record.h"
 
 enum {
-    AT_REC_LONGEST = 2048 /* the architecture's limit */
+    AT_REC_LONGEST = 2048, /* the architecture's limit */
+    /* An operation's field has the class from its header, and the payload. */
+    AT_PARSE_OPERATION_MASK = 0xff03,
 };
 
 enum at_parse_status {
@@ -19,6 +21,21 @@ struct at_parse {
     uint32_t padding;   /* within that length */
     const char *reason; /* of the damage */
 };
+
+static inline bool at_parse_is_last(enum at_pkt_type type)
+{
+    return type == AT_PKT_END || type == AT_PKT_TIMESTAMP;
+}
+
+/* NULL unless the packet makes its record damaged. */
+static inline const char *at_parse_fault_of(const struct at_packet *packet)
+{
+    if (packet->type == AT_PKT_BAD)
+        return "unknown packet header";
+    if (packet->type == AT_PKT_OPERATION && packet->index == AT_CLASS_UNASSIGNED)
+        return "unknown operation class";
+    return NULL;
+}
 
 /* What each one-byte header does, worked out from libpkt so that the usual packet needs no test. */
 struct at_parser {

@@ -14,11 +14,6 @@ static struct at_span after(struct at_span bytes, size_t count)
     return (struct at_span){bytes.data + count, bytes.size - count};
 }
 
-static bool is_last(const struct at_packet *packet)
-{
-    return packet->type == AT_PKT_END || packet->type == AT_PKT_TIMESTAMP;
-}
-
 /* A payload byte can look like an address header, but what follows it is seldom an instruction's.
  */
 bool at_sync_is_credible(const struct at_record *record)
@@ -65,7 +60,7 @@ struct at_parse at_sync_try(const struct at_parser *parser, struct at_span bytes
     size_t length = at_pkt_decode(bytes, offset, &packet);
     if (!length)
         return needs_more;
-    if (is_last(&packet))
+    if (at_parse_is_last(packet.type))
         return try_after_end(parser, bytes, offset, length);
     return pc_first && at_sync_opens_with_pc(bytes) ? try_at_pc(parser, bytes, offset) : no;
 }
@@ -98,7 +93,7 @@ size_t at_rec_split(struct at_span bytes, uint64_t offset)
         length = at_pkt_decode(after(bytes, at), offset + at, &packet);
         if (!length)
             return 0;
-        if (!is_last(&packet))
+        if (!at_parse_is_last(packet.type))
             continue;
         size_t start = at + length + at_count_zeros(after(bytes, at + length));
         struct at_record record;

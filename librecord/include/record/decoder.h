@@ -14,7 +14,8 @@ struct at_rec_totals {
     uint64_t damaged_bytes;
     uint64_t records;
     uint64_t other_operations; /* the records that retired, and are not branches */
-    uint64_t matched;          /* the records that took the fast path */
+    uint64_t matched;          /* the records that a known layout gave */
+    uint64_t in_lanes;         /* those that took the other fast path */
     uint64_t gaps;
     uint64_t first_gap_offset;
     const char *first_gap_reason;

@@ -108,6 +108,7 @@ TEST(encoded_records_decode_and_repeated_layouts_take_the_fast_path)
         expect_same_records(&made, &read);
         EXPECT(read.totals.gaps == 0 && read.totals.records == 2000);
         EXPECT(kinds > 4 || read.totals.matched > 900);
+        EXPECT(kinds <= 4 || read.totals.in_lanes > 1800);
     }
 }
 
@@ -117,24 +118,91 @@ static void damage(struct trace *trace, uint64_t seed, int count)
         trace->bytes.data[at_random_below(&seed, trace->bytes.size)] = (char)at_random(&seed);
 }
 
+/* Returns how many records took the lanes. */
+static uint64_t expect_what_the_parser_gives(const struct at_buffer *bytes, struct reading reading)
+{
+    AT_AUTO(trace_deinit) struct trace fast = decode(bytes->data, bytes->size, reading);
+    reading.options.matcher = AT_MATCH_NEVER;
+    reading.longest_piece = 0;
+    AT_AUTO(trace_deinit) struct trace slow = decode(bytes->data, bytes->size, reading);
+    EXPECT(slow.totals.matched == 0 && slow.totals.in_lanes == 0);
+    expect_same_records(&slow, &fast);
+    uint64_t in_lanes = fast.totals.in_lanes;
+    fast.totals.matched = 0;
+    fast.totals.in_lanes = 0;
+    EXPECT(memcmp(&slow.totals, &fast.totals, sizeof(slow.totals)) == 0);
+    return in_lanes;
+}
+
 TEST(every_matcher_and_every_cut_gives_what_the_parser_gives)
 {
     for (uint64_t seed = 1; seed <= 60; seed++) {
         AT_AUTO(trace_deinit) struct trace made = make_trace(seed, 600, 1 + seed % 20);
         damage(&made, seed, (int)(seed % 3 * 40));
-        struct reading reading = {.options.matcher = AT_MATCH_NEVER, .wrapped = seed & 1};
-        AT_AUTO(trace_deinit) struct trace slow = decode(made.bytes.data, made.bytes.size, reading);
-        EXPECT(slow.totals.matched == 0);
+        struct reading reading = {.wrapped = seed & 1};
         for (size_t way = 0; way < 8; way++) {
             reading.options.matcher = way & 1 ? AT_MATCH_PORTABLE : AT_MATCH_BEST;
             reading.longest_piece = (size_t[]){0, 1, 100, 9000}[way / 2];
-            AT_AUTO(trace_deinit)
-            struct trace fast = decode(made.bytes.data, made.bytes.size, reading);
-            expect_same_records(&slow, &fast);
-            fast.totals.matched = 0;
-            EXPECT(memcmp(&slow.totals, &fast.totals, sizeof(slow.totals)) == 0);
+            expect_what_the_parser_gives(&made.bytes, reading);
         }
     }
+}
+
+TEST(the_lanes_give_what_the_parser_gives_on_damaged_trace)
+{
+    for (uint64_t seed = 1; seed <= 60; seed++) {
+        AT_AUTO(trace_deinit) struct trace made = make_trace(seed, 3000, 1000);
+        damage(&made, seed, (int)(seed % 4 * 30));
+        struct reading reading = {.options.branches_only = seed % 3 == 0,
+                                  .longest_piece = seed % 5 ? 0 : 9000};
+        EXPECT(expect_what_the_parser_gives(&made.bytes, reading) > 300);
+    }
+}
+
+/* Each is put between two packets of a record, or between two records. */
+TEST(the_lanes_give_what_the_parser_gives_on_rare_packets)
+{
+    static const struct {
+        uint8_t bytes[10];
+        size_t size;
+    } rarities[] = {
+        {{0x21, 0x00}, 2},             /* alignment */
+        {{0x22, 0x98, 0x01, 0x02}, 4}, /* a counter with an index of the implementer's */
+        {{0x23, 0xb0, 0x71}, 10},      /* likewise an address, which is not the instruction's */
+        {{0x98, 0x05, 0x00}, 3},       /* a latency, which may be the record's second */
+        {{0x42, 0x02}, 2},             /* a second events packet */
+        {{0xb0}, 9},                   /* a second instruction address */
+        {{0x20, 0x43, 0x01}, 3},       /* an extended header on a packet that can have none */
+        {{0x20, 0x20, 0x99}, 5},       /* two first bytes */
+        {{0x4b, 0x00}, 2},             /* an unassigned class */
+        {{0x01}, 1},                   /* an end */
+        {{0x67}, 5},                   /* a context that no field keeps */
+    };
+    for (uint64_t seed = 0; seed < 8 * AT_COUNT(rarities); seed++) {
+        AT_AUTO(trace_deinit) struct trace made = make_trace(seed, 2000, 1000);
+        AT_AUTO(at_buffer_deinit) struct at_buffer bytes = {0};
+        struct at_span rest = {(const uint8_t *)made.bytes.data, made.bytes.size};
+        size_t rarity = seed % AT_COUNT(rarities);
+        for (uint64_t random = seed; rest.size;) {
+            struct at_packet packet;
+            size_t length = at_pkt_decode(rest, 0, &packet);
+            at_buffer_append(&bytes, rest.data, length);
+            rest = (struct at_span){rest.data + length, rest.size - length};
+            if (!at_random_below(&random, 1500))
+                at_buffer_append(&bytes, rarities[rarity].bytes, rarities[rarity].size);
+        }
+        EXPECT(expect_what_the_parser_gives(&bytes, (struct reading){0}) > 300);
+    }
+}
+
+TEST(the_lanes_stop_when_their_rows_are_full)
+{
+    static const uint8_t shortest[] = {0xb0, 4, 0, 0, 0, 0, 0, 0, 0x80, 0x01};
+    AT_AUTO(trace_deinit) struct trace made = make_trace(3, 300, 1000);
+    for (int i = 0; i < 2000; i++)
+        at_buffer_append(&made.bytes, shortest, sizeof(shortest));
+    at_buffer_fill(&made.bytes, 0x01, 9000);
+    EXPECT(expect_what_the_parser_gives(&made.bytes, (struct reading){0}) > 2000);
 }
 
 TEST(branches_can_be_taken_alone_and_in_brief)
