@@ -242,7 +242,7 @@ static bool step_in_step(struct at_rec_decoder *decoder, struct at_record *recor
     if (parse.status == AT_PARSE_WHOLE &&
         (decoder->state != WRAPPED || at_sync_is_credible(record))) {
         bool is_branch = at_rec_class(record) == AT_CLASS_BRANCH;
-        *count += is_branch || !decoder->options.branches_only;
+        *count += at_rec_wanted_classes(&decoder->options) >> at_rec_class(record) & 1;
         decoder->totals.other_operations += !is_branch && at_rec_saw(record, AT_EV_RETIRED);
         take_record(decoder, &parse);
     } else if (decoder->state == WRAPPED) {

@@ -194,7 +194,7 @@ AT_INLINE bool opens_with_pc(struct at_span row)
 /* The state while the lanes' rows are joined into one run of records. */
 struct join {
     const uint8_t *data;
-    bool keeps_all;
+    unsigned wanted_classes;
     struct at_lanes_round round;
     uint64_t records, padding, other_operations;
 };
@@ -216,12 +216,12 @@ static bool accept_rows(struct at_lanes *lanes, size_t lane, size_t first, struc
         join.padding += sum_of(sums, SUM_PADDING);
         join.records++;
 
-        bool is_branch = (row->values[AT_REC_OPERATION] & 3) == AT_CLASS_BRANCH;
+        unsigned class = row->values[AT_REC_OPERATION] & 3;
         bool retired = row->values[AT_REC_EVENTS] & AT_EV_RETIRED;
-        join.other_operations += retired & !is_branch;
+        join.other_operations += retired & (class != AT_CLASS_BRANCH);
         /* An unwanted record is listed too, and then overwritten, which needs no branch. */
         lanes->kept[kept] = (struct kept){row, sum_of(sums, SUM_FIELDS)};
-        kept += join.keeps_all | is_branch;
+        kept += join.wanted_classes >> class & 1;
     }
     lanes->kept_count = kept;
     *ret_join = join;
@@ -248,7 +248,7 @@ struct at_lanes_round at_lanes_parse(struct at_lanes *lanes, const struct at_rec
     run_lanes(lanes, bytes.data, spacing);
 
     at_lanes_forget(lanes);
-    struct join join = {bytes.data, !options->branches_only, .round.pc_first = true};
+    struct join join = {bytes.data, at_rec_wanted_classes(options), .round.pc_first = true};
     bool joined = accept_rows(lanes, 0, 0, &join);
     for (size_t lane = 1; joined && lane < LANES && join.round.length > lane * spacing; lane++) {
         size_t first = row_after(lanes, lane, join.round.length - lane * spacing);

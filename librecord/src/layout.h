@@ -19,7 +19,7 @@ struct at_layout {
     uint8_t pattern[AT_LAYOUT_BYTES];
     uint64_t field_masks[AT_REC_FIELDS]; /* 0 for an absent field */
     uint8_t field_offsets[AT_REC_FIELDS];
-    bool is_branch;
+    uint8_t class;
     uint8_t retired_mask; /* for the first byte of the events; 0 without them, and in a branch */
     uint32_t present;
     uint32_t length, padding; /* both include the padding that follows the record */

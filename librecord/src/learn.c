@@ -23,9 +23,10 @@ static void add_packet(struct at_layout *layout, const struct at_packet *packet,
     layout->field_offsets[field] = (uint8_t)(operation ? at : at + packet->header_size);
     layout->field_masks[field] =
         operation ? AT_PARSE_OPERATION_MASK : at_low_bits(8U * packet->payload_size);
-    layout->is_branch |= operation && packet->index == AT_CLASS_BRANCH;
-    layout->retired_mask =
-        layout->is_branch ? 0 : layout->field_masks[AT_REC_EVENTS] & AT_EV_RETIRED;
+    if (operation)
+        layout->class = packet->index;
+    bool is_branch = layout->class == AT_CLASS_BRANCH;
+    layout->retired_mask = is_branch ? 0 : layout->field_masks[AT_REC_EVENTS] & AT_EV_RETIRED;
 }
 
 static bool describe(struct at_layout *layout, struct at_span record)

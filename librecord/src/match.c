@@ -69,7 +69,7 @@ struct hit {
 };
 
 /* With a `stride`, the next record's place does not wait for this one's layout to be known. */
-AT_INLINE size_t recognise(const struct at_layouts *layouts, bool keep_all, struct at_span *bytes,
+AT_INLINE size_t recognise(const struct at_layouts *layouts, unsigned wanted_classes, struct at_span *bytes,
                            struct at_rec_totals *totals, struct hit *restrict hits, size_t capacity,
                            size_t stride, enum at_rec_matcher matcher)
 {
@@ -83,7 +83,7 @@ AT_INLINE size_t recognise(const struct at_layouts *layouts, bool keep_all, stru
             break;
         /* An unwanted record is stored too, and then overwritten, which needs no branch. */
         hits[count] = (struct hit){data, layout};
-        count += keep_all | layout->is_branch;
+        count += wanted_classes >> layout->class & 1;
         matched++;
         retired_bits += data[layout->field_offsets[AT_REC_EVENTS]] & layout->retired_mask;
         padding += layout->padding;
@@ -99,15 +99,25 @@ AT_INLINE size_t recognise(const struct at_layouts *layouts, bool keep_all, stru
     return count;
 }
 
+enum {
+    ALL_FIELDS = (1 << AT_REC_FIELDS) - 1,
+    BRIEF_FIELDS = (1 << AT_REC_BRIEF_FIELDS) - 1,
+    LATENCY_FIELDS =
+        1 << AT_REC_LATENCY | 1 << AT_REC_ISSUE_LATENCY | 1 << AT_REC_TRANSLATION_LATENCY,
+};
+
+/* `fields` is a constant, so the inner loop unrolls into one load for each of its bits. */
 AT_INLINE void load_fields(const struct hit *hits, size_t count, struct at_record *restrict records,
-                           size_t fields)
+                           unsigned fields)
 {
     for (const struct hit *hit = hits; hit < hits + count; hit++, records++) {
         records->present = hit->layout->present;
 #pragma GCC unroll 16
-        for (size_t i = 0; i < fields; i++)
-            records->values[i] =
-                at_load64(hit->data + hit->layout->field_offsets[i]) & hit->layout->field_masks[i];
+        for (size_t i = 0; i < AT_REC_FIELDS; i++) {
+            if (fields >> i & 1)
+                records->values[i] =
+                    at_load64(hit->data + hit->layout->field_offsets[i]) & hit->layout->field_masks[i];
+        }
     }
 }
 
@@ -116,16 +126,18 @@ AT_INLINE size_t match(const struct at_layouts *layouts, const struct at_rec_opt
                        struct at_record *records, size_t capacity, enum at_rec_matcher matcher)
 {
     struct hit hits[64];
-    bool all = !options->branches_only;
+    unsigned wanted = at_rec_wanted_classes(options);
     size_t count = AT_MIN(capacity, AT_COUNT(hits));
     if (layouts->stride)
-        count = recognise(layouts, all, bytes, totals, hits, count, layouts->stride, matcher);
+        count = recognise(layouts, wanted, bytes, totals, hits, count, layouts->stride, matcher);
     else
-        count = recognise(layouts, all, bytes, totals, hits, count, 0, matcher);
-    if (options->brief)
-        load_fields(hits, count, records, AT_REC_BRIEF_FIELDS);
+        count = recognise(layouts, wanted, bytes, totals, hits, count, 0, matcher);
+    if (!options->brief)
+        load_fields(hits, count, records, ALL_FIELDS);
+    else if (options->with_latencies)
+        load_fields(hits, count, records, BRIEF_FIELDS | LATENCY_FIELDS);
     else
-        load_fields(hits, count, records, AT_REC_FIELDS);
+        load_fields(hits, count, records, BRIEF_FIELDS);
     return count;
 }
 

@@ -88,6 +88,10 @@ static void account_binaries(struct at_pass *pass, const struct at_tally *tally,
         if (cell->place.binary != AT_NO_BINARY)
             binaries[cell->place.binary].samples += cell->measures->of[AT_OPERATIONS];
     }
+    at_vector_for_each (cell, &profile->accesses) {
+        if (cell->place.binary != AT_NO_BINARY)
+            binaries[cell->place.binary].samples += cell->counts->loads + cell->counts->stores;
+    }
 }
 
 static struct at_error *fill_profile(struct at_profile *profile, struct at_pass *pass,
@@ -114,6 +118,8 @@ struct at_error *at_profile_init(struct at_profile *profile, struct at_session *
     AT_TRY(at_pass_init(&pass, session, ret_account));
     struct at_profile_request wanted = *request;
     wanted.splits = at_dimensions_of_scope(request->splits, AT_OF_CONTEXT);
+    if (at_filter_has(session->options.filter, AT_DIM_ADDRESS))
+        wanted.by_function = false;
     unsigned threads = session->options.threads;
     AT_AUTO_FREE struct at_tally *tallies =
         aligned_alloc(_Alignof(struct at_tally), threads * sizeof(*tallies));
@@ -130,6 +136,9 @@ void at_profile_deinit(struct at_profile *profile)
 {
     at_vector_deinit(&profile->cells);
     at_vector_deinit(&profile->operations);
+    at_vector_deinit(&profile->accesses);
     at_vector_deinit(&profile->groups);
     at_map_deinit(&profile->measures);
+    at_map_deinit(&profile->access_counts);
+    free(AT_TAKE(profile->latencies));
 }

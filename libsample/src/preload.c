@@ -14,14 +14,29 @@ struct preload {
     enum at_detail detail;
 };
 
+/* A profile has cells of only one of these types. */
+static size_t count_cells(const struct at_profile *profile)
+{
+    return profile->cells.count + profile->operations.count + profile->accesses.count;
+}
+
+static struct at_place place_of_cell(const struct at_profile *profile, size_t index)
+{
+    if (profile->operations.count)
+        return profile->operations.items[index].place;
+    if (profile->accesses.count)
+        return profile->accesses.items[index].place;
+    return profile->cells.items[index].place;
+}
+
 static struct at_error *look_up_some(void *context, unsigned worker, size_t task)
 {
     (void)worker;
     const struct preload *preload = context;
-    size_t end = AT_MIN((task + 1) * CELLS_PER_TASK, preload->profile->cells.count);
+    size_t end = AT_MIN((task + 1) * CELLS_PER_TASK, count_cells(preload->profile));
     for (size_t i = task * CELLS_PER_TASK; i < end; i += STRIDE) {
         struct at_site site;
-        AT_TRY(at_session_site(preload->session, preload->profile->cells.items[i].place,
+        AT_TRY(at_session_site(preload->session, place_of_cell(preload->profile, i),
                                preload->detail, &site));
     }
     return NULL;
@@ -30,7 +45,7 @@ static struct at_error *look_up_some(void *context, unsigned worker, size_t task
 struct at_error *at_profile_preload(const struct at_profile *profile, struct at_session *session,
                                     enum at_detail detail)
 {
-    size_t tasks = (profile->cells.count + CELLS_PER_TASK - 1) / CELLS_PER_TASK;
+    size_t tasks = (count_cells(profile) + CELLS_PER_TASK - 1) / CELLS_PER_TASK;
     if (detail < AT_DETAIL_LINE || tasks < 2 || session->options.threads < 2)
         return NULL;
     return at_parallel_for(session->options.threads, tasks, look_up_some,

@@ -12,9 +12,9 @@ void at_map_deinit(struct at_map *map)
     *map = (struct at_map){.key_size = map->key_size, .entry_size = map->entry_size};
 }
 
-static void link_entry(struct at_map *map, size_t index)
+static void link_entry(struct at_map *map, size_t index, uint64_t hash)
 {
-    size_t slot = at_hash_words(at_map_at(map, index), map->key_size);
+    size_t slot = hash;
     while (map->slots[slot & map->mask])
         slot++;
     map->slots[slot & map->mask] = (uint32_t)index + 1;
@@ -40,19 +40,24 @@ bool at_map_reserve(struct at_map *map, size_t total)
     map->slots = slots;
     map->mask = slot_count - 1;
     for (size_t index = 0; index < map->count; index++)
-        link_entry(map, index);
+        link_entry(map, index, at_hash_words(at_map_at(map, index), map->key_size));
     return true;
 }
 
-void *at_map_add(struct at_map *map, const void *key)
+void *at_map_add_hashed(struct at_map *map, const void *key, uint64_t hash)
 {
     if (!at_map_reserve(map, map->count + 1))
         return NULL;
     char *entry = at_map_at(map, map->count);
     memcpy(entry, key, map->key_size);
     memset(entry + map->key_size, 0, map->entry_size - map->key_size);
-    link_entry(map, map->count++);
+    link_entry(map, map->count++, hash);
     return entry;
+}
+
+void *at_map_add(struct at_map *map, const void *key)
+{
+    return at_map_add_hashed(map, key, at_hash_words(key, map->key_size));
 }
 
 uint64_t at_hash_bytes(const void *data, size_t size)

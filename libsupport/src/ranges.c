@@ -40,6 +40,19 @@ const struct at_address_range *at_address_ranges_find(const struct at_address_ra
     return position ? &ranges->list.items[position - 1] : NULL;
 }
 
+struct at_reach at_address_ranges_reach(const struct at_address_ranges *ranges, uint64_t address)
+{
+    const struct at_address_range *items = ranges->list.items;
+    size_t position = at_count_up_to(items, ranges->list.count, sizeof(*items), address);
+    uint64_t first = position ? items[position - 1].start : 0;
+    uint64_t last = position < ranges->list.count ? items[position].start - 1 : UINT64_MAX;
+    for (; position && items[position - 1].end <= address; position = items[position - 1].outer)
+        first = AT_MAX(first, items[position - 1].end);
+    if (position)
+        last = AT_MIN(last, items[position - 1].end - 1);
+    return (struct at_reach){address - first, last - address};
+}
+
 void at_address_ranges_deinit(struct at_address_ranges *ranges)
 {
     at_vector_deinit(&ranges->list);

@@ -12,7 +12,8 @@ import unittest
 
 import workload
 from common import (ARMTRACE, EMULATOR, ENVIRONMENT, START, TIMEOUT, armtrace, compile_script,
-                    decode, execute, main, pick, program, scratch, shared, stats, warnings)
+                    decode, execute, generate, main, pick, program, scratch, shared, stats,
+                    warnings)
 from etm_runs import Trace, run
 
 
@@ -88,6 +89,14 @@ class Description(unittest.TestCase):
                 self.assertEqual(report["verdict"], "lossy")
                 self.assertEqual(report["health"], stats(capture)["health"])
                 armtrace("info", capture, "--strict", status=1)
+
+    def test_many_processes_are_counted_as_a_few_are(self):
+        for count in (3, 300):
+            report = info(generate("--records", 20000, "--processes", count))
+            samples = sum(row["samples"] for row in report["processes"])
+            self.assertEqual((samples, report["totals"]["records"]), (20000, 20000))
+            self.assertEqual(report["totals"]["symbolised"], 1)
+            self.assertGreater(sum(row["samples"] > 0 for row in report["processes"]), 2)
 
     def test_damage(self):
         report = info(recording(end="bytes hex=ff01\ntrace"))

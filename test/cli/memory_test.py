@@ -85,6 +85,25 @@ class Memory(unittest.TestCase):
             [("chase", 200, 0, 30100, 0.5, 1, 0.5, 100, 280, 298),
              ("stream", 1000, 50, 4000, 0, None, 0, 4, 4, 4)])
 
+    def test_counting_by_place_equals_counting_each_access(self):
+        """A key of the data takes the second way, and here all accesses have the same."""
+        spe, variable = app().spe, app().at["initialised"]
+        body = []
+        for cpu, function in enumerate(("chase", "stream", "chase")):
+            for op, events, latencies in (("load", HIT, "1+1"), ("load", DRAM, "3900+13"),
+                                          ("load", DRAM, "4095"), ("store", DRAM, "5+3")):
+                rest = f"{events} va={variable} latency={latencies} repeat={300 + cpu}"
+                body.append(spe(op, function, rest, 7 + cpu))
+            body += [spe("load", function, f"{HIT} va={variable}"), f"trace cpu={cpu}"]
+        capture = app().script(body)
+        for keys in ("instruction", "function", "dso,tid", "line,cpu"):
+            for jobs in (1, 3):
+                by_place = memory("--by", keys, "-j", jobs, capture)
+                each = memory("--by", f"{keys},data", capture)
+                self.assertEqual(by_place["totals"], each["totals"])
+                names = list(by_place["rows"][0])
+                self.assertEqual(pick(by_place["rows"], *names), pick(each["rows"], *names))
+
     def test_each_key(self):
         for key, column, first in [("instruction", "address", hex(app().at["chase"] - app().bias)),
                                    ("line", "file", str(PROGRAMS / "memory.c")),

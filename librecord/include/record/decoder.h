@@ -29,9 +29,19 @@ enum at_rec_matcher {
 
 struct at_rec_options {
     bool branches_only; /* other records are only counted */
+    bool accesses_only; /* likewise for loads and stores */
     bool brief;         /* values from AT_REC_BRIEF_FIELDS on may hold anything */
+    bool with_latencies; /* even so, the total, issue and translation latencies are right */
     enum at_rec_matcher matcher;
 };
+
+/* 1 << enum at_pkt_class, for each class of record that is given. */
+static inline unsigned at_rec_wanted_classes(const struct at_rec_options *options)
+{
+    if (options->branches_only)
+        return 1U << AT_CLASS_BRANCH;
+    return options->accesses_only ? 1U << AT_CLASS_MEMORY : ~0U;
+}
 
 struct at_rec_decoder;
 

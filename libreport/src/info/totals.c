@@ -2,25 +2,62 @@
 
 #include "sample/profile.h"
 
+enum {
+    MOST_THREADS_IN_ONE_PASS = 256
+};
+
+static uint64_t samples_of(const struct at_session *session, const struct at_cell *cell)
+{
+    bool exact = at_session_gives(session, AT_GIVES_EXACT_COUNTS);
+    return exact ? cell->counts.ranges : at_counts_records(&cell->counts);
+}
+
+static struct at_error *add_places(struct at_info_totals *totals, struct at_session *session,
+                                   const struct at_profile *profile)
+{
+    at_vector_for_each (cell, &profile->cells) {
+        struct at_site site;
+        AT_TRY(at_session_site(session, cell->place, AT_DETAIL_FUNCTION, &site));
+        totals->samples += samples_of(session, cell);
+        totals->symbolised += site.function ? samples_of(session, cell) : 0;
+    }
+    return NULL;
+}
+
+static struct at_error *add_processes(struct at_map *processes, const struct at_session *session,
+                                      const struct at_profile *profile)
+{
+    at_vector_for_each (cell, &profile->cells) {
+        int64_t pid = profile->groups.items[cell->group].who.pid;
+        struct at_process *process = at_map_get(processes, &pid);
+        AT_TRY_ALLOC(process);
+        process->samples += samples_of(session, cell);
+    }
+    return NULL;
+}
+
+/*
+ * Counting by process and by function at once can take a cell for each pair of them. With many
+ * threads the processes therefore get a pass of their own, unless it would have to follow a path.
+ */
 static struct at_error *count_samples(struct at_info_totals *totals, struct at_session *session,
                                       struct at_map *processes)
 {
-    struct at_profile_request request = {.splits = AT_DIM(PID), .all_records = true};
+    const int32_t *tids;
+    size_t threads = at_history_thread_ids(session->capture->history, &tids);
+    bool apart = threads > MOST_THREADS_IN_ONE_PASS && !at_session_gives(session, AT_GIVES_PATH);
+    struct at_profile_request request = {
+        .splits = apart ? 0 : AT_DIM(PID), .all_records = true, .by_function = true};
     AT_AUTO(at_profile_deinit) struct at_profile profile = {0};
     AT_TRY(at_profile_init(&profile, session, &request, &totals->account));
-    bool sampled = !at_session_gives(session, AT_GIVES_EXACT_COUNTS);
-    at_vector_for_each (cell, &profile.cells) {
-        struct at_site site;
-        AT_TRY(at_session_site(session, cell->place, AT_DETAIL_FUNCTION, &site));
-        int64_t pid = profile.groups.items[cell->group].who.pid;
-        struct at_process *process = at_map_get(processes, &pid);
-        AT_TRY_ALLOC(process);
-        uint64_t samples = sampled ? at_counts_records(&cell->counts) : cell->counts.ranges;
-        process->samples += samples;
-        totals->samples += samples;
-        totals->symbolised += site.function ? samples : 0;
+    AT_TRY(add_places(totals, session, &profile));
+    if (apart) {
+        at_profile_deinit(&profile);
+        request = (struct at_profile_request){
+            .splits = AT_DIM(PID), .all_records = true, .placeless = true};
+        AT_TRY(at_profile_init(&profile, session, &request, NULL));
     }
-    return NULL;
+    return add_processes(processes, session, &profile);
 }
 
 static struct at_error *count_threads(const struct at_history *history, struct at_map *processes)

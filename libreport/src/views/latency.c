@@ -15,16 +15,23 @@ static uint64_t rank(const struct at_latency_bin *bin)
     return (uint64_t)bin->cycles << 1 | bin->saturated;
 }
 
+/* How many bins come before this one. Latencies come in no order, so the search has no branch. */
+static size_t count_below(const struct at_latencies *latencies, const struct at_latency_bin *bin)
+{
+    const struct at_latency_bin *bins = latencies->bins.items;
+    size_t low = 0, count = latencies->bins.count;
+    if (!count)
+        return 0;
+    for (; count > 1; count -= count / 2) {
+        size_t middle = low + count / 2;
+        low = rank(&bins[middle]) < rank(bin) ? middle : low;
+    }
+    return low + (rank(&bins[low]) < rank(bin));
+}
+
 static bool add_bin(struct at_latencies *latencies, struct at_latency_bin bin)
 {
-    size_t low = 0, count = latencies->bins.count;
-    for (size_t high = count; low < high;) {
-        size_t middle = low + (high - low) / 2;
-        if (rank(&latencies->bins.items[middle]) < rank(&bin))
-            low = middle + 1;
-        else
-            high = middle;
-    }
+    size_t low = count_below(latencies, &bin), count = latencies->bins.count;
     if (low < count && rank(&latencies->bins.items[low]) == rank(&bin)) {
         latencies->bins.items[low].weight += bin.weight;
         return true;
@@ -37,6 +44,13 @@ static bool add_bin(struct at_latencies *latencies, struct at_latency_bin bin)
     return true;
 }
 
+static struct at_latency_bin bin_of(uint32_t cycles, bool saturated, uint32_t count)
+{
+    if (!saturated && cycles >> EXACT_BITS)
+        cycles &= UINT32_MAX << (32 - __builtin_clz(cycles) - KEPT_BITS);
+    return (struct at_latency_bin){cycles, saturated, count};
+}
+
 bool at_latencies_add(struct at_latencies *latencies, const struct at_record *record,
                       const struct at_cpu_model *model)
 {
@@ -45,9 +59,29 @@ bool at_latencies_add(struct at_latencies *latencies, const struct at_record *re
     latencies->count++;
     latencies->saturated += saturated;
     latencies->total += cycles;
-    if (!saturated && cycles >> EXACT_BITS)
-        cycles &= UINT32_MAX << (32 - __builtin_clz(cycles) - KEPT_BITS);
-    return add_bin(latencies, (struct at_latency_bin){cycles, saturated, 1});
+    return add_bin(latencies, bin_of(cycles, saturated, 1));
+}
+
+bool at_latencies_set(struct at_latencies *latencies, const struct at_latency_run *runs,
+                      size_t count)
+{
+    *latencies = (struct at_latencies){.bins = latencies->bins};
+    latencies->bins.count = 0;
+    if (!at_vector_reserve(&latencies->bins, count))
+        return false;
+    for (size_t i = 0; i < count; i++) {
+        const struct at_latency_run *run = &runs[i];
+        latencies->count += run->count;
+        latencies->saturated += run->saturated ? run->count : 0;
+        latencies->total += (uint64_t)run->cycles * run->count;
+        /* A bin comes after all the others, unless it was rounded or its run was split. */
+        struct at_latency_bin bin = bin_of(run->cycles, run->saturated, run->count);
+        if (!latencies->bins.count || rank(at_vector_last(&latencies->bins)) < rank(&bin))
+            latencies->bins.items[latencies->bins.count++] = bin;
+        else if (!add_bin(latencies, bin))
+            return false;
+    }
+    return true;
 }
 
 void at_latencies_weigh(struct at_latencies *latencies, double weight)
@@ -56,6 +90,15 @@ void at_latencies_weigh(struct at_latencies *latencies, double weight)
     latencies->weighted_total = weight * (double)latencies->total;
     at_vector_for_each (bin, &latencies->bins)
         bin->weight *= weight;
+}
+
+static bool copy_bins(struct at_latencies *to, const struct at_latencies *from)
+{
+    if (!at_vector_reserve(&to->bins, from->bins.count))
+        return false;
+    at_vector_for_each (bin, &from->bins)
+        to->bins.items[to->bins.count++] = *bin;
+    return true;
 }
 
 bool at_latencies_merge(struct at_latencies *sum, const struct at_latencies *part)
@@ -67,6 +110,8 @@ bool at_latencies_merge(struct at_latencies *sum, const struct at_latencies *par
     sum->weighted_total += part->weighted_total;
     sum->is_doubtful |= part->is_doubtful;
     sum->sums_only |= part->sums_only;
+    if (!sum->bins.count)
+        return copy_bins(sum, part);
     at_vector_for_each (bin, &part->bins) {
         if (!add_bin(sum, *bin))
             return false;

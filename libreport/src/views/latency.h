@@ -5,6 +5,7 @@
 #include "capture/model.h"
 #include "record/record.h"
 #include "report/column.h"
+#include "sample/accesses.h"
 #include "support/vector.h"
 
 struct at_latency_bin {
@@ -29,6 +30,10 @@ void at_latencies_deinit(struct at_latencies *latencies);
 bool at_latencies_add(struct at_latencies *latencies, const struct at_record *record,
                       const struct at_cpu_model *model);
 bool at_latencies_merge(struct at_latencies *sum, const struct at_latencies *part);
+
+/* Replaces the contents by runs in rising order, and keeps the storage. False without memory. */
+bool at_latencies_set(struct at_latencies *latencies, const struct at_latency_run *runs,
+                      size_t count);
 
 /* Gives all the records that were added one weight. It comes once, before they are merged or read.
  */

@@ -4,38 +4,25 @@
 #include "report/numbers.h"
 #include "stats/saved.h"
 #include "views/accesses.h"
-#include "views/latency.h"
-
-enum cache {
-    L1,
-    LLC,
-    TLB,
-    CACHES,
-};
+#include "views/memory_counts.h"
 
 static const struct {
     const char *title;
-    uint64_t access, miss;         /* its events */
     const char *accesses, *misses; /* its columns */
-} caches[CACHES] = {
-    [L1] = {"L1", AT_EV_L1D_ACCESS, AT_EV_L1D_REFILL, "l1_accesses", "l1_misses"},
-    [LLC] = {"LLC", AT_EV_LLC_ACCESS, AT_EV_LLC_MISS, "llc_accesses", "llc_misses"},
-    [TLB] = {"TLB", AT_EV_TLB_ACCESS, AT_EV_TLB_WALK, "tlb_accesses", "tlb_misses"},
+} caches[AT_CACHES] = {
+    [AT_CACHE_L1] = {"L1", "l1_accesses", "l1_misses"},
+    [AT_CACHE_LLC] = {"LLC", "llc_accesses", "llc_misses"},
+    [AT_CACHE_TLB] = {"TLB", "tlb_accesses", "tlb_misses"},
 };
 
 struct usage {
     struct at_sampling sampling;
     uint64_t loads, stores;
     uint64_t named;                  /* those of both whose field is known, if rows go by field */
-    struct at_trials misses[CACHES]; /* among the accesses */
+    struct at_trials misses[AT_CACHES]; /* among the accesses */
     struct at_latencies latencies;   /* of the loads */
     double load_weight, store_weight;
-    struct at_weights weights[CACHES];
-};
-
-struct row {
-    struct at_key key;
-    struct usage usage;
+    struct at_weights weights[AT_CACHES];
 };
 
 /* Completes counts whose samples have one interval. */
@@ -45,7 +32,7 @@ static void weigh(struct usage *usage, struct at_sampling sampling)
     usage->sampling = sampling;
     usage->load_weight = weight * (double)usage->loads;
     usage->store_weight = weight * (double)usage->stores;
-    for (enum cache cache = 0; cache < CACHES; cache++)
+    for (enum at_cache cache = 0; cache < AT_CACHES; cache++)
         usage->weights[cache] = at_weights_of(usage->misses[cache], weight);
     at_latencies_weigh(&usage->latencies, weight);
 }
@@ -60,7 +47,7 @@ static bool merge(void *to, const void *from)
     sum->named += part->named;
     sum->load_weight += part->load_weight;
     sum->store_weight += part->store_weight;
-    for (enum cache cache = 0; cache < CACHES; cache++) {
+    for (enum at_cache cache = 0; cache < AT_CACHES; cache++) {
         sum->misses[cache].events += part->misses[cache].events;
         sum->misses[cache].trials += part->misses[cache].trials;
         at_weights_add(&sum->weights[cache], part->weights[cache]);
@@ -94,148 +81,20 @@ static int rank(const void *left, const void *right)
     return order ?: AT_COMPARE(b->store_weight, a->store_weight);
 }
 
-/* What one worker counted of one SPE event, under the session's strings and without weights. */
-struct tally {
-    const struct at_spe_event *event;
-    struct at_map cells, reference;
-};
-
-struct collector {
-    struct at_stats *stats;
-    const struct at_session *session;
-    struct tally *tallies; /* `events` of them for each worker */
-    size_t events, tally_count;
-    struct at_map copies;
-    struct at_map binaries; /* of struct named_binary */
-};
-
-/* A key's strings are its binary's own until they are interned. */
-struct named_binary {
-    struct binary_name {
-        const char *path, *build_id;
-    } name;
-    const struct at_binary *binary;
-};
-
-static void deinit_rows(struct at_map *rows)
+static struct at_error *add_counts(struct at_stats *stats, const struct at_key *key,
+                                   const struct at_spe_event *event,
+                                   struct at_memory_counts *counts, bool is_reference)
 {
-    at_map_for_each (struct row, row, rows)
-        deinit(&row->usage);
-    at_map_deinit(rows);
-}
-
-static void collector_deinit(struct collector *collector)
-{
-    for (size_t i = 0; collector->tallies && i < collector->tally_count; i++) {
-        deinit_rows(&collector->tallies[i].cells);
-        deinit_rows(&collector->tallies[i].reference);
-    }
-    free(collector->tallies);
-    at_map_deinit(&collector->copies);
-    at_map_deinit(&collector->binaries);
-}
-
-static struct at_error *add_access(void *context, unsigned worker, const struct at_access *access)
-{
-    const struct collector *collector = context;
-    const struct at_stats *stats = collector->stats;
-    /* Only a load is served from somewhere. */
-    if (access->store && stats->cell_keys & AT_DIM(DATA_SOURCE))
-        return NULL;
-    bool is_reference = !access->site->selected;
-    if (is_reference &&
-        !at_stats_is_reference(stats, collector->session->options.filter, access->site))
-        return NULL;
-    struct at_key key;
-    AT_TRY(at_access_key(access, stats->cell_keys, &key));
-    if (key.time != AT_TIME_UNKNOWN)
-        key.time -= key.time % stats->request.interval;
-    struct tally *tally = &collector->tallies[worker * collector->events];
-    while (tally->event != access->stream->spe)
-        tally++;
-    struct row *row = at_map_get(is_reference ? &tally->reference : &tally->cells, &key);
-    AT_TRY_ALLOC(row);
-    struct usage *usage = &row->usage;
-    const struct at_record *record = access->record;
-    usage->loads += !access->store;
-    usage->stores += access->store;
-    for (enum cache cache = 0; cache < CACHES; cache++) {
-        usage->misses[cache].trials +=
-            at_rec_saw(record, caches[cache].access | caches[cache].miss);
-        usage->misses[cache].events += at_rec_saw(record, caches[cache].miss);
-    }
-    if (!access->store && at_rec_has(record, AT_REC_LATENCY))
-        AT_TRY_ALLOC(at_latencies_add(&usage->latencies, record, access->stream->model));
-    return NULL;
-}
-
-static struct at_error *index_binaries(struct collector *collector)
-{
-    at_vector_for_each (binary, &collector->session->binaries) {
-        struct binary_name name = {binary->path, binary->build_id};
-        struct named_binary *entry = at_map_get(&collector->binaries, &name);
-        AT_TRY_ALLOC(entry);
-        if (!entry->binary || binary->consulted)
-            entry->binary = binary;
-    }
-    return NULL;
-}
-
-static struct at_error *add_row(struct collector *collector, struct row *row, bool is_reference)
-{
-    struct at_stats *stats = collector->stats;
-    struct binary_name name = {row->key.dso, row->key.build_id};
-    AT_TRY_ALLOC(at_key_intern(&row->key, &stats->strings, &collector->copies));
-    row->usage.named = row->key.field ? count_accesses(&row->usage) : 0;
+    const struct at_access_counts *accesses = &counts->accesses;
+    struct usage usage = {
+        .loads = accesses->loads, .stores = accesses->stores, .latencies = counts->latencies};
+    usage.named = key->field ? count_accesses(&usage) : 0;
+    for (enum at_cache cache = 0; cache < AT_CACHES; cache++)
+        usage.misses[cache] = (struct at_trials){accesses->misses[cache], accesses->accesses[cache]};
+    weigh(&usage, at_stats_sampling(stats, event));
     if (is_reference)
-        AT_TRY(at_stats_count_reference(stats, &row->key, &row->usage));
-    else
-        AT_TRY(at_stats_count(stats, &row->key, &row->usage));
-    deinit(&row->usage);
-    if (!(stats->cell_keys & AT_DIM(ADDRESS)))
-        return NULL;
-    const struct named_binary *found = at_map_find(&collector->binaries, &name);
-    return at_builds_add(&stats->builds, &row->key, found ? found->binary : NULL);
-}
-
-static struct at_error *add_tally(struct collector *collector, struct tally *tally,
-                                  bool is_reference)
-{
-    struct at_map *rows = is_reference ? &tally->reference : &tally->cells;
-    struct at_sampling sampling = at_stats_sampling(collector->stats, tally->event);
-    at_map_for_each (struct row, row, rows) {
-        weigh(&row->usage, sampling);
-        AT_TRY(add_row(collector, row, is_reference));
-    }
-    at_map_deinit(rows);
-    return NULL;
-}
-
-static struct at_error *add_rows(struct collector *collector)
-{
-    AT_TRY(index_binaries(collector));
-    for (size_t i = 0; i < collector->tally_count; i++) {
-        AT_TRY(add_tally(collector, &collector->tallies[i], false));
-        AT_TRY(add_tally(collector, &collector->tallies[i], true));
-    }
-    return NULL;
-}
-
-/* Each worker's last tally is for streams without an event, such as raw buffers. */
-static struct at_error *make_tallies(struct collector *collector)
-{
-    const struct at_capture *capture = collector->session->capture;
-    collector->events = capture->spe_events.count + 1;
-    collector->tally_count = collector->events * collector->session->options.threads;
-    AT_TRY_ALLOC(collector->tallies = calloc(collector->tally_count, sizeof(struct tally)));
-    const struct at_map empty = AT_MAP_INIT(struct at_key, struct row);
-    for (size_t i = 0; i < collector->tally_count; i++) {
-        size_t index = i % collector->events;
-        const struct at_spe_event *event =
-            index < capture->spe_events.count ? &capture->spe_events.items[index] : NULL;
-        collector->tallies[i] = (struct tally){event, empty, empty};
-    }
-    return NULL;
+        return at_stats_count_reference(stats, key, &usage);
+    return at_stats_count(stats, key, &usage);
 }
 
 /* Only loads have a source, so a page's counts by source take a pass of their own. */
@@ -251,20 +110,11 @@ static struct at_error *add_breakdown(struct at_stats *stats, struct at_session 
 static struct at_error *collect(struct at_stats *stats, struct at_session *session,
                                 struct at_pass_account *ret)
 {
-    AT_AUTO(collector_deinit)
-    struct collector collector = {stats, session, .copies = AT_COPIES_INIT,
-                                  .binaries = AT_MAP_INIT(struct binary_name, struct named_binary)};
-    AT_TRY(make_tallies(&collector));
     bool leads_to_code = stats->request.with_charts && stats->cell_keys & AT_DIM(SYMBOL);
     if (leads_to_code)
         stats->cell_keys |= AT_BY_INSTRUCTION;
-    enum at_detail detail = at_dimensions_detail(stats->cell_keys);
-    if (stats->request.with_reference)
-        AT_TRY(at_session_accesses_of_all_code(session, detail, add_access, &collector, ret));
-    else
-        AT_TRY(at_session_accesses(session, detail, add_access, &collector, ret));
     uint64_t before = count_accesses(stats->totals);
-    AT_TRY(add_rows(&collector));
+    AT_TRY(at_memory_count(stats, session, add_counts, ret));
     at_check_accesses(stats, session, before, count_accesses(stats->totals));
     return leads_to_code ? add_breakdown(stats, session) : NULL;
 }
@@ -313,12 +163,12 @@ static struct at_value get_interval(const struct at_cell_ref *cell)
 #define LATENCIES .offset = offsetof(struct usage, latencies)
 
 #define CACHE_COLUMNS(prefix, cache)                                                               \
-    {prefix "_accesses", COUNT(misses[cache].trials)},                                             \
-        {prefix "_misses", COUNT(misses[cache].events),                                            \
-         SORTS_BY(misses[cache].events, weights[cache].events)},                                   \
+    {prefix "_accesses", COUNT(misses[AT_CACHE_##cache].trials)},                                             \
+        {prefix "_misses", COUNT(misses[AT_CACHE_##cache].events),                                            \
+         SORTS_BY(misses[AT_CACHE_##cache].events, weights[AT_CACHE_##cache].events)},                                   \
     {                                                                                              \
         prefix "_miss_rate", #cache " miss", AT_LOOK_SHARE, get_miss_rate,                         \
-            .argument = (cache), .sorts = true, .long_title = #cache " miss rate", .rank = 3       \
+            .argument = AT_CACHE_##cache, .sorts = true, .long_title = #cache " miss rate", .rank = 3       \
     }
 
 #define PERCENTILE_COLUMNS(percent)                                                                \
@@ -377,12 +227,12 @@ static void write_counts(const struct at_stats *stats, struct at_writer *writer,
                                 at_format_count(totals->stores).text, at_plural(totals->stores));
         at_write_figure(writer, "Stores", at_format_count(totals->stores).text, NULL);
     }
-    for (enum cache cache = 0; cache < CACHES; cache++) {
+    for (enum at_cache cache = 0; cache < AT_CACHES; cache++) {
         if (isnan(miss_rate(totals, cache)))
             continue;
         struct at_short_text rate = at_format_percent(miss_rate(totals, cache));
         line = at_writer_printf(writer, "%s, %s miss %s", line, caches[cache].title, rate.text);
-        if (cache == LLC)
+        if (cache == AT_CACHE_LLC)
             line = at_writer_printf(writer, "%s (of accesses that reach it)", line);
         at_write_figure(writer, at_format_short("%s miss rate", caches[cache].title).text,
                         rate.text, "of its accesses");
@@ -505,12 +355,12 @@ static struct at_error *write_tables(struct at_stats *stats, struct at_writer *w
 static const struct at_column saved_weights[] = {
     {"loads", WEIGHT(load_weight)},
     {"stores", WEIGHT(store_weight)},
-    {"l1_accesses", WEIGHT(weights[L1].trials)},
-    {"l1_misses", WEIGHT(weights[L1].events)},
-    {"llc_accesses", WEIGHT(weights[LLC].trials)},
-    {"llc_misses", WEIGHT(weights[LLC].events)},
-    {"tlb_accesses", WEIGHT(weights[TLB].trials)},
-    {"tlb_misses", WEIGHT(weights[TLB].events)},
+    {"l1_accesses", WEIGHT(weights[AT_CACHE_L1].trials)},
+    {"l1_misses", WEIGHT(weights[AT_CACHE_L1].events)},
+    {"llc_accesses", WEIGHT(weights[AT_CACHE_LLC].trials)},
+    {"llc_misses", WEIGHT(weights[AT_CACHE_LLC].events)},
+    {"tlb_accesses", WEIGHT(weights[AT_CACHE_TLB].trials)},
+    {"tlb_misses", WEIGHT(weights[AT_CACHE_TLB].events)},
     {"latency_samples", WEIGHT(latencies.weight)},
     {"latency_total", WEIGHT(latencies.weighted_total)},
     {0},
@@ -520,7 +370,7 @@ static bool is_possible(const struct usage *usage)
 {
     if (AT_MAX(usage->loads, usage->stores) > AT_LARGEST_SAVED_COUNT)
         return false;
-    for (enum cache cache = 0; cache < CACHES; cache++) {
+    for (enum at_cache cache = 0; cache < AT_CACHES; cache++) {
         struct at_trials counts = usage->misses[cache];
         if (counts.events > counts.trials || counts.trials > count_accesses(usage))
             return false;
@@ -541,7 +391,7 @@ static struct at_error *load(const struct json_t *row, bool is_total, void *ret_
                       .total = at_saved_count(row, "latency_total", 0)},
     };
     usage.latencies.sums_only = usage.latencies.count > 0;
-    for (enum cache cache = 0; cache < CACHES; cache++) {
+    for (enum at_cache cache = 0; cache < AT_CACHES; cache++) {
         usage.misses[cache].events = at_saved_count(row, caches[cache].misses, missing);
         usage.misses[cache].trials = at_saved_count(row, caches[cache].accesses, missing);
     }
@@ -555,32 +405,32 @@ static struct at_error *load(const struct json_t *row, bool is_total, void *ret_
 
 static struct at_trials count_l1(const void *counters)
 {
-    return ((const struct usage *)counters)->misses[L1];
+    return ((const struct usage *)counters)->misses[AT_CACHE_L1];
 }
 
 static struct at_trials count_llc(const void *counters)
 {
-    return ((const struct usage *)counters)->misses[LLC];
+    return ((const struct usage *)counters)->misses[AT_CACHE_LLC];
 }
 
 static struct at_trials count_tlb(const void *counters)
 {
-    return ((const struct usage *)counters)->misses[TLB];
+    return ((const struct usage *)counters)->misses[AT_CACHE_TLB];
 }
 
 static struct at_weights weigh_l1(const void *counters)
 {
-    return ((const struct usage *)counters)->weights[L1];
+    return ((const struct usage *)counters)->weights[AT_CACHE_L1];
 }
 
 static struct at_weights weigh_llc(const void *counters)
 {
-    return ((const struct usage *)counters)->weights[LLC];
+    return ((const struct usage *)counters)->weights[AT_CACHE_LLC];
 }
 
 static struct at_weights weigh_tlb(const void *counters)
 {
-    return ((const struct usage *)counters)->weights[TLB];
+    return ((const struct usage *)counters)->weights[AT_CACHE_TLB];
 }
 
 static const struct at_metric metrics[] = {

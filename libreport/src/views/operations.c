@@ -55,6 +55,7 @@ static struct at_error *add_profile(struct collector *collector, struct at_sessi
                                     const struct at_profile *profile)
 {
     enum at_detail detail = at_dimensions_detail(collector->stats->cell_keys);
+    AT_TRY(at_profile_preload(profile, session, detail));
     const struct at_place *last = NULL;
     at_vector_for_each (cell, &profile->operations) {
         if (!last || last->offset != cell->place.offset || last->binary != cell->place.binary)
@@ -79,7 +80,11 @@ static struct at_error *collect(struct at_stats *stats, struct at_session *sessi
     if (stats->request.with_charts && stats->cell_keys & AT_DIM(SYMBOL))
         stats->cell_keys |= AT_BY_INSTRUCTION;
     struct at_profile_request wanted = {
-        .splits = stats->cell_keys, .interval = stats->request.interval, .operations = true};
+        .splits = stats->cell_keys,
+        .interval = stats->request.interval,
+        .by_function = at_dimensions_fit_function(stats->cell_keys),
+        .operations = true,
+    };
     AT_AUTO(at_profile_deinit) struct at_profile profile = {0};
     AT_TRY(at_profile_init(&profile, session, &wanted, ret));
     struct collector collector = {stats, .copies = AT_COPIES_INIT};

@@ -135,6 +135,9 @@ unsigned at_dimensions_of_scope(unsigned set, enum at_scope scope);
 /* How much of a site must be looked up to know all of the set. */
 enum at_detail at_dimensions_detail(unsigned set);
 
+/* Whether no member of the set tells two places of one function apart. */
+bool at_dimensions_fit_function(unsigned set);
+
 /* Makes every dimension outside the set unknown. */
 void at_key_project(struct at_key *key, unsigned set);
 

@@ -219,6 +219,10 @@ bool at_image_clip_to_linked(struct at_image *image, uint64_t offset, uint64_t *
 /* The function that contains an address, or NULL. */
 const struct at_symbol *at_image_function(struct at_image *image, uint64_t address);
 
+/* Narrows the offsets from *first to *last to those in the same function as `offset`, or none. */
+void at_image_clip_to_function(struct at_image *image, uint64_t offset, uint64_t *first,
+                               uint64_t *last);
+
 /* NULL where no symbol says what the bytes at an address are. */
 const struct at_mark *at_image_mark(struct at_image *image, uint64_t address);
 

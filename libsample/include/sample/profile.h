@@ -1,6 +1,7 @@
 /* A whole capture reduced to counts for each place, in any order and on all threads. */
 #pragma once
 
+#include "sample/accesses.h"
 #include "sample/operations.h"
 #include "sample/predictor.h"
 #include "sample/session.h"
@@ -42,6 +43,8 @@ struct at_profile_request {
     bool all_records;  /* places and threads for every record, where branches alone are quicker */
     bool each_instruction; /* at its own place, and not just in the right function */
     bool placeless;        /* all places count as one */
+    bool by_function; /* a source may count a whole function, or a gap, at one of its places */
+    bool accesses; /* fills `accesses` in place of `cells`; needs AT_GIVES_MEMORY */
     bool operations;       /* fills `operations` in place of `cells`; needs AT_GIVES_OPERATIONS */
     enum at_predictor_type predictor;
 };
@@ -71,13 +74,26 @@ struct at_operation_cell {
     const struct at_operation_measures *measures; /* lives as long as the profile */
 };
 
+/* The retired loads and stores at one place. What it points to lives as long as the profile. */
+struct at_access_cell {
+    struct at_place place;
+    uint32_t group;
+    const struct at_access_counts *counts;
+    const struct at_latency_run *latencies; /* of the loads, in rising order */
+    size_t latency_count;
+};
+
 /* A zeroed one is empty. Filters on dso and symbol are left to the reader, through the sites. */
 struct at_profile {
     AT_VECTOR(struct at_cell) cells;                /* sorted by place */
     AT_VECTOR(struct at_operation_cell) operations; /* likewise */
+    AT_VECTOR(struct at_access_cell) accesses; /* likewise */
     AT_VECTOR(struct at_group) groups;
     uint64_t unplaced_records; /* kept by the filters, and in no cell */
-    struct at_map measures;    /* private */
+
+    /* Private. */
+    struct at_map measures, access_counts;
+    struct at_latency_run *latencies;
 };
 
 /* This is a pass over the trace; `ret_account` is described in account.h. */

@@ -114,6 +114,12 @@ enum at_detail at_dimensions_detail(unsigned set)
     return detail;
 }
 
+bool at_dimensions_fit_function(unsigned set)
+{
+    unsigned of_place = at_dimensions_of_scope(set, AT_OF_CODE) | at_dimensions_of_scope(set, AT_OF_BRANCH);
+    return !(of_place & ~(unsigned)AT_BY_FUNCTION);
+}
+
 /* Once the loop is unrolled the table is folded into it, and each copy is a single move. */
 AT_INLINE void copy_members(struct at_key *to, const struct at_key *from, unsigned set)
 {

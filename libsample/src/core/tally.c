@@ -6,6 +6,7 @@ void at_tally_init(struct at_tally *tally, const struct at_profile_request *requ
         .request = request,
         .cells = AT_MAP_INIT(struct at_tally_key, struct at_tally_entry),
         .operations = AT_MAP_INIT(struct at_tally_key, struct at_tally_operations),
+        .accesses = AT_MAP_INIT(struct at_tally_key, struct at_tally_accesses),
         .ranges = AT_MAP_INIT(struct at_tally_range_key, struct at_tally_range),
         .dead_ends = AT_MAP_INIT(uint64_t, struct at_tally_dead_ends),
         .groups = AT_MAP_INIT(struct at_group, struct at_group),
@@ -16,6 +17,8 @@ void at_tally_deinit(struct at_tally *tally)
 {
     at_map_deinit(&tally->cells);
     at_map_deinit(&tally->operations);
+    at_map_deinit(&tally->accesses);
+    at_latency_log_deinit(&tally->latencies);
     at_map_deinit(&tally->ranges);
     at_map_deinit(&tally->groups);
     at_map_deinit(&tally->dead_ends);
@@ -91,6 +94,24 @@ static struct at_error *merge_operations(struct at_map *sum, const struct at_map
     return NULL;
 }
 
+static struct at_error *merge_accesses(struct at_tally *sum, const struct at_tally *part,
+                                       const uint32_t *groups)
+{
+    AT_AUTO_FREE uint32_t *cells = calloc(part->accesses.count + 1, sizeof(*cells));
+    AT_TRY_ALLOC(cells);
+    for (size_t i = 0; i < part->accesses.count; i++) {
+        const struct at_tally_accesses *entry = at_map_at(&part->accesses, i);
+        struct at_tally_key key = entry->key;
+        regroup(&key, groups);
+        struct at_tally_accesses *total = at_map_get(&sum->accesses, &key);
+        AT_TRY_ALLOC(total);
+        at_access_counts_add(&total->counts, &entry->counts);
+        cells[i] = (uint32_t)at_map_index(&sum->accesses, total);
+    }
+    AT_TRY_ALLOC(at_latency_log_merge(&sum->latencies, &part->latencies, cells));
+    return NULL;
+}
+
 struct at_error *at_tally_merge(struct at_tally *sum, const struct at_tally *part)
 {
     AT_AUTO_FREE uint32_t *groups = calloc(part->groups.count + 1, sizeof(*groups));
@@ -107,6 +128,7 @@ struct at_error *at_tally_merge(struct at_tally *sum, const struct at_tally *par
         at_counts_add(&total->counts, &entry->counts);
     }
     AT_TRY(merge_operations(&sum->operations, &part->operations, groups));
+    AT_TRY(merge_accesses(sum, part, groups));
     at_map_for_each (const struct at_tally_range, range, &part->ranges) {
         struct at_tally_range_key key = range->key;
         regroup(&key.last, groups);
@@ -192,6 +214,50 @@ static struct at_error *export_operations(struct at_tally *tally, struct at_prof
     return NULL;
 }
 
+/* The cells must be in place. Numbering the runs by their order makes each cell's runs adjacent. */
+static struct at_error *export_latencies(struct at_latency_log *log, const struct ranked *order,
+                                         struct at_profile *profile)
+{
+    AT_AUTO_FREE uint32_t *positions = calloc(profile->accesses.count + 1, sizeof(*positions));
+    AT_TRY_ALLOC(positions);
+    for (size_t i = 0; i < profile->accesses.count; i++)
+        positions[order[i].entry] = (uint32_t)i;
+    at_vector_for_each (run, &log->runs)
+        run->cell = positions[run->cell];
+    AT_TRY_ALLOC(at_latency_log_sort(log));
+
+    at_vector_for_each (run, &log->runs)
+        profile->accesses.items[run->cell].latency_count++;
+    size_t start = 0;
+    at_vector_for_each (cell, &profile->accesses) {
+        cell->latencies = cell->latency_count ? &log->runs.items[start] : NULL;
+        start += cell->latency_count;
+    }
+    profile->latencies = AT_TAKE(log->runs.items);
+    at_latency_log_deinit(log);
+    return NULL;
+}
+
+static struct at_error *export_accesses(struct at_tally *tally, struct at_profile *profile)
+{
+    const struct at_map *entries = &profile->access_counts;
+    profile->access_counts = tally->accesses;
+    tally->accesses = AT_MAP_INIT(struct at_tally_key, struct at_tally_accesses);
+    AT_TRY_ALLOC(at_vector_reserve(&profile->accesses, entries->count));
+    AT_AUTO_FREE struct ranked *room = calloc(2 * entries->count + 1, sizeof(*room));
+    AT_TRY_ALLOC(room);
+    const struct ranked *order = sort_by_place(entries, room);
+    for (size_t i = 0; i < entries->count; i++) {
+        const struct at_tally_accesses *entry = at_map_at(entries, order[i].entry);
+        profile->accesses.items[profile->accesses.count++] = (struct at_access_cell){
+            .place = at_tally_key_place(&entry->key),
+            .group = at_tally_key_group(&entry->key),
+            .counts = &entry->counts,
+        };
+    }
+    return export_latencies(&tally->latencies, order, profile);
+}
+
 struct at_error *at_tally_export(struct at_tally *tally, struct at_profile *profile)
 {
     at_map_for_each (const struct at_group, group, &tally->groups)
@@ -210,5 +276,6 @@ struct at_error *at_tally_export(struct at_tally *tally, struct at_profile *prof
         };
     }
     profile->unplaced_records = tally->unplaced_records;
+    AT_TRY(export_accesses(tally, profile));
     return export_operations(tally, profile);
 }

@@ -1,6 +1,7 @@
 /* One worker's share of a profile. */
 #pragma once
 
+#include "core/latency_log.h"
 #include "sample/profile.h"
 
 struct at_tally_key {
@@ -17,6 +18,12 @@ struct at_tally_entry {
 struct at_tally_operations {
     struct at_tally_key key;
     struct at_operation_measures measures;
+};
+
+/* Its key has no kind. */
+struct at_tally_accesses {
+    struct at_tally_key key;
+    struct at_access_counts counts;
 };
 
 enum {
@@ -58,7 +65,8 @@ struct at_tally_range {
 
 struct at_tally {
     _Alignas(AT_CACHE_LINE) const struct at_profile_request *request;
-    struct at_map cells, operations, ranges, groups, dead_ends;
+    struct at_map cells, operations, accesses, ranges, groups, dead_ends;
+    struct at_latency_log latencies; /* of `accesses` */
     uint64_t unplaced_records;
 
     /* Successive samples mostly share a group. */
@@ -116,5 +124,5 @@ AT_MUST_USE struct at_error *at_tally_absorb(struct at_tally *sum, struct at_tal
 /* Adds `part` to `sum`. */
 AT_MUST_USE struct at_error *at_tally_merge(struct at_tally *sum, const struct at_tally *part);
 
-/* Fills an empty profile, which takes over the tally's operations. */
+/* Fills an empty profile, which takes over the tally's operations and accesses. */
 AT_MUST_USE struct at_error *at_tally_export(struct at_tally *tally, struct at_profile *profile);

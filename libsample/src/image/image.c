@@ -310,6 +310,32 @@ const struct at_symbol *at_image_function(struct at_image *image, uint64_t addre
     return with_name(image, at_symbol_table_find(&image->symbols.functions, address));
 }
 
+static void clip_at(uint64_t boundary, uint64_t offset, uint64_t *first, uint64_t *last)
+{
+    if (boundary <= offset)
+        *first = AT_MAX(*first, boundary);
+    else
+        *last = AT_MIN(*last, boundary - 1);
+}
+
+void at_image_clip_to_function(struct at_image *image, uint64_t offset, uint64_t *first,
+                               uint64_t *last)
+{
+    uint64_t address = 0;
+    bool has_address = at_image_address(image, offset, &address);
+    at_vector_for_each (segment, &image->segments) {
+        clip_at(segment->offset, offset, first, last);
+        clip_at(segment->offset + segment->size, offset, first, last);
+        clip_at(segment->offset + segment->memory_size, offset, first, last);
+    }
+    if (!has_address)
+        return;
+    need(image, &image->has_symbols, load_symbols);
+    struct at_reach reach = at_address_ranges_reach(&image->symbols.functions.ranges, address);
+    *first = offset - AT_MIN(reach.below, offset - *first);
+    *last = offset + AT_MIN(reach.above, *last - offset);
+}
+
 const struct at_mark *at_image_mark(struct at_image *image, uint64_t address)
 {
     need(image, &image->has_marks, load_marks);

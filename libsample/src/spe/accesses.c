@@ -56,7 +56,7 @@ static struct at_error *visit_chunk(void *context, unsigned number, struct at_sp
     for (size_t count; (count = at_spe_read(&worker->reader, worker->records, AT_SPE_BATCH));) {
         for (size_t i = 0; i < count; i++) {
             const struct at_record *record = &worker->records[i];
-            if (at_rec_class(record) == AT_CLASS_MEMORY && at_rec_saw(record, AT_EV_RETIRED))
+            if (at_rec_saw(record, AT_EV_RETIRED))
                 AT_TRY(visit_record(&visit, record));
         }
     }
@@ -74,7 +74,8 @@ struct at_error *at_spe_accesses(struct at_pass *pass, enum at_detail detail, bo
         at_data_finder_init(&finders[i], session, i);
     struct walk walk = {
         {.detail = AT_MAX(detail, AT_DETAIL_FUNCTION)}, add, context, finders, all_code};
-    struct at_error *error = at_spe_scan(pass, &(struct at_rec_options){0}, visit_chunk, &walk);
+    struct at_rec_options options = {.accesses_only = true};
+    struct at_error *error = at_spe_scan(pass, &options, visit_chunk, &walk);
     for (unsigned i = 0; i < threads; i++)
         at_data_finder_deinit(&finders[i]);
     return error;

@@ -113,7 +113,7 @@ static struct at_error *count_batch(struct counter *counter, const struct at_rec
     for (const struct at_spe_placed *item = list; item < end; item++)
         at_map_fetch_entry(cells, item->hash);
     for (const struct at_spe_placed *item = list; item < end; item++) {
-        struct at_tally_operations *entry = at_map_get(cells, &item->key);
+        struct at_tally_operations *entry = at_map_get_hashed(cells, &item->key, item->hash);
         AT_TRY_ALLOC(entry);
         add_record(counter, entry, item->record);
     }
@@ -136,5 +136,6 @@ struct at_error *at_spe_operations(struct at_pass *pass, struct at_tally *tallie
         for (unsigned payload = 0; payload < PAYLOADS; payload++)
             survey.types[class][payload] = (uint8_t)type_of_packet(class, (uint8_t)payload);
     }
-    return at_spe_scan(pass, &(struct at_rec_options){0}, count_chunk, &survey);
+    struct at_rec_options options = {.brief = true, .with_latencies = true};
+    return at_spe_scan(pass, &options, count_chunk, &survey);
 }

@@ -11,6 +11,7 @@
 struct at_spe_placer {
     struct at_spe_attributor attributor;
     struct at_tally *tally;
+    struct at_function_cache *functions; /* NULL unless whole functions are counted */
     bool groups_each; /* the group can change while the thread stays the same */
 };
 
@@ -18,6 +19,8 @@ static inline struct at_spe_placer at_spe_placer_of(struct at_spe_worker *worker
                                                     struct at_tally *tally)
 {
     struct at_spe_placer placer = {at_spe_worker_attributor(worker), .tally = tally};
+    if (tally->request->by_function)
+        placer.functions = &worker->functions;
     /* A filter may drop the very record at which the thread changed. */
     placer.groups_each =
         placer.attributor.filters_each || tally->request->splits & (AT_DIM(EL) | AT_DIM(TIME));
@@ -52,6 +55,8 @@ AT_INLINE bool at_spe_place(struct at_spe_placer *placer, const struct at_record
     if (regroups && !at_spe_select_group(placer, record, found.time))
         return false;
 
+    if (placer->functions)
+        found.place = at_function_cache_start(placer->functions, placer->attributor.session, found.place);
     struct at_tally_key key = at_tally_key(placer->tally, found.place, kind);
     struct at_spe_placed *item = (*end)++;
     *item = (struct at_spe_placed){key, at_map_hash(&key), record};

@@ -24,7 +24,7 @@ static struct at_error *count_batch(struct at_spe_placer *placer, const struct a
     for (const struct at_spe_placed *item = list; item < end; item++)
         at_map_fetch_entry(cells, item->hash);
     for (const struct at_spe_placed *item = list; item < end; item++) {
-        struct at_tally_entry *entry = at_map_get(cells, &item->key);
+        struct at_tally_entry *entry = at_map_get_hashed(cells, &item->key, item->hash);
         AT_TRY_ALLOC(entry);
         add_record(&entry->counts, item->record);
     }
@@ -48,6 +48,8 @@ struct at_error *at_spe_profile(struct at_pass *pass, struct at_tally *tallies)
 {
     if (tallies->request->operations)
         return at_spe_operations(pass, tallies);
+    if (tallies->request->accesses)
+        return at_spe_memory(pass, tallies);
     struct at_rec_options options = {.branches_only = !tallies->request->all_records,
                                      .brief = true};
     return at_spe_scan(pass, &options, count_chunk, tallies);

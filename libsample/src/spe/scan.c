@@ -15,7 +15,7 @@ static struct at_error *scan_chunk(void *context, unsigned number, size_t index)
     struct scan *scan = context;
     struct at_spe_worker *worker = scan->workers[number];
     if (!worker) {
-        worker = scan->workers[number] = malloc(sizeof(*worker));
+        worker = scan->workers[number] = calloc(1, sizeof(*worker));
         AT_TRY_ALLOC(worker);
         at_locator_init(&worker->locator, scan->pass);
         AT_TRY(at_spe_reader_init(&worker->reader, scan->session, scan->options));

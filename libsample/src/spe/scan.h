@@ -1,6 +1,7 @@
 /* A capture's chunks of SPE trace, handed out to all threads in no order. */
 #pragma once
 
+#include "core/functions.h"
 #include "spe/attribute.h"
 #include "spe/reader.h"
 
@@ -11,6 +12,7 @@ enum {
 struct at_spe_worker {
     struct at_spe_reader reader;
     struct at_locator locator;
+    struct at_function_cache functions;
     struct at_record records[AT_SPE_BATCH];
 };
 

@@ -9,6 +9,7 @@ AT_MUST_USE struct at_error *at_spe_prepare(struct at_session *session);
 AT_MUST_USE struct at_error *at_spe_check(struct at_pass *pass);
 AT_MUST_USE struct at_error *at_spe_profile(struct at_pass *pass, struct at_tally *tallies);
 AT_MUST_USE struct at_error *at_spe_operations(struct at_pass *pass, struct at_tally *tallies);
+AT_MUST_USE struct at_error *at_spe_memory(struct at_pass *pass, struct at_tally *tallies);
 AT_MUST_USE struct at_error *at_spe_stream(struct at_pass *pass,
                                            const struct at_stream_request *request,
                                            const struct at_sample_sink *sink);

@@ -27,6 +27,7 @@ bool at_map_reserve(struct at_map *map, size_t total);
 
 /* Adds an entry, zeroed after its key, for a key that is absent. NULL without memory. */
 void *at_map_add(struct at_map *map, const void *key);
+void *at_map_add_hashed(struct at_map *map, const void *key, uint64_t hash);
 
 AT_INLINE uint64_t at_hash_mix(uint64_t hash, uint64_t word)
 {
@@ -55,11 +56,11 @@ static inline size_t at_map_index(const struct at_map *map, const void *entry)
 }
 
 /* The size is passed again so that the hash and the comparison unroll in the caller. */
-AT_INLINE void *at_map_find_sized(const struct at_map *map, const void *key, size_t size)
+AT_INLINE void *at_map_probe(const struct at_map *map, const void *key, size_t size, uint64_t hash)
 {
     if (AT_UNLIKELY(!map->slots))
         return NULL;
-    for (size_t slot = at_hash_words(key, size);; slot++) {
+    for (size_t slot = hash;; slot++) {
         uint32_t index = map->slots[slot & map->mask];
         if (!index)
             return NULL;
@@ -69,10 +70,20 @@ AT_INLINE void *at_map_find_sized(const struct at_map *map, const void *key, siz
     }
 }
 
+AT_INLINE void *at_map_find_sized(const struct at_map *map, const void *key, size_t size)
+{
+    return at_map_probe(map, key, size, at_hash_words(key, size));
+}
+
+AT_INLINE void *at_map_probe_or_add(struct at_map *map, const void *key, size_t size, uint64_t hash)
+{
+    void *entry = at_map_probe(map, key, size, hash);
+    return AT_LIKELY(entry) ? entry : at_map_add_hashed(map, key, hash);
+}
+
 AT_INLINE void *at_map_get_sized(struct at_map *map, const void *key, size_t size)
 {
-    void *entry = at_map_find_sized(map, key, size);
-    return AT_LIKELY(entry) ? entry : at_map_add(map, key);
+    return at_map_probe_or_add(map, key, size, at_hash_words(key, size));
 }
 
 /*
@@ -100,6 +111,9 @@ AT_INLINE void at_map_fetch_entry(const struct at_map *map, uint64_t hash)
 
 /* The same, adding it when absent. NULL without memory. */
 #define at_map_get(map, key) at_map_get_sized(map, key, sizeof(*(key)))
+
+/* The same, for a key whose at_map_hash is at hand. */
+#define at_map_get_hashed(map, key, hash) at_map_probe_or_add(map, key, sizeof(*(key)), hash)
 
 /* Declares `entry`, a pointer to each entry in the order of insertion. */
 #define at_map_for_each(type, entry, map)                                                          \

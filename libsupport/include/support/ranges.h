@@ -24,6 +24,13 @@ void at_address_ranges_sort(struct at_address_ranges *ranges);
 const struct at_address_range *at_address_ranges_find(const struct at_address_ranges *ranges,
                                                       uint64_t address);
 
+/* How far below and above an address a search is sure to give the same answer. */
+struct at_reach {
+    uint64_t below, above;
+};
+
+struct at_reach at_address_ranges_reach(const struct at_address_ranges *ranges, uint64_t address);
+
 void at_address_ranges_deinit(struct at_address_ranges *ranges);
 
 /* How many items start at or below an address. Each begins with a uint64_t, in rising order. */

@@ -100,6 +100,7 @@ static void expect_same_records(const struct trace *a, const struct trace *b)
 
 TEST(encoded_records_decode_and_repeated_layouts_take_the_fast_path)
 {
+    uint64_t matched = 0;
     for (uint64_t seed = 1; seed <= 40; seed++) {
         uint64_t kinds = seed % 2 ? 4 : 1000;
         AT_AUTO(trace_deinit) struct trace made = make_trace(seed, 2000, kinds);
@@ -107,9 +108,12 @@ TEST(encoded_records_decode_and_repeated_layouts_take_the_fast_path)
         struct trace read = decode(made.bytes.data, made.bytes.size, (struct reading){0});
         expect_same_records(&made, &read);
         EXPECT(read.totals.gaps == 0 && read.totals.records == 2000);
-        EXPECT(kinds > 4 || read.totals.matched > 900);
+        EXPECT(read.totals.matched + read.totals.in_lanes > 1400);
+        matched += read.totals.matched;
         EXPECT(kinds <= 4 || read.totals.in_lanes > 1800);
     }
+    /* Some layouts are too long to learn. */
+    EXPECT(matched > 20000);
 }
 
 static void damage(struct trace *trace, uint64_t seed, int count)
@@ -217,6 +221,28 @@ TEST(branches_can_be_taken_alone_and_in_brief)
                           AT_REC_BRIEF_FIELDS * sizeof(uint64_t)) == 0);
     }
     EXPECT(next > 0 && next == read.records.count && read.totals.records == 3000);
+}
+
+TEST(accesses_can_be_taken_alone_and_with_their_latencies)
+{
+    static const enum at_field_id fields[] = {AT_REC_PC, AT_REC_EVENTS, AT_REC_LATENCY,
+                                              AT_REC_ISSUE_LATENCY, AT_REC_TRANSLATION_LATENCY};
+    for (uint64_t kinds = 9; kinds < 1000; kinds *= 100) {
+        AT_AUTO(trace_deinit) struct trace made = make_trace(5, 3000, kinds);
+        struct reading reading = {
+            .options = {.accesses_only = true, .brief = true, .with_latencies = true}};
+        AT_AUTO(trace_deinit) struct trace read = decode(made.bytes.data, made.bytes.size, reading);
+        size_t next = 0;
+        at_vector_for_each (record, &made.records) {
+            if (at_rec_class(record) != AT_CLASS_MEMORY)
+                continue;
+            EXPECT(next < read.records.count);
+            for (size_t i = 0; i < AT_COUNT(fields); i++)
+                EXPECT(record->values[fields[i]] == read.records.items[next].values[fields[i]]);
+            next++;
+        }
+        EXPECT(next > 0 && next == read.records.count && read.totals.records == 3000);
+    }
 }
 
 TEST(a_bad_header_costs_one_record_and_makes_one_gap)

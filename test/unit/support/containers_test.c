@@ -6,6 +6,7 @@
 #include "support/cursor.h"
 #include "support/digits.h"
 #include "support/map.h"
+#include "support/ranges.h"
 #include "support/strings.h"
 #include "support/vector.h"
 
@@ -85,4 +86,30 @@ TEST(cursor_reads_both_orders_and_stops_at_the_end)
     ck_assert_uint_eq(at_cursor_u64(&cursor), 0);
     ck_assert(cursor.overrun);
     ck_assert(at_cursor_slice(&cursor, 1).overrun);
+}
+
+TEST(a_search_of_ranges_gives_one_answer_throughout_its_reach)
+{
+    for (uint64_t seed = 1; seed <= 50; seed++) {
+        AT_AUTO(at_address_ranges_deinit) struct at_address_ranges ranges = {0};
+        uint64_t random = seed;
+        for (size_t i = 0; i < seed % 25; i++) {
+            uint64_t start = at_random_below(&random, 150);
+            EXPECT(at_address_ranges_add(&ranges, start, start + at_random_below(&random, 40), i));
+        }
+        at_address_ranges_sort(&ranges);
+        size_t pieces = 0;
+        for (uint64_t first = 0; first < 200; pieces++) {
+            uint64_t last = first + at_address_ranges_reach(&ranges, first).above;
+            const struct at_address_range *answer = at_address_ranges_find(&ranges, first);
+            uint64_t address = first;
+            for (; address <= last && address < 200; address++) {
+                struct at_reach reach = at_address_ranges_reach(&ranges, address);
+                EXPECT(address - reach.below == first && address + reach.above == last);
+                EXPECT(at_address_ranges_find(&ranges, address) == answer);
+            }
+            first = address;
+        }
+        EXPECT(pieces <= 2 * ranges.list.count + 1);
+    }
 }
