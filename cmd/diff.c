@@ -18,15 +18,29 @@ static void report_health(struct invocation *invocation, const struct at_health 
 
 struct tracing {
     struct at_divergence *divergence;
-    enum at_side side;
+    const struct sides *sides;
+    struct at_image_set *shared_images;
 };
 
-static struct at_error *add_path(struct invocation *invocation, struct at_session *session,
-                                 void *context)
+static struct at_error *trace_new(struct invocation *invocation, struct at_session *session,
+                                  void *context)
 {
     (void)invocation;
     const struct tracing *tracing = context;
-    return at_divergence_add(tracing->divergence, tracing->side, session);
+    AT_TRY(at_divergence_add(tracing->divergence, AT_NEW, session));
+    return at_divergence_locate(tracing->divergence, AT_NEW, session);
+}
+
+/* The old capture is needed again after the new one. It stays open, since it may be a pipe. */
+static struct at_error *trace_both(struct invocation *invocation, struct at_session *session,
+                                   void *context)
+{
+    struct tracing *tracing = context;
+    AT_TRY(at_divergence_add(tracing->divergence, AT_OLD, session));
+    const struct side *new = &tracing->sides->of[AT_NEW];
+    invocation->images = tracing->shared_images;
+    AT_TRY(sides_on_capture(invocation, new, new->paths.items[0], NULL, trace_new, tracing));
+    return at_divergence_locate(tracing->divergence, AT_OLD, session);
 }
 
 static struct at_error *find_divergence(struct invocation *invocation, const struct sides *sides)
@@ -40,9 +54,9 @@ static struct at_error *find_divergence(struct invocation *invocation, const str
             "--fail-on-regression");
     AT_AUTO(at_divergence_deinit) struct at_divergence divergence;
     at_divergence_init(&divergence);
-    for (enum at_side side = 0; side < AT_SIDES; side++)
-        AT_TRY(sides_on_capture(invocation, &sides->of[side], sides->of[side].paths.items[0], NULL,
-                                add_path, &(struct tracing){&divergence, side}));
+    const struct side *old = &sides->of[AT_OLD];
+    struct tracing tracing = {&divergence, sides, invocation->images};
+    AT_TRY(sides_on_capture(invocation, old, old->paths.items[0], NULL, trace_both, &tracing));
     AT_AUTO(at_writer_deinit) struct at_writer writer;
     at_writer_init(&writer, invocation->output, "diff");
     struct at_error *error = at_divergence_write(&divergence, &writer) ?: at_writer_finish(&writer);

@@ -14,8 +14,8 @@ struct parting {
         FROM_START,
         AT_BRANCH
     } how;
-    size_t step;               /* of the branch, which both paths have */
-    AT_VECTOR(uint32_t) calls; /* the outermost first */
+    size_t step;         /* of the branch, which both paths have, in their excerpts */
+    at_path_steps calls; /* the outermost first */
 };
 
 static void parting_deinit(struct parting *parting)
@@ -23,32 +23,37 @@ static void parting_deinit(struct parting *parting)
     at_vector_deinit(&parting->calls);
 }
 
-static const struct at_key *names_of(const struct at_divergence *divergence, uint32_t step)
-{
-    return &((const struct at_path_site *)at_map_at(&divergence->sites, step / 2))->names;
-}
-
 static struct at_error *find_parting(struct parting *parting)
 {
+    if (at_divergence_is_absent(parting->divergence)) {
+        parting->how = SAME;
+        return NULL;
+    }
     const struct at_path *paths = parting->divergence->paths;
-    const uint32_t *old = paths[AT_OLD].steps.items, *new = paths[AT_NEW].steps.items;
-    size_t shorter = AT_MIN(paths[AT_OLD].steps.count, paths[AT_NEW].steps.count), at = 0;
+    const uint32_t *old = paths[AT_OLD].excerpt.items, *new = paths[AT_NEW].excerpt.items;
+    size_t shorter = AT_MIN(paths[AT_OLD].excerpt.count, paths[AT_NEW].excerpt.count), at = 0;
     while (at < shorter && old[at] == new[at])
         at++;
     /* Unless one branch went two ways, the one before led to two places. */
     bool same_branch = at < shorter && old[at] / 2 == new[at] / 2;
     parting->step = same_branch || !at ? at : at - 1;
     if (at == shorter)
-        parting->how = paths[AT_OLD].steps.count == paths[AT_NEW].steps.count ? SAME : ONE_ENDS;
+        parting->how = ONE_ENDS;
     else
         parting->how = same_branch || at ? AT_BRANCH : FROM_START;
-    for (size_t i = 0; i < parting->step; i++) {
-        enum at_kind kind = old[i] & 1 ? names_of(parting->divergence, old[i])->kind : AT_KIND_NONE;
-        if (kind == AT_KIND_CALL || kind == AT_KIND_INDIRECT_CALL)
-            AT_TRY_ALLOC(at_vector_push(&parting->calls, old[i]));
-        parting->calls.count -= kind == AT_KIND_RETURN && parting->calls.count;
-    }
+    at_vector_for_each (call, &paths[AT_OLD].calls)
+        AT_TRY_ALLOC(at_vector_push(&parting->calls, *call));
+    for (size_t i = 0; i < parting->step; i++)
+        AT_TRY(at_divergence_follow_calls(parting->divergence, old[i], &parting->calls));
     return NULL;
+}
+
+/* The number of branches that both paths have before the one at which they diverge. */
+static uint64_t branches_before(const struct parting *parting)
+{
+    if (parting->how == SAME)
+        return parting->divergence->paths[AT_OLD].digest.length - 1;
+    return parting->divergence->first_step + parting->step;
 }
 
 /* NULL at the end of the path. */
@@ -56,7 +61,9 @@ static const struct at_key *next_branch(const struct parting *parting, enum at_s
 {
     const struct at_path *path = &parting->divergence->paths[side];
     size_t at = parting->step + (parting->how != FROM_START);
-    return at < path->steps.count ? names_of(parting->divergence, path->steps.items[at]) : NULL;
+    return at < path->excerpt.count
+               ? at_divergence_names(parting->divergence, path->excerpt.items[at])
+               : NULL;
 }
 
 /* A branch, and what it is to the parting. */
@@ -70,12 +77,12 @@ static const struct at_key *parting_branch(const struct parting *parting)
     const struct at_divergence *divergence = parting->divergence;
     if (parting->how == FROM_START)
         return NULL;
-    return names_of(divergence, divergence->paths[AT_OLD].steps.items[parting->step]);
+    return at_divergence_names(divergence, divergence->paths[AT_OLD].excerpt.items[parting->step]);
 }
 
 static bool was_taken(const struct parting *parting, enum at_side side)
 {
-    return parting->divergence->paths[side].steps.items[parting->step] & 1;
+    return parting->divergence->paths[side].excerpt.items[parting->step] & 1;
 }
 
 static struct at_error *write_sites(struct at_writer *writer, const struct parting *parting)
@@ -98,7 +105,7 @@ static struct at_error *write_sites(struct at_writer *writer, const struct parti
             &rows, (struct site_row){next ? *next : end, roles[side][branch ? taken : 2]}));
         at_columns_bind(
             &sides[side],
-            AT_COLUMNS(AT_DATUM("tid", at_id(parting->divergence->paths[side].tid)),
+            AT_COLUMNS(AT_DATUM("tid", at_id(parting->divergence->paths[side].thread.tid)),
                        AT_DATUM("taken", at_number_if(branch, AT_TYPE_BOOL, taken)),
                        {"next_branch", .value = at_object(next), .members = site.items}),
             (struct at_binding){0});
@@ -106,10 +113,11 @@ static struct at_error *write_sites(struct at_writer *writer, const struct parti
     size_t first_call = rows.count;
     for (size_t i = parting->calls.count; i--;)
         AT_TRY_ALLOC(at_vector_push(
-            &rows, (struct site_row){*names_of(parting->divergence, parting->calls.items[i]),
-                                     "called from"}));
+            &rows,
+            (struct site_row){*at_divergence_names(parting->divergence, parting->calls.items[i]),
+                              "called from"}));
     const struct at_column *members =
-        AT_COLUMNS(AT_DATUM("branches_before", at_count(parting->step)),
+        AT_COLUMNS(AT_DATUM("branches_before", at_count(branches_before(parting))),
                    {"branch", .value = at_object(branch), .members = site.items},
                    {"old", .value = at_object(parting), .members = sides[AT_OLD].items},
                    {"new", .value = at_object(parting), .members = sides[AT_NEW].items},
@@ -140,7 +148,7 @@ struct at_error *at_divergence_write(const struct at_divergence *divergence,
     else
         at_write_prose(
             writer, AT_ROLE_VERDICT, "%s %s branches.", verdicts[parting.how],
-            at_format_count(parting.how == AT_BRANCH ? parting.step : parting.step + 1).text);
+            at_format_count(branches_before(&parting) + (parting.how != AT_BRANCH)).text);
     if (parting.how == SAME)
         at_write_row(writer, AT_SHAPE_RECORD, NULL, AT_COLUMNS(AT_DATUM("divergence", AT_UNKNOWN)),
                      NULL);
@@ -154,8 +162,9 @@ struct at_error *at_divergence_write(const struct at_divergence *divergence,
     for (const struct at_path *path = paths; path < paths + AT_SIDES; path++)
         at_write_prose(
             writer, AT_ROLE_NOTE, "%s  %s: %s branches%s%s", path == paths ? "Old" : "New",
-            path->capture, at_format_count(path->steps.count).text,
-            path->tid == AT_NONE ? "" : at_format_short(" of thread %d ", path->tid).text,
+            path->capture, at_format_count(path->digest.length).text,
+            path->thread.tid == AT_NONE ? ""
+                                        : at_format_short(" of thread %d ", path->thread.tid).text,
             path->comm ?: "");
     at_health_write_pair(writer, &paths[AT_OLD].health, &paths[AT_NEW].health);
     return NULL;

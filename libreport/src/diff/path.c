@@ -1,15 +1,19 @@
-/* Recording the path of one thread. */
+/*
+ * Recording the path of one thread. A first pass keeps a digest of every thread's. A second keeps
+ * the steps of the first section in which the digests of the two sides differ.
+ */
 #include "report/divergence.h"
 #include "sample/walk.h"
 #include "support/text.h"
 
+enum {
+    SECTION_STEPS = 1 << 18
+};
+
 struct thread {
-    struct thread_key {
-        int32_t tid, el;
-        int64_t cpu; /* where threads are unknown */
-    } key;
+    struct at_path_thread key;
     const char *comm;
-    AT_VECTOR(uint32_t) steps;
+    struct at_path_digest digest;
     uint64_t resume; /* of the interrupt that it is in */
     uint64_t depth;
     bool jumped;      /* its last step was an indirect jump */
@@ -25,6 +29,8 @@ struct recorder {
     struct at_divergence *divergence;
     struct at_session *session;
     struct at_map threads, known, copies;
+    struct at_path *path; /* whose excerpt is wanted; NULL in the first pass */
+    bool has_excerpt;     /* so the pass was stopped */
 };
 
 static struct at_error *add_site(struct recorder *recorder, const struct at_step *step,
@@ -42,7 +48,8 @@ static struct at_error *add_site(struct recorder *recorder, const struct at_step
                                    run_up};
     struct at_path_site *entry = at_map_get(&divergence->sites, &key);
     AT_TRY_ALLOC(entry);
-    entry->names = names;
+    if (!recorder->path)
+        entry->names = names;
     *ret = at_map_index(&divergence->sites, entry) + 1;
     return NULL;
 }
@@ -62,11 +69,35 @@ static bool is_interrupted(struct thread *thread, const struct at_step *step)
     return thread->depth;
 }
 
+/* For each step this is a one-to-one function of the hash, so no difference is ever forgotten. */
+static struct at_error *add_to_digest(struct at_path_digest *digest, uint32_t step)
+{
+    const uint64_t odd_factor = 0x9e3779b97f4a7c15;
+    digest->hash = (digest->hash + step + 1) * odd_factor;
+    digest->hash ^= digest->hash >> 32;
+    if (++digest->length % SECTION_STEPS == 0)
+        AT_TRY_ALLOC(at_vector_push(&digest->sections, digest->hash));
+    return NULL;
+}
+
+/* An excerpt is a section, with the step before it and the one after. */
+static struct at_error *add_to_excerpt(struct recorder *recorder, uint64_t index, uint32_t step)
+{
+    struct at_path *path = recorder->path;
+    if (index < recorder->divergence->first_step)
+        return at_divergence_follow_calls(recorder->divergence, step, &path->calls);
+    AT_TRY_ALLOC(at_vector_push(&path->excerpt, step));
+    recorder->has_excerpt = path->excerpt.count == SECTION_STEPS + 2;
+    return recorder->has_excerpt ? at_error_create("the excerpt is complete") : NULL;
+}
+
 static struct at_error *follow(void *context, const struct at_step *step)
 {
     struct recorder *recorder = context;
-    struct thread_key key = {step->who.tid, step->who.el,
-                             step->who.tid > 0 ? AT_NONE : step->who.cpu};
+    struct at_path_thread key = {step->who.tid, step->who.el,
+                                 step->who.tid > 0 ? AT_NONE : step->who.cpu};
+    if (recorder->path && memcmp(&key, &recorder->path->thread, sizeof(key)) != 0)
+        return NULL;
     struct thread *thread = at_map_get(&recorder->threads, &key);
     AT_TRY_ALLOC(thread);
     thread->comm = step->who.comm;
@@ -85,16 +116,29 @@ static struct at_error *follow(void *context, const struct at_step *step)
     AT_TRY_ALLOC(known);
     if (!known->index)
         AT_TRY(add_site(recorder, step, last, run_up, &known->index));
-    AT_TRY_ALLOC(
-        at_vector_push(&thread->steps, (uint32_t)(2 * (known->index - 1)) + step->range.taken));
-    return NULL;
+    uint32_t number = (uint32_t)(2 * (known->index - 1)) + step->range.taken;
+    if (recorder->path)
+        return add_to_excerpt(recorder, thread->digest.length++, number);
+    return add_to_digest(&thread->digest, number);
+}
+
+static void recorder_init(struct recorder *recorder, struct at_divergence *divergence,
+                          struct at_session *session)
+{
+    *recorder = (struct recorder){
+        .divergence = divergence,
+        .session = session,
+        .threads = AT_MAP_INIT(struct at_path_thread, struct thread),
+        .known = AT_MAP_INIT(uint64_t[3], struct known_site),
+        .copies = AT_COPIES_INIT,
+    };
 }
 
 static void recorder_deinit(struct recorder *recorder)
 {
     at_map_deinit(&recorder->copies);
     at_map_for_each (struct thread, thread, &recorder->threads)
-        at_vector_deinit(&thread->steps);
+        at_vector_deinit(&thread->digest.sections);
     at_map_deinit(&recorder->threads);
     at_map_deinit(&recorder->known);
 }
@@ -105,9 +149,9 @@ static struct thread *choose_thread(const struct at_map *threads)
     struct thread *best = NULL;
     at_map_for_each (struct thread, thread, threads) {
         uint32_t el = (uint32_t)thread->key.el;
-        if (thread->steps.count &&
+        if (thread->digest.length &&
             (!best || el < (uint32_t)best->key.el ||
-             (el == (uint32_t)best->key.el && thread->steps.count > best->steps.count)))
+             (el == (uint32_t)best->key.el && thread->digest.length > best->digest.length)))
             best = thread;
     }
     return best;
@@ -122,9 +166,8 @@ struct at_error *at_divergence_add(struct at_divergence *divergence, enum at_sid
             at_error_create("%s: %s samples single operations, so it has no path to compare", name,
                             session->source->title),
             "record with `perf record -e cs_etm//u`");
-    AT_AUTO(recorder_deinit)
-    struct recorder recorder = {divergence, session, AT_MAP_INIT(struct thread_key, struct thread),
-                                AT_MAP_INIT(uint64_t[3], struct known_site), AT_COPIES_INIT};
+    AT_AUTO(recorder_deinit) struct recorder recorder;
+    recorder_init(&recorder, divergence, session);
     AT_AUTO(at_pass_account_deinit) struct at_pass_account account = {0};
     AT_TRY(at_session_walk(session, follow, &recorder, &account));
     struct at_path *path = &divergence->paths[side];
@@ -138,9 +181,54 @@ struct at_error *at_divergence_add(struct at_divergence *divergence, enum at_sid
                      ? at_strings_intern(&divergence->strings, thread->comm, strlen(thread->comm))
                      : NULL;
     AT_TRY_ALLOC(path->capture && (path->comm || !thread->comm));
-    path->tid = thread->key.tid;
-    memcpy(&path->steps, &thread->steps, sizeof(path->steps));
-    thread->steps.items = NULL;
+    path->thread = thread->key;
+    path->digest = thread->digest;
+    thread->digest = (struct at_path_digest){0};
+    return NULL;
+}
+
+bool at_divergence_is_absent(const struct at_divergence *divergence)
+{
+    const struct at_path_digest *old = &divergence->paths[AT_OLD].digest;
+    const struct at_path_digest *new = &divergence->paths[AT_NEW].digest;
+    return old->length == new->length && old->hash == new->hash;
+}
+
+static uint64_t count_equal_sections(const struct at_divergence *divergence)
+{
+    const struct at_path_digest *old = &divergence->paths[AT_OLD].digest;
+    const struct at_path_digest *new = &divergence->paths[AT_NEW].digest;
+    size_t shorter = AT_MIN(old->sections.count, new->sections.count), count = 0;
+    while (count < shorter && old->sections.items[count] == new->sections.items[count])
+        count++;
+    return count;
+}
+
+struct at_error *at_divergence_locate(struct at_divergence *divergence, enum at_side side,
+                                      struct at_session *session)
+{
+    if (at_divergence_is_absent(divergence))
+        return NULL;
+    uint64_t equal = count_equal_sections(divergence);
+    divergence->first_step = equal ? equal * SECTION_STEPS - 1 : 0;
+    AT_AUTO(recorder_deinit) struct recorder recorder;
+    recorder_init(&recorder, divergence, session);
+    recorder.path = &divergence->paths[side];
+    struct at_error *error = at_session_walk(session, follow, &recorder, NULL);
+    if (!recorder.has_excerpt)
+        return error;
+    at_error_destroy(error);
+    return NULL;
+}
+
+struct at_error *at_divergence_follow_calls(const struct at_divergence *divergence, uint32_t step,
+                                            at_path_steps *calls)
+{
+    enum at_kind kind = step & 1 ? at_divergence_names(divergence, step)->kind : AT_KIND_NONE;
+    if (kind == AT_KIND_CALL || kind == AT_KIND_INDIRECT_CALL)
+        AT_TRY_ALLOC(at_vector_push(calls, step));
+    else if (kind == AT_KIND_RETURN && calls->count)
+        calls->count--;
     return NULL;
 }
 
@@ -153,7 +241,9 @@ void at_divergence_init(struct at_divergence *divergence)
 void at_divergence_deinit(struct at_divergence *divergence)
 {
     for (enum at_side side = 0; side < AT_SIDES; side++) {
-        at_vector_deinit(&divergence->paths[side].steps);
+        at_vector_deinit(&divergence->paths[side].digest.sections);
+        at_vector_deinit(&divergence->paths[side].excerpt);
+        at_vector_deinit(&divergence->paths[side].calls);
         at_health_deinit(&divergence->paths[side].health);
     }
     at_map_deinit(&divergence->sites);
