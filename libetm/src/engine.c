@@ -87,6 +87,20 @@ const struct at_etm_totals *at_engine_totals(const struct at_engine *engine)
     return &engine->totals;
 }
 
+void at_etm_totals_add(struct at_etm_totals *sum, const struct at_etm_totals *part)
+{
+    sum->decoded_bytes += part->decoded_bytes;
+    sum->lead_in_bytes += part->lead_in_bytes;
+    sum->damaged_bytes += part->damaged_bytes;
+    if (!sum->gaps)
+        sum->first_gap_reason = part->first_gap_reason;
+    sum->gaps += part->gaps;
+    sum->overflows += part->overflows;
+    sum->atoms += part->atoms;
+    at_mismatches_add(&sum->mismatches, &part->mismatches);
+    sum->doubts |= part->doubts;
+}
+
 const char *at_engine_refusal(const struct at_engine *engine)
 {
     return engine->refusal;
@@ -95,6 +109,7 @@ const char *at_engine_refusal(const struct at_engine *engine)
 void at_engine_pause(struct at_engine *engine, struct at_checkpoint *ret)
 {
     remove_lent(engine);
+    at_stretch_trust(engine);
     engine->backend->pause(engine, ret);
 }
 

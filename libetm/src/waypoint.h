@@ -13,6 +13,7 @@ struct at_waypoint {
 enum at_walk_rule {
     AT_RULE_WAITS = 1 << 0, /* WFE and WFI are waypoints */
     AT_RULE_RETURN_STACK = 1 << 1,
+    AT_RULE_RUNS = 1 << 2, /* not the unit's but the caller's: links say where runs end */
 };
 
 uint64_t at_walk_rules(const struct at_unit_config *config);

@@ -80,8 +80,20 @@ enum at_etm_event_type {
     AT_ETM_END, /* of a block, with nothing lost; this is no gap */
 };
 
+/*
+ * A run is a range and its lead: the ranges just before it that lie in the same function, and end
+ * in direct jumps. A zeroed lead is empty.
+ */
+struct at_lead {
+    int32_t distance; /* add it to the range's start for the address at which the run starts */
+    uint32_t instructions;
+    uint16_t ranges;
+    uint16_t taken; /* how many of those ended in a taken branch */
+};
+
 struct at_etm_event {
     enum at_etm_event_type type;
+    struct at_lead lead; /* empty, except for a range with AT_WANT_RUNS */
     union {
         struct at_range range;
         struct at_etm_context context;
@@ -97,6 +109,11 @@ struct at_etm_event {
         uint64_t value;
     };
 };
+
+static inline uint64_t at_run_start(const struct at_etm_event *run)
+{
+    return run->range.start + (uint64_t)(int64_t)run->lead.distance;
+}
 
 /* Code around an address. Without any, `bytes` is empty and `size` says how far that holds. */
 struct at_code {
@@ -117,6 +134,8 @@ struct at_code_query {
 struct at_code_source {
     void (*find)(void *context, const struct at_code_query *query, struct at_code *ret);
     void *context;
+    /* For AT_WANT_RUNS: a number that only the offsets in one function share, or 0 if unknown. */
+    uint64_t (*function_at)(void *context, uint32_t image, uint64_t offset);
 };
 
 /* What the linked OpenCSD is known to get wrong, and met. */
@@ -141,6 +160,9 @@ struct at_etm_totals {
     unsigned doubts;
 };
 
+/* Adds the totals of the next part of a block. */
+void at_etm_totals_add(struct at_etm_totals *sum, const struct at_etm_totals *part);
+
 enum at_engine_type {
     AT_ENGINE_AUTO, /* for callers: the fast one, and OpenCSD for a block that it refuses */
     AT_ENGINE_OPENCSD,
@@ -159,6 +181,11 @@ enum at_engine_output {
      */
     AT_WANT_COUNTS,
     AT_WANT_SUMS, /* the same, but a count may cross contexts, and follows the last of them */
+    /*
+     * Of the fast engine only: as AT_WANT_EVENTS, but ranges may be joined into runs. Nothing is
+     * held back, so they are void if the totals have a mismatch.
+     */
+    AT_WANT_RUNS,
 };
 
 struct at_engine;
@@ -168,7 +195,7 @@ AT_MUST_USE struct at_error *at_engine_create(enum at_engine_type type, struct a
 void at_engine_destroy(struct at_engine *engine);
 AT_DEFINE_AUTO(struct at_engine, at_engine_destroy)
 
-/* Takes effect at the next start. */
+/* Call it before a start. Only AT_WANT_RUNS may also give way to AT_WANT_EVENTS within a block. */
 void at_engine_want(struct at_engine *engine, enum at_engine_output output);
 
 /* From now on, gives each event as soon as it can, even one that later trace would refute. */
@@ -196,9 +223,11 @@ const char *at_engine_refusal(const struct at_engine *engine);
 /* A state of the fast engine. Two that are equal as bytes go on alike. */
 struct at_checkpoint {
     uint64_t opaque[33];
+    /* Events that await a later packet. They are not saved, so to resume leaves them out. */
+    uint64_t waiting_events;
 };
 
-/* When the bytes are used up: saves the state, and lets at_engine_next give the counts so far. */
+/* When the bytes are used up: saves the state, and lets at_engine_next give all that is known. */
 void at_engine_pause(struct at_engine *engine, struct at_checkpoint *ret);
 
 /* Straight after a start: goes on from a state that was saved for the same unit. */

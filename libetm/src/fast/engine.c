@@ -1,6 +1,6 @@
 /* The native engine's loop over bytes. Nearly all are atoms and addresses, which have a quick way.
  */
-#include "fast/state.h"
+#include "fast/runs.h"
 
 enum {
     MOST_BUFFERED_ATOMS = 64 - 24,
@@ -14,7 +14,7 @@ enum {
 static const uint64_t most_counted_atoms = 1ULL << 30;
 static const size_t most_quick_bytes = 1 << 20;
 
-_Static_assert(sizeof(struct at_fast_state) <= sizeof(struct at_checkpoint),
+_Static_assert(sizeof(struct at_fast_state) <= offsetof(struct at_checkpoint, waiting_events),
                "a state can be saved");
 
 static struct at_fast_engine *self_of(struct at_engine *engine)
@@ -47,8 +47,9 @@ AT_INLINE unsigned follow_links(struct at_fast_engine *self, uint64_t *atoms, un
         uint32_t next = node->links[bits & 1];
         if (AT_UNLIKELY((int32_t)next <= 0))
             break;
-        *counted = block;
-        counted += !node->count;
+        /* Without a branch, each later load would wait for the address of this store. */
+        if (AT_UNLIKELY(!node->count))
+            *counted++ = block;
         node->count += 1 + ((bits & 1) << 32);
         block = next;
     }
@@ -58,10 +59,18 @@ AT_INLINE unsigned follow_links(struct at_fast_engine *self, uint64_t *atoms, un
     return count;
 }
 
-AT_INLINE void count_atoms(struct at_fast_engine *self, uint64_t atoms, unsigned count)
+/* Here and below, `run` is NULL when the blocks are counted. */
+AT_INLINE void follow_atoms(struct at_fast_engine *self, struct at_open_run *run, uint64_t atoms,
+                            unsigned count)
 {
     self->engine.totals.atoms += count;
-    while (AT_UNLIKELY(count = follow_links(self, &atoms, count))) {
+    for (;;) {
+        count =
+            run ? at_run_follow_links(self, run, &atoms, count) : follow_links(self, &atoms, count);
+        if (AT_LIKELY(!count))
+            return;
+        if (run)
+            at_run_close(self, run);
         at_fast_step(self, atoms & 1);
         atoms >>= 1;
         /* Without code, the atoms up to the next address lead nowhere. */
@@ -103,7 +112,7 @@ AT_INLINE void jump(struct at_fast_engine *self, uint64_t address)
 }
 
 /* Atoms gather until another packet comes, so that their loop ends once for several packets. */
-static void count_quickly(struct at_fast_engine *self)
+AT_INLINE void follow_quickly(struct at_fast_engine *self, struct at_open_run *run)
 {
     const uint8_t *start = self->input.data, *at = start;
     const uint8_t *end = start + AT_MIN(self->input.size - LONGEST_QUICK_PACKET, most_quick_bytes);
@@ -118,13 +127,16 @@ static void count_quickly(struct at_fast_engine *self)
         }
         bool has_address = is_quick_address(*at);
         at += has_address ? read_quick_address(&self->state.history, at, &address) : 0;
-        count_atoms(self, atoms, count);
+        at_graph_fetch(&self->graph, self->window.region, (uint32_t)(address - self->window.start));
+        follow_atoms(self, run, atoms, count);
         if (AT_LIKELY(has_address && self->block == AT_WAITING_BLOCK)) {
             jump(self, address);
             continue;
         }
         self->state.has_walked |= count && self->block;
         if (has_address) {
+            if (run)
+                at_run_close(self, run);
             at_fast_arrive(self, address);
             jump(self, address);
         } else if (*at < AT_V4_FIRST_ATOM) {
@@ -135,10 +147,22 @@ static void count_quickly(struct at_fast_engine *self)
     account(self, AT_BYTES_DECODED, (size_t)(at - start));
 }
 
-static bool may_count_quickly(const struct at_fast_engine *self)
+static void count_quickly(struct at_fast_engine *self)
+{
+    follow_quickly(self, NULL);
+}
+
+static void join_quickly(struct at_fast_engine *self)
+{
+    struct at_open_run run = {0};
+    follow_quickly(self, &run);
+    at_run_close(self, &run);
+}
+
+static bool may_follow_quickly(const struct at_fast_engine *self)
 {
     const struct at_fast_state *state = &self->state;
-    return at_fast_counts(self) && state->sync == AT_FAST_DECODING && !state->exception &&
+    return !self->held.count && state->sync == AT_FAST_DECODING && !state->exception &&
            !state->carry_size && !state->needs_context && state->is_64_bit &&
            state->history.is_64_bit && state->bytes_are == AT_BYTES_DECODED &&
            self->input.size > LONGEST_QUICK_PACKET;
@@ -205,8 +229,10 @@ static void decode(struct at_engine *engine)
         at_engine_push_gap(engine, AT_GAP_NO_SYNC);
     self->opened = true;
     while (can_go_on(self)) {
-        if (may_count_quickly(self))
+        if (at_fast_counts(self) && may_follow_quickly(self))
             count_quickly(self);
+        else if (at_fast_joins(self) && may_follow_quickly(self))
+            join_quickly(self);
         if (engine->totals.atoms - self->flushed_atoms > most_counted_atoms)
             at_fast_flush_counts(self);
         if (self->state.sync == AT_FAST_HUNTING)
@@ -240,6 +266,7 @@ static void resume(struct at_engine *engine, const struct at_checkpoint *checkpo
     engine->totals = (struct at_etm_totals){0};
     self->flushed_atoms = 0;
     self->announced = false;
+    self->opened = true;
     memcpy(&self->state, checkpoint, sizeof(self->state));
 }
 
@@ -248,7 +275,7 @@ static void pause_at(struct at_engine *engine, struct at_checkpoint *ret)
     struct at_fast_engine *self = self_of(engine);
     at_fast_settle(self);
     at_fast_flush_counts(self);
-    *ret = (struct at_checkpoint){0};
+    *ret = (struct at_checkpoint){.waiting_events = self->held.count};
     memcpy(ret, &self->state, sizeof(self->state));
 }
 
@@ -257,11 +284,11 @@ static struct at_error *start(struct at_engine *engine, const struct at_unit_con
     struct at_fast_engine *self = self_of(engine);
     self->format = at_v4_format_of(config);
     const uint32_t *registers = config->registers;
-    self->rules = at_walk_rules(config);
+    self->rules = at_walk_rules(config) | (at_fast_joins(self) ? AT_RULE_RUNS : 0U);
     self->has_markers = self->format.version > 0x50 && registers[AT_TRCIDR0] >> 23 & 1;
     self->input = (struct at_span){0};
-    self->opened = self->finishing = self->ended = false;
     resume(engine, &(struct at_checkpoint){0});
+    self->opened = self->finishing = self->ended = false;
     self->state.el = -1;
     self->state.needs_address = self->state.needs_context = true;
     self->state.needs_marker = self->has_markers;

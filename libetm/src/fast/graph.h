@@ -12,10 +12,24 @@
  */
 #define AT_LINK_STOPS 0x80000000U
 
+/* What a run needs of a block. It is known once the block has a link. */
+struct at_block_shape {
+    uint32_t end; /* an offset in the region */
+    uint16_t instructions;
+    unsigned ending : 7; /* enum at_ending */
+    bool conditional : 1;
+    uint8_t ends_run; /* a bit for each link */
+};
+
+_Static_assert(sizeof(struct at_block_shape) == sizeof(uint64_t), "a shape takes a count's place");
+
 /* What the walk over atoms touches. The rest of a block lies apart, to keep this in the cache. */
 struct at_node {
     uint32_t links[2]; /* when not taken, and when taken */
-    uint64_t count;    /* times run; from bit 32, times taken */
+    union {
+        uint64_t count;              /* times run; from bit 32, times taken */
+        struct at_block_shape shape; /* with AT_RULE_RUNS */
+    };
 };
 
 enum at_block_type {
@@ -34,7 +48,9 @@ enum {
 struct at_basic_block {
     uint32_t region, offset, size;
     struct at_waypoint last;
-    uint8_t type; /* enum at_block_type */
+    uint8_t type;      /* enum at_block_type */
+    bool is_placed;    /* with AT_RULE_RUNS: its function has been looked up */
+    uint64_t function; /* 0 if it lies in more than one */
 };
 
 /* Contiguous code of one image, under 4 GiB. No link leaves it. */
@@ -66,11 +82,22 @@ static inline const struct at_code_region *at_graph_region(const struct at_graph
     return at_map_at(&graph->regions, region);
 }
 
+AT_INLINE size_t at_graph_hash(uint32_t region, uint32_t offset)
+{
+    return ((uint64_t)region << 32 | offset) * 0x9e3779b97f4a7c15 >> 32;
+}
+
+/* Brings into the cache the slot of an offset, and the node that is most likely its block's. */
+AT_INLINE void at_graph_fetch(const struct at_graph *graph, uint32_t region, uint32_t offset)
+{
+    const struct at_graph_slot *slot = &graph->slots[at_graph_hash(region, offset) & graph->mask];
+    __builtin_prefetch(&graph->nodes.items[slot->block]);
+}
+
 AT_INLINE struct at_graph_slot *at_graph_slot(const struct at_graph *graph, uint32_t region,
                                               uint32_t offset)
 {
-    size_t at = ((uint64_t)region << 32 | offset) * 0x9e3779b97f4a7c15 >> 32;
-    for (;; at++) {
+    for (size_t at = at_graph_hash(region, offset);; at++) {
         struct at_graph_slot *slot = &graph->slots[at & graph->mask];
         if (AT_LIKELY((slot->offset == offset && slot->region == region) || !slot->block))
             return slot;

@@ -51,7 +51,7 @@ struct at_window_of_code {
     uint64_t start, size;
     uint64_t bias;
     uint64_t epoch;
-    uint32_t region;
+    uint32_t region, image;
     bool has_code;
 };
 
@@ -78,7 +78,12 @@ struct at_fast_engine {
 
 static inline bool at_fast_counts(const struct at_fast_engine *self)
 {
-    return self->engine.output >= AT_WANT_COUNTS;
+    return self->engine.output == AT_WANT_COUNTS || self->engine.output == AT_WANT_SUMS;
+}
+
+static inline bool at_fast_joins(const struct at_fast_engine *self)
+{
+    return self->engine.output == AT_WANT_RUNS;
 }
 
 static inline struct at_etm_context at_fast_context(const struct at_fast_state *state)

@@ -35,7 +35,8 @@ static void find_window(struct at_fast_engine *self, uint64_t address,
     struct at_code_query query = {address, at_fast_context(&self->state), self->state.ticks};
     self->engine.code.find(self->engine.code.context, &query, &code);
     self->until_ticks = AT_MIN(self->until_ticks, code.until_ticks);
-    *ret = (struct at_window_of_code){code.start, code.size, code.bias, self->epoch, 0, false};
+    *ret = (struct at_window_of_code){code.start, code.size, code.bias, self->epoch,
+                                      .image = code.image};
     if (!code.bytes || address - code.start >= code.size)
         return;
     uint64_t skipped = (address - code.start) / largest_region * largest_region;
@@ -85,7 +86,7 @@ static void push_range(struct at_fast_engine *self, struct at_range range, struc
     range.isa = AT_ISA_A64;
     range.last_size = 4;
     range.conditional = last.conditional;
-    if (!at_fast_counts(self)) {
+    if (!at_fast_counts(self) && !at_fast_joins(self)) {
         at_stretch_add(&self->engine, &range);
         return;
     }
@@ -97,10 +98,9 @@ static void push_range(struct at_fast_engine *self, struct at_range range, struc
 static void add_range(struct at_fast_engine *self, uint64_t start, uint64_t end,
                       struct at_waypoint last, bool taken)
 {
-    uint32_t image = at_graph_region(&self->graph, self->window.region)->image;
     push_range(self,
-               (struct at_range){start, self->window.bias, image, (uint32_t)(end - start),
-                                 .times = 1, .taken = taken},
+               (struct at_range){start, self->window.bias, self->window.image,
+                                 (uint32_t)(end - start), .times = 1, .taken = taken},
                last);
 }
 
@@ -147,7 +147,7 @@ static void report_mismatch(struct at_fast_engine *self, uint64_t goal)
 {
     struct at_fast_state *state = &self->state;
     struct at_code_query position = {state->position, at_fast_context(state), state->ticks};
-    if (at_fast_counts(self))
+    if (at_fast_counts(self) || at_fast_joins(self))
         self->engine.totals.mismatches.count++;
     else
         at_stretch_refute(&self->engine, &position, goal);
@@ -207,6 +207,45 @@ static uint32_t block_at(struct at_fast_engine *self, uint64_t address)
     return index;
 }
 
+static uint64_t function_of(struct at_fast_engine *self, uint32_t index)
+{
+    struct at_basic_block *block = &self->graph.blocks.items[index];
+    if (block->is_placed)
+        return block->function;
+    const struct at_code_source *code = &self->engine.code;
+    const struct at_code_region *region = at_graph_region(&self->graph, block->region);
+    uint64_t start = region->image_offset + block->offset;
+    uint64_t first = code->function_at(code->context, region->image, start);
+    uint64_t last = code->function_at(code->context, region->image, start + block->size - 4);
+    block->function = first == last ? first : 0;
+    block->is_placed = true;
+    return block->function;
+}
+
+static bool continues_run(struct at_fast_engine *self, uint32_t from, uint32_t next)
+{
+    const struct at_basic_block *blocks = self->graph.blocks.items;
+    if (blocks[from].last.ending != AT_ENDING_JUMP || next < AT_FIRST_BLOCK ||
+        blocks[next].type != AT_BLOCK_CLOSED)
+        return false;
+    uint64_t function = function_of(self, from);
+    return function && function == function_of(self, next);
+}
+
+/* Notes what runs need to know of a link. False if they must leave it to a single step. */
+static bool shape_link(struct at_fast_engine *self, uint32_t from, bool taken, uint32_t next)
+{
+    const struct at_basic_block *block = &self->graph.blocks.items[from];
+    struct at_block_shape *shape = &self->graph.nodes.items[from].shape;
+    shape->end = block->offset + block->size;
+    shape->instructions = (uint16_t)(block->size / 4);
+    shape->ending = block->last.ending & 0x7fU;
+    shape->conditional = block->last.conditional;
+    if (next && !continues_run(self, from, next))
+        shape->ends_run |= (uint8_t)(1U << taken);
+    return block->size / 4 <= UINT16_MAX && block->last.ending != AT_ENDING_EXCEPTION_RETURN;
+}
+
 /* Links a block to where the path has just gone, unless that is outside its region. */
 static uint32_t link_onward(struct at_fast_engine *self, uint32_t from, bool taken)
 {
@@ -219,6 +258,8 @@ static uint32_t link_onward(struct at_fast_engine *self, uint32_t from, bool tak
         next = block_at(self, self->state.position);
     bool stops = self->rules & AT_RULE_RETURN_STACK && taken &&
                  (at_ending_links(ending) || at_ending_is_indirect(ending));
+    if (self->rules & AT_RULE_RUNS && !shape_link(self, from, taken, next))
+        stops = true;
     self->graph.nodes.items[from].links[taken] = next && stops ? next | AT_LINK_STOPS : next;
     return next;
 }
@@ -339,7 +380,7 @@ static bool run_through(struct at_fast_engine *self, uint64_t start, uint64_t so
             report_mismatch(self, source);
             return false;
         }
-        if (self->engine.output != AT_WANT_EVENTS) {
+        if (self->engine.output != AT_WANT_EVENTS && !at_fast_joins(self)) {
             add_untaken_part(self, start, at, block.last);
             start = at;
         }

@@ -8,6 +8,13 @@
 #include "listing/usual.h"
 #include "report/numbers.h"
 
+/* How much of each source's trace --last decodes in full at first, and how that grows. */
+enum {
+    LEAST_TAIL_BYTES = 2048,
+    TAIL_BYTES_PER_ROW = 8,
+    TAIL_GROWTH = 32,
+};
+
 struct decoder {
     const struct at_decode_request *request;
     bool is_usual_text; /* people read it, and did not list its fields themselves */
@@ -74,7 +81,9 @@ static struct at_error *take_held(void *context, unsigned worker)
         bool is_shown = true;
         if (decoder->request->instructions)
             AT_TRY(at_instruction_rows_admit(&decoder->instructions, held, &is_shown));
-        if (is_shown && decoder->tail.length)
+        if (held->sample.is_skip)
+            AT_TRY(at_tail_skip(&decoder->tail, &held->sample));
+        else if (is_shown && decoder->tail.length)
             AT_TRY(at_tail_add(&decoder->tail, held));
         else if (is_shown)
             AT_TRY(show(decoder, &held->sample, 0));
@@ -203,6 +212,32 @@ static void prepare_instructions(struct decoder *decoder, struct at_stream_reque
         wanted->itrace.call_chain = AT_ENDING_CALLERS;
 }
 
+/* The product, or 0, which asks for the whole trace, if that is too large. */
+static uint64_t multiply_tail(uint64_t bytes, uint64_t factor)
+{
+    uint64_t product;
+    return __builtin_mul_overflow(bytes, factor, &product) ? 0 : product;
+}
+
+/* Filters and gaps can put the last rows anywhere, so this looks further back until it has them. */
+static struct at_error *find_tail(struct decoder *decoder, struct at_session *session,
+                                  struct at_stream_request *wanted,
+                                  const struct at_sample_sink *sink,
+                                  struct at_pass_account *ret_account)
+{
+    uint64_t bytes = multiply_tail(decoder->request->last, TAIL_BYTES_PER_ROW);
+    wanted->tail_bytes = bytes ? AT_MAX(bytes, LEAST_TAIL_BYTES) : 0;
+    for (;;) {
+        AT_TRY(at_session_stream(session, wanted, sink, ret_account));
+        if (at_tail_is_whole(&decoder->tail))
+            return NULL;
+        wanted->tail_bytes = multiply_tail(wanted->tail_bytes, TAIL_GROWTH);
+        at_tail_deinit(&decoder->tail);
+        at_map_deinit(&decoder->instructions.paths);
+        at_pass_account_deinit(ret_account);
+    }
+}
+
 static struct at_error *list_samples(struct decoder *decoder, struct at_session *session,
                                      struct at_pass_account *ret_account)
 {
@@ -216,11 +251,11 @@ static struct at_error *list_samples(struct decoder *decoder, struct at_session 
         wanted.detail = AT_MIN(wanted.detail, AT_DETAIL_FUNCTION);
         sink = (struct at_sample_sink){hold_sample, take_held, decoder, NULL};
     }
-    if (!request->last)
+    if (!request->last) {
         AT_TRY(begin_lines(decoder, NULL));
-    AT_TRY(at_session_stream(session, &wanted, &sink, ret_account));
-    if (!request->last)
-        return NULL;
+        return at_session_stream(session, &wanted, &sink, ret_account);
+    }
+    AT_TRY(find_tail(decoder, session, &wanted, &sink, ret_account));
     if (ret_account->lost_ends)
         at_warn(
             request->warnings, "lost-end",

@@ -43,7 +43,7 @@ static bool leads_to_gap(const struct at_sample *sample)
 
 bool at_instruction_rows_need(const struct at_sample *sample)
 {
-    return is_range(sample) || sample->exception ||
+    return is_range(sample) || sample->exception || sample->is_skip ||
            sample->flags & (AT_FLAG_TRACE_BEGIN | AT_FLAG_TRACE_END);
 }
 
@@ -133,6 +133,10 @@ struct at_error *at_instruction_rows_admit(struct at_instruction_rows *rows, str
     struct at_row_origin origin = at_row_origin_of(sample);
     struct at_path_state *path = at_map_get(&rows->paths, &origin);
     AT_TRY_ALLOC(path);
+    if (sample->is_skip) {
+        path->since_fault += sample->skipped_instructions;
+        return NULL;
+    }
     follow_fault(path, sample);
     path->is_cut_short = leads_to_gap(sample);
     if (!is_range(sample) && !sample->exception) {

@@ -25,6 +25,7 @@ static void shorten(struct at_tail_source *source, uint64_t length)
         if (source->rows < length || source->rows - first->rows < length)
             break;
         source->rows -= first->rows;
+        source->follows_skip &= !first->rows;
         start += first->size;
     }
     samples->size -= start;
@@ -42,6 +43,37 @@ struct at_error *at_tail_add(struct at_tail *tail, const struct at_held *held)
     if (source->rows / 2 > tail->length && source->samples.size >= LEAST_TO_SHORTEN)
         shorten(source, tail->length);
     return NULL;
+}
+
+struct at_error *at_tail_skip(struct at_tail *tail, const struct at_sample *skip)
+{
+    struct at_row_origin origin = at_row_origin_of(skip);
+    struct at_tail_source *source = at_map_get(&tail->sources, &origin);
+    AT_TRY_ALLOC(source);
+    source->samples.size = 0;
+    source->rows = 0;
+    source->follows_skip = true;
+    return NULL;
+}
+
+/* A row's cycles and remarks depend on the row before, so the first after a skip is of no use. */
+static bool has_enough(const struct at_tail_source *source, uint64_t length)
+{
+    const struct at_held *held;
+    for (size_t offset = 0; (held = at_held_next(&source->samples, &offset));) {
+        if (held->rows)
+            return source->rows - held->rows >= length;
+    }
+    return false;
+}
+
+bool at_tail_is_whole(const struct at_tail *tail)
+{
+    at_map_for_each (const struct at_tail_source, source, &tail->sources) {
+        if (source->follows_skip && !has_enough(source, tail->length))
+            return false;
+    }
+    return true;
 }
 
 static int compare_sources(const void *left, const void *right)

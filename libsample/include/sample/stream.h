@@ -84,11 +84,15 @@ struct at_sample {
     /* CoreSight. */
     const struct at_unit *unit;
     struct at_range range; /* that the branch ends; `times` is 0 for any other sample */
-    uint64_t cycles;
+    union {
+        uint64_t cycles;
+        uint64_t skipped_instructions; /* with `is_skip` */
+    };
     const struct at_caller *callers; /* the innermost first */
     size_t caller_count;
     bool has_call_chain;
     bool has_more_callers; /* which are unknown, or more than were asked for */
+    bool is_skip;          /* it has no site, and only says whose samples were left out here */
 };
 
 /*
@@ -111,6 +115,12 @@ struct at_stream_request {
     bool target_sites;
     bool keeps_all_code; /* the sink applies the filters on code itself, through the sites */
     bool ranges; /* a sample at the start of each executed range; branches only if `itrace` asks */
+    /*
+     * Unless 0, a path's samples may be left out before the last so many bytes of each source. A
+     * sample with `is_skip` stands in their place. The first row after it may lack some cycles.
+     * The account is the same either way.
+     */
+    uint64_t tail_bytes;
 };
 
 /* This is a pass over the trace; `ret_account` is described in account.h. */

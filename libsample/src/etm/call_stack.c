@@ -101,9 +101,15 @@ static struct at_error *enter_top(struct at_stack_owner *thread, bool is_call)
 struct at_error *at_stack_push(struct at_stack_owner *thread, const struct at_point *to,
                                struct at_way_back back, bool is_call)
 {
-    AT_TRY_ALLOC(at_vector_push(&thread->stack.frames,
-                                (struct at_call_frame){.arrival = to->address, .back = back}));
+    AT_TRY_ALLOC(at_vector_reserve(&thread->stack.frames, thread->stack.frames.count + 1));
+    thread->stack.frames.count++;
+    /* Each member is set once, since to clear a whole frame costs more than the rest of a call. */
     struct at_call_frame *frame = at_top_frame(thread);
+    frame->arrival = to->address;
+    frame->back = back;
+    frame->is_local = frame->is_at_zero = false;
+    frame->doubt = 0;
+    frame->self = (struct at_cost){0};
     set_function(frame, to);
     begin_call(thread, frame, is_call);
     return enter_top(thread, is_call);

@@ -213,41 +213,65 @@ static struct at_error *rejoin(struct at_call_lane *lane, const struct at_point 
     return at_unwind_go_on(&thread->owner, to, way);
 }
 
-/* The path has reached a point, which settles the branch before. */
-static struct at_error *arrive(struct at_call_lane *lane, struct at_point to)
+/* Since the lane's last range, its thread may have changed, or gone unseen. */
+static struct at_error *arrive_after_event(struct at_call_lane *lane, const struct at_point *to)
 {
-    AT_TRY(at_function_table_find(lane->tracker->model.functions, &to));
-    if (lane->is_steady) {
-        at_call_lane_charge(lane);
-        return at_unwind_branch(&lane->thread->owner, &to);
-    }
-    AT_TRY(adopt(lane, &to));
+    AT_TRY(adopt(lane, to));
     if (lane->thread->was_unseen)
-        return rejoin(lane, &to);
+        return rejoin(lane, to);
     AT_TRY(keep_stack(lane));
-    return at_unwind_branch(&lane->thread->owner, &to);
+    return at_unwind_branch(&lane->thread->owner, to);
+}
+
+/* The path has reached a point, which settles the branch before. This fills in its function. */
+AT_INLINE struct at_error *arrive(struct at_call_lane *lane, struct at_point *to)
+{
+    AT_TRY(at_function_table_find(lane->tracker->model.functions, to));
+    if (AT_UNLIKELY(!lane->is_steady))
+        return arrive_after_event(lane, to);
+    if (lane->tracker->model.listener.listen)
+        at_call_lane_charge(lane);
+    return at_unwind_branch(&lane->thread->owner, to);
 }
 
 /* Whether the open branch leaves the stack as it is, as most do. */
-AT_INLINE bool stays_in_frame(const struct at_stack_owner *thread, const struct at_range *range)
+AT_INLINE bool stays_in_frame(const struct at_stack_owner *thread, uint64_t address, uint32_t image)
 {
     const unsigned direct = 1U << AT_KIND_NONE | 1U << AT_KIND_CONDITIONAL | 1U << AT_KIND_JUMP;
     unsigned kind = 1U << thread->branch.kind;
     const struct at_call_frame *top = at_top_frame(thread);
-    if (range->start - top->address < top->size)
+    if (address - top->address < top->size)
         return kind & (direct | 1U << AT_KIND_INDIRECT_JUMP);
-    return kind & direct && top->function->fills_binary &&
-           top->function->start.binary == range->image;
+    return kind & direct && top->function->fills_binary && top->function->start.binary == image;
 }
 
-struct at_error *at_call_lane_take_range(struct at_call_lane *lane, const struct at_range *range)
+/* The path has reached the start of a range, or of its lead. */
+AT_INLINE struct at_error *reach(struct at_call_lane *lane, const struct at_range *range,
+                                 uint64_t address)
 {
     lane->tracker->model.point++;
-    if (!lane->is_steady || !stays_in_frame(&lane->thread->owner, range)) {
-        AT_TRY(arrive(
-            lane, (struct at_point){range->start, .place = at_range_place(range, range->start)}));
-        lane->is_steady = true;
-    }
+    if (lane->is_steady && stays_in_frame(&lane->thread->owner, address, range->image))
+        return NULL;
+    AT_TRY(arrive(lane, &(struct at_point){address, .place = at_range_place(range, address)}));
+    lane->is_steady = true;
+    return NULL;
+}
+
+/* A lead stays in one function, so only the way into it can change the stack. */
+AT_INLINE struct at_error *take_lead(struct at_call_lane *lane, const struct at_etm_event *run)
+{
+    if (!run->lead.ranges)
+        return NULL;
+    AT_TRY(reach(lane, &run->range, at_run_start(run)));
+    lane->tracker->model.point += run->lead.ranges - 1U;
+    lane->instructions += run->lead.instructions;
+    lane->thread->owner.branch.kind = AT_KIND_JUMP;
+    return NULL;
+}
+
+AT_INLINE struct at_error *take_range(struct at_call_lane *lane, const struct at_range *range)
+{
+    AT_TRY(reach(lane, range, range->start));
     lane->instructions += range->instructions;
     lane->isa = range->isa;
     lane->thread->owner.branch = (struct at_open_branch){
@@ -256,10 +280,30 @@ struct at_error *at_call_lane_take_range(struct at_call_lane *lane, const struct
     return NULL;
 }
 
+struct at_error *at_call_lane_take_lead(struct at_call_lane *lane, const struct at_etm_event *run)
+{
+    return take_lead(lane, run);
+}
+
+struct at_error *at_call_lane_take_range(struct at_call_lane *lane, const struct at_range *range)
+{
+    return take_range(lane, range);
+}
+
+struct at_error *at_call_lane_take_runs(struct at_call_lane *lane, const struct at_etm_event *runs,
+                                        size_t count)
+{
+    for (const struct at_etm_event *run = runs; run < runs + count; run++) {
+        AT_TRY(take_lead(lane, run));
+        AT_TRY(take_range(lane, &run->range));
+    }
+    return NULL;
+}
+
 static struct at_error *arrive_at(struct at_call_lane *lane, uint64_t address, bool lacks_code)
 {
     struct at_point to = {address, at_cpu_state_place(lane->state, address), lacks_code, NULL};
-    AT_TRY(arrive(lane, to));
+    AT_TRY(arrive(lane, &to));
     lane->thread->owner.branch = (struct at_open_branch){AT_KIND_NONE, {address, to.place}};
     lane->thread->was_unseen = lacks_code;
     lane->is_steady = false;

@@ -13,6 +13,7 @@ struct at_call_survey {
     struct at_session *session;
     struct at_function_table functions;
     struct at_hindsight hindsight;
+    struct at_skim *skim;
 };
 
 struct at_call_tracker {
@@ -49,6 +50,14 @@ void at_call_lane_start(struct at_call_lane *lane, const struct at_extent *exten
 
 AT_MUST_USE struct at_error *at_call_lane_take_range(struct at_call_lane *lane,
                                                      const struct at_range *range);
+
+/* Takes the lead of a run, which may be empty. The run's range must follow. */
+AT_MUST_USE struct at_error *at_call_lane_take_lead(struct at_call_lane *lane,
+                                                    const struct at_etm_event *run);
+
+/* Takes runs or single ranges that follow one another. */
+AT_MUST_USE struct at_error *at_call_lane_take_runs(struct at_call_lane *lane,
+                                                    const struct at_etm_event *runs, size_t count);
 
 /* Takes any other event, before the lane's state follows it. */
 AT_MUST_USE struct at_error *at_call_lane_take_event(struct at_call_lane *lane,

@@ -108,13 +108,15 @@ static struct at_error *take_ranges(struct call_pass *self, struct lane *lane,
 {
     const struct at_etm_event *first = reader->queue.items + reader->next, *end = first;
     while (end < reader->queue.items + reader->ready && end->type == AT_ETM_RANGE)
-        AT_TRY(at_call_lane_take_range(&lane->calls, &end++->range));
+        end++;
+    AT_TRY(at_call_lane_take_runs(&lane->calls, first, (size_t)(end - first)));
     reader->next += (size_t)(end - first);
     lane->is_on_path = true;
     for (; first < end && !self->tracker.model.is_survey; first++) {
-        at_account_range(&lane->account, &lane->state, &first->range);
+        uint64_t ranges = 1U + first->lead.ranges;
+        at_account_ranges(&lane->account, &lane->state, ranges);
         if (first->range.image != AT_NO_BINARY)
-            self->pass.account.binaries.items[first->range.image].samples++;
+            self->pass.account.binaries.items[first->range.image].samples += ranges;
     }
     return NULL;
 }
@@ -154,10 +156,19 @@ static void call_pass_deinit(struct call_pass *self)
     at_pass_deinit(&self->pass);
 }
 
+static struct at_error *take_turns(void *context)
+{
+    struct call_pass *self = context;
+    while (!at_merge_has_ended(&self->merge))
+        AT_TRY(advance(self));
+    return NULL;
+}
+
 /* The tracker is set up already. */
-static struct at_error *run(struct call_pass *self, struct at_session *session,
+static struct at_error *run(struct call_pass *self, const struct at_call_survey *survey,
                             struct at_pass_account *ret_account)
 {
+    struct at_session *session = survey->session;
     AT_TRY(at_pass_init(&self->pass, session, ret_account));
     AT_TRY(at_merge_init(&self->merge, &self->pass));
     size_t count = self->merge.plan.lanes.count;
@@ -165,8 +176,7 @@ static struct at_error *run(struct call_pass *self, struct at_session *session,
     for (struct lane *lane = self->lanes; lane < self->lanes + count; lane++)
         lane->calls = (struct at_call_lane){&self->tracker, .state = &lane->state};
     self->in_ticks = at_session_times_in_ticks(session);
-    while (!at_merge_has_ended(&self->merge))
-        AT_TRY(advance(self));
+    AT_TRY(at_merge_run(&self->merge, survey->skim, take_turns, self));
     return at_call_tracker_finish(&self->tracker);
 }
 
@@ -177,16 +187,17 @@ struct at_error *at_call_survey_create(struct at_session *session, struct at_cal
             at_error_create("%s: %s samples single operations, so it has no calls to follow",
                             session->capture->name, session->source->title),
             "record a CoreSight trace, with `perf record -e cs_etm/timestamp/u`");
-    AT_AUTO(at_call_survey_destroyp) struct at_call_survey *survey = malloc(sizeof(*survey));
+    AT_AUTO(at_call_survey_destroyp) struct at_call_survey *survey = calloc(1, sizeof(*survey));
     AT_TRY_ALLOC(survey);
     survey->session = session;
     at_function_table_init(&survey->functions, session);
     at_hindsight_init(&survey->hindsight);
+    AT_TRY(at_skim_create(session, &survey->skim));
 
     AT_AUTO(call_pass_deinit) struct call_pass pass = {0};
     at_call_tracker_init(&pass.tracker, survey, (struct at_call_listener){0});
     pass.tracker.model.is_survey = true;
-    AT_TRY(run(&pass, session, NULL));
+    AT_TRY(run(&pass, survey, NULL));
     *ret = AT_TAKE(survey);
     return NULL;
 }
@@ -195,6 +206,7 @@ void at_call_survey_destroy(struct at_call_survey *survey)
 {
     if (!survey)
         return;
+    at_skim_destroy(survey->skim);
     at_hindsight_deinit(&survey->hindsight);
     at_function_table_deinit(&survey->functions);
     free(survey);
@@ -206,7 +218,7 @@ struct at_error *at_calls_follow(struct at_call_survey *survey, struct at_call_l
 {
     AT_AUTO(call_pass_deinit) struct call_pass pass = {0};
     at_call_tracker_init(&pass.tracker, survey, listener);
-    AT_TRY(run(&pass, survey->session, ret_account));
+    AT_TRY(run(&pass, survey, ret_account));
     *ret_totals = pass.tracker.totals;
     return NULL;
 }

@@ -37,6 +37,15 @@ enum at_exception at_exception_taken(const struct at_cpu_state *state, uint32_t 
 
 bool at_follows_system_call(const struct at_cpu_state *state, enum at_isa isa, uint64_t address);
 
+/* Of whole ranges that each ran once. */
+AT_INLINE void at_account_ranges(struct at_account *account, const struct at_cpu_state *state,
+                                 uint64_t count)
+{
+    account->ranges += count;
+    account->attributed[state->thread.source] += count;
+    account->unconverted += state->ticks && state->time == AT_TIME_UNKNOWN ? count : 0;
+}
+
 AT_INLINE void at_account_range(struct at_account *account, const struct at_cpu_state *state,
                                 const struct at_range *range)
 {

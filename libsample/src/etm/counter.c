@@ -83,10 +83,10 @@ struct at_error *at_etm_count(struct at_etm_reader *reader, struct at_tally *tal
 {
     struct at_etm_counter counter = {.tally = tally};
     at_etm_counter_start(&counter, reader);
-    while (!reader->ended) {
+    do {
         AT_TRY(at_etm_reader_fill(reader, BATCH));
         AT_TRY(at_etm_counter_take(&counter, reader));
-    }
+    } while (!reader->ended);
     at_etm_counter_finish(&counter, reader, account);
     return NULL;
 }

@@ -32,6 +32,7 @@ static bool is_row(const struct at_etm_event *event, const struct at_stream_requ
         return false;
     enum at_kind kind = at_range_kind(&event->range);
     return request->ranges ||
+           (event->lead.taken && at_request_wants_branch(request, AT_FLAG_BRANCH)) ||
            (kind && event->range.taken && at_request_wants_branch(request, at_kind_flags(kind)));
 }
 
@@ -58,7 +59,8 @@ struct at_error *at_row_cycles_follow(struct at_row_cycles *cycles, struct at_et
         return NULL;
     struct at_row_cycles with_rest = *cycles;
     bool on_path = true;
-    for (size_t ahead = 0; ahead < REACH; ahead++) {
+    size_t joined = 0; /* ranges in the leads of runs, which count towards the reach too */
+    for (size_t ahead = 0; ahead + joined < REACH; ahead++) {
         if (reader->next + ahead == reader->queue.count)
             AT_TRY(at_etm_reader_fill(reader, 2 * ahead + LEAST_STEP));
         if (reader->next + ahead == reader->queue.count) {
@@ -69,6 +71,7 @@ struct at_error *at_row_cycles_follow(struct at_row_cycles *cycles, struct at_et
         const struct at_etm_event *event = &reader->queue.items[reader->next + ahead];
         if (is_row(event, request))
             break;
+        joined += event->lead.ranges;
         on_path = is_on_path_after(event, on_path);
         if (event->type == AT_ETM_CYCLES && on_path)
             at_row_cycles_add(&with_rest, event->value);

@@ -118,6 +118,25 @@ static struct at_error *describe(struct at_function_table *functions, struct at_
     return NULL;
 }
 
+uint64_t at_function_table_identify(struct at_function_table *functions, struct at_place place)
+{
+    const uint64_t no_function = 1;
+    struct at_image *image = at_session_image(functions->session, place.binary);
+    if (!image)
+        return no_function;
+    uint64_t address;
+    if (!at_image_address(image, place.offset, &address))
+        return 0;
+    const struct at_symbol *symbol = at_image_function(image, address);
+    if (symbol)
+        return (uintptr_t)symbol;
+    const struct at_unwind_table *table = &(struct at_unwind_table){0};
+    struct at_error *error = at_function_table_unwind_table(functions, place.binary, &table);
+    uint64_t number = error ? 0 : (uintptr_t)at_unwind_table_find(table, address) ?: no_function;
+    at_error_destroy(error);
+    return number;
+}
+
 static struct at_error *keep(struct at_function_table *functions, struct at_known_function function,
                              const struct at_known_function **ret)
 {
@@ -143,8 +162,7 @@ static struct at_error *add_function(struct at_function_table *functions,
     return keep(functions, function, ret);
 }
 
-struct at_error *at_function_table_look_up(struct at_function_table *functions,
-                                           struct at_point *point)
+static struct at_error *add_place(struct at_function_table *functions, struct at_point *point)
 {
     struct at_known_function function;
     AT_TRY(describe(functions, point->place, &function));
@@ -158,6 +176,20 @@ struct at_error *at_function_table_look_up(struct at_function_table *functions,
     key.offset = point->place.offset;
     AT_TRY_ALLOC(entry = at_map_get(&functions->by_place, &key));
     entry->function = point->function;
+    return NULL;
+}
+
+struct at_error *at_function_table_look_up(struct at_function_table *functions,
+                                           struct at_point *point)
+{
+    struct at_function_key key = {point->place.offset, point->place.binary};
+    const struct at_function_entry *entry = at_map_find(&functions->by_place, &key);
+    if (entry)
+        point->function = entry->function;
+    else
+        AT_TRY(add_place(functions, point));
+    *at_function_table_recent(functions, point->place) =
+        (struct at_function_entry){key, point->function};
     return NULL;
 }
 

@@ -46,11 +46,17 @@ struct at_function_entry {
     const struct at_known_function *function;
 };
 
+enum {
+    AT_RECENT_PLACES = 4096
+};
+
 struct at_function_table {
     struct at_session *session;
     struct at_map by_place, by_start, by_exception; /* of struct at_function_entry */
     struct at_map tables;                           /* of each binary that has needed one */
     struct at_arena arena;
+    /* In front of `by_place`, since a look-up there misses the cache twice. */
+    struct at_function_entry recent[AT_RECENT_PLACES];
 };
 
 void at_function_table_init(struct at_function_table *functions, struct at_session *session);
@@ -59,17 +65,29 @@ void at_function_table_deinit(struct at_function_table *functions);
 AT_MUST_USE struct at_error *at_function_table_look_up(struct at_function_table *functions,
                                                        struct at_point *point);
 
+AT_INLINE struct at_function_entry *at_function_table_recent(struct at_function_table *functions,
+                                                             struct at_place place)
+{
+    return &functions->recent[place.offset / 4 % AT_RECENT_PLACES];
+}
+
 /* Fills in the point's function. */
 AT_INLINE struct at_error *at_function_table_find(struct at_function_table *functions,
                                                   struct at_point *point)
 {
-    struct at_function_key key = {point->place.offset, point->place.binary};
-    const struct at_function_entry *entry = at_map_find(&functions->by_place, &key);
-    if (AT_UNLIKELY(!entry))
+    const struct at_function_entry *entry = at_function_table_recent(functions, point->place);
+    if (AT_UNLIKELY(entry->key.offset != point->place.offset ||
+                    entry->key.binary != point->place.binary || !entry->function))
         return at_function_table_look_up(functions, point);
     point->function = entry->function;
     return NULL;
 }
+
+/*
+ * A number that only the places in one function of a binary share, or in none of them; 0 if that
+ * is unknown. It tells the session nothing, so a place need not have run.
+ */
+uint64_t at_function_table_identify(struct at_function_table *functions, struct at_place place);
 
 /* What stands for a kind of exception on a stack. */
 AT_MUST_USE struct at_error *at_function_table_of_exception(struct at_function_table *functions,

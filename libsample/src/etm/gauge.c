@@ -13,7 +13,8 @@ struct at_error *at_gauge_look_ahead(struct at_etm_reader *reader, enum at_etm_e
     *ret = (struct at_next_reading){0};
     size_t reach = type == AT_ETM_TIMESTAMP ? TIMESTAMP_REACH : CYCLES_REACH;
     uint64_t instructions = 0;
-    for (size_t ahead = 0; ahead < reach; ahead++) {
+    size_t joined = 0; /* ranges in the leads of runs, which count towards the reach too */
+    for (size_t ahead = 0; ahead + joined < reach; ahead++) {
         if (reader->next + ahead == reader->queue.count) {
             AT_TRY(at_etm_reader_fill(reader, 2 * ahead + LEAST_STEP));
             if (reader->next + ahead == reader->queue.count)
@@ -21,7 +22,8 @@ struct at_error *at_gauge_look_ahead(struct at_etm_reader *reader, enum at_etm_e
         }
         const struct at_etm_event *event = &reader->queue.items[reader->next + ahead];
         if (event->type == AT_ETM_RANGE) {
-            instructions += event->range.instructions;
+            instructions += (uint64_t)event->lead.instructions + event->range.instructions;
+            joined += event->lead.ranges;
         } else if (event->type == type) {
             *ret = (struct at_next_reading){true, event->value, instructions};
             break;

@@ -20,17 +20,35 @@ static struct at_etm_reader **reader_of(const struct at_merge *merge,
     return &merge->readers[extent - merge->plan.extents.items];
 }
 
-static struct at_error *add_filling(struct at_merge *merge, const struct at_extent *extent)
+static bool is_skimmed(const struct at_merge *merge, const struct at_extent *extent)
+{
+    return merge->skim && at_skim_serves(merge->skim, extent);
+}
+
+static struct at_error *open_reader(struct at_merge *merge, const struct at_extent *extent)
 {
     struct at_etm_reader **reader = reader_of(merge, extent);
-    if (!*reader) {
-        if (merge->spare.count)
-            *reader = merge->spare.items[--merge->spare.count];
-        else
-            AT_TRY(at_etm_reader_create(merge->pass->session, reader));
+    if (*reader)
+        return NULL;
+    if (merge->spare.count)
+        *reader = merge->spare.items[--merge->spare.count];
+    else
+        AT_TRY(at_etm_reader_create(merge->pass->session, reader));
+    if (is_skimmed(merge, extent))
+        at_etm_reader_skim(*reader, extent, merge->skim);
+    else
         at_etm_reader_open(*reader, extent, AT_WANT_EVENTS);
-    }
-    AT_TRY_ALLOC((*reader)->ended || at_vector_push(&merge->filling, *reader));
+    return NULL;
+}
+
+/* A skim decodes ahead by itself. */
+static struct at_error *add_filling(struct at_merge *merge, const struct at_extent *extent)
+{
+    if (is_skimmed(merge, extent))
+        return NULL;
+    AT_TRY(open_reader(merge, extent));
+    struct at_etm_reader *reader = *reader_of(merge, extent);
+    AT_TRY_ALLOC(reader->ended || at_vector_push(&merge->filling, reader));
     return NULL;
 }
 
@@ -63,10 +81,11 @@ struct at_error *at_merge_begin_turn(struct at_merge *merge, struct at_turn *ret
 {
     size_t lane = merge->heap.items[0].source;
     struct at_merge_source *source = &merge->sources[lane];
-    struct at_etm_reader **reader = reader_of(merge, source->rest.extents);
-    while (!*reader || ((*reader)->next == (*reader)->ready && !(*reader)->ended))
-        AT_TRY(decode_ahead(merge));
-    *ret = (struct at_turn){lane, *reader, !source->started};
+    AT_TRY(open_reader(merge, source->rest.extents));
+    struct at_etm_reader *reader = *reader_of(merge, source->rest.extents);
+    while (reader->next == reader->ready && !reader->ended)
+        AT_TRY(reader->skim ? at_etm_reader_fill(reader, 1) : decode_ahead(merge));
+    *ret = (struct at_turn){lane, reader, !source->started};
     source->started = true;
     return NULL;
 }
@@ -122,6 +141,13 @@ struct at_error *at_merge_init(struct at_merge *merge, struct at_pass *pass)
     }
     at_heap_build(&merge->heap);
     return NULL;
+}
+
+struct at_error *at_merge_run(struct at_merge *merge, struct at_skim *skim,
+                              struct at_error *(*pass)(void *context), void *context)
+{
+    merge->skim = skim;
+    return skim ? at_skim_run(skim, &merge->plan, pass, context) : pass(context);
 }
 
 void at_merge_deinit(struct at_merge *merge)

@@ -13,6 +13,7 @@ struct at_merge {
     struct at_plan plan;
 
     /* The rest is private. */
+    struct at_skim *skim; /* or NULL */
     bool timed;
     struct at_merge_source *sources; /* one for each lane */
     at_heap heap;
@@ -25,6 +26,13 @@ struct at_merge {
 /* Deinit it even on failure. */
 AT_MUST_USE struct at_error *at_merge_init(struct at_merge *merge, struct at_pass *pass);
 void at_merge_deinit(struct at_merge *merge);
+
+/*
+ * Calls `pass`, which takes the turns. With a skim, ranges before the plan's tails may come as
+ * runs.
+ */
+AT_MUST_USE struct at_error *at_merge_run(struct at_merge *merge, struct at_skim *skim,
+                                          struct at_error *(*pass)(void *context), void *context);
 
 static inline bool at_merge_has_ended(const struct at_merge *merge)
 {

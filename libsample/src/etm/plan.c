@@ -149,6 +149,7 @@ static struct at_error *make_lanes(struct at_plan *plan, const struct at_capture
         if (!plan->lanes.count || compare_lanes(extent - 1, extent, capture))
             AT_TRY_ALLOC(at_vector_push(&plan->lanes, (struct at_lane){extent, 0}));
         at_vector_last(&plan->lanes)->count++;
+        extent->lane = plan->lanes.count - 1;
     }
     return NULL;
 }
@@ -216,6 +217,18 @@ void at_plan_deinit(struct at_plan *plan)
     at_vector_deinit(&plan->extents);
     at_vector_deinit(&plan->lanes);
     at_arena_deinit(&plan->marks);
+}
+
+void at_plan_set_tails(struct at_plan *plan, uint64_t bytes)
+{
+    at_vector_for_each (lane, &plan->lanes) {
+        struct at_extent *extents = plan->extents.items + (lane->extents - plan->extents.items);
+        uint64_t left = bytes;
+        for (size_t i = lane->count; i--;) {
+            extents[i].tail_bytes = AT_MIN(left, extents[i].bytes);
+            left -= extents[i].tail_bytes;
+        }
+    }
 }
 
 struct at_account at_extent_account(const struct at_extent *extent,

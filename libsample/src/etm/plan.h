@@ -3,6 +3,10 @@
 
 #include "core/pass.h"
 
+enum {
+    AT_ETM_PIECE = 16 << 10 /* the most bytes that an engine is fed at once */
+};
+
 /* One source's bytes between two breaks. A decoder starts afresh on each. */
 struct at_extent {
     struct at_deframer frames;
@@ -13,7 +17,14 @@ struct at_extent {
     uint64_t bytes;
     const struct at_deframer *marks; /* of a large extent: evenly spaced, from its start */
     size_t mark_count;
+    size_t lane;         /* an index into the plan's */
+    uint64_t tail_bytes; /* its last ones, of which a pass that skims wants every range */
 };
+
+static inline uint64_t at_extent_head_bytes(const struct at_extent *extent)
+{
+    return extent->bytes - extent->tail_bytes;
+}
 
 /* The extents of one source, in the order in which they were traced. */
 struct at_lane {
@@ -34,6 +45,9 @@ struct at_plan {
  */
 AT_MUST_USE struct at_error *at_plan_init(struct at_plan *plan, struct at_pass *pass, bool packets);
 void at_plan_deinit(struct at_plan *plan);
+
+/* Makes the last so many bytes of each lane its tail. A new plan has none. */
+void at_plan_set_tails(struct at_plan *plan, uint64_t bytes);
 
 /* What a decoder's totals add to the account of the extent's stream. */
 struct at_account at_extent_account(const struct at_extent *extent,

@@ -7,17 +7,15 @@
 #include "etm/counter.h"
 #include "etm/etm.h"
 #include "etm/modelled.h"
+#include "etm/slices.h"
 
 enum {
-    LEAST_SLICE = 1 << 20,
-    SLICES_PER_THREAD = 4,
+    MOST_QUEUED_COUNTS = 1 << 16
 };
 
 struct slice {
-    const struct at_extent *extent;
-    size_t first, end;  /* marks; 0 and the extent's count stand for its ends */
-    size_t head;        /* the extent's first slice */
-    size_t count, done; /* the extent's slices, and those finished; kept in its first */
+    struct at_slice part;
+    size_t done; /* the extent's slices that are finished; kept in its first */
     struct result *result;
 };
 
@@ -64,46 +62,35 @@ static struct at_error *count_in_order(void *context, unsigned worker, size_t in
     return count_whole(scan, worker);
 }
 
-static struct at_deframer frames_between(const struct at_extent *extent, size_t first, size_t end)
-{
-    struct at_deframer frames = first ? extent->marks[first] : extent->frames;
-    frames.end = end < extent->mark_count ? extent->marks[end].at : extent->frames.end;
-    return frames;
-}
-
-/*
- * How many marks early a slice's engine starts. Sources share the frames, so the smaller this one's
- * share is, the more frames it takes to read as many of its bytes as lie between two marks.
- */
-static size_t lead_of(const struct at_extent *extent)
-{
-    return (extent->frames.end - extent->frames.at) / extent->bytes;
-}
-
 static struct at_error *warm_up(struct at_etm_reader *reader, const struct slice *slice)
 {
-    const struct at_extent *extent = slice->extent;
+    const struct at_extent *extent = slice->part.extent;
     AT_TRY(at_etm_reader_start(reader, extent, AT_ENGINE_FAST, AT_WANT_SUMS));
-    size_t first = slice->first - AT_MIN(slice->first, lead_of(extent));
-    at_etm_reader_narrow(reader, frames_between(extent, first, slice->first), NULL,
-                         &slice->result->entry);
+    at_etm_reader_narrow(reader, at_slice_run_up(&slice->part), NULL, &slice->result->entry);
     return at_etm_reader_skip(reader);
 }
 
-static struct at_error *count_slice(struct at_etm_reader *reader, const struct slice *slice)
+static struct at_error *open_slice(struct at_etm_reader *reader, const struct slice *slice)
 {
-    const struct at_extent *extent = slice->extent;
+    const struct at_extent *extent = slice->part.extent;
     struct result *result = slice->result;
-    at_tally_deinit(&result->tally);
-    result->account = (struct at_account){0};
     const struct at_profile_request *request = result->tally.request;
     bool by_context = request->all_records || request->splits & ~(unsigned)AT_DIM(CPU) ||
                       !at_filter_is_empty(reader->session->options.filter);
     AT_TRY(at_etm_reader_start(reader, extent, AT_ENGINE_FAST,
                                by_context ? AT_WANT_COUNTS : AT_WANT_SUMS));
-    at_etm_reader_narrow(reader, frames_between(extent, slice->first, slice->end),
-                         slice->first ? &result->entry : NULL,
-                         slice->end < extent->mark_count ? &result->exit : NULL);
+    at_etm_reader_narrow(reader, at_slice_frames(&slice->part),
+                         slice->part.first ? &result->entry : NULL,
+                         slice->part.end < extent->mark_count ? &result->exit : NULL);
+    return NULL;
+}
+
+/* The reader has been opened on the slice. */
+static struct at_error *count_slice(struct at_etm_reader *reader, const struct slice *slice)
+{
+    struct result *result = slice->result;
+    at_tally_deinit(&result->tally);
+    result->account = (struct at_account){0};
     AT_TRY(at_etm_count(reader, &result->tally, &result->account));
     result->refusal = at_engine_refusal(reader->engine);
     return NULL;
@@ -121,11 +108,12 @@ static struct at_error *mend(struct at_etm_reader *reader, const struct slice *s
                              const char **ret_refusal)
 {
     *ret_refusal = slices->result->refusal;
-    for (size_t i = 1; i < slices->count && !*ret_refusal; i++) {
+    for (size_t i = 1; i < slices->part.count && !*ret_refusal; i++) {
         struct result *result = slices[i].result;
         const struct at_checkpoint *state = &slices[i - 1].result->exit;
         if (memcmp(state, &result->entry, sizeof(*state)) != 0) {
             result->entry = *state;
+            AT_TRY(open_slice(reader, &slices[i]));
             AT_TRY(count_slice(reader, &slices[i]));
         }
         *ret_refusal = result->refusal;
@@ -137,20 +125,20 @@ static struct at_error *mend(struct at_etm_reader *reader, const struct slice *s
 static struct at_error *join(struct scan *scan, unsigned worker, const struct slice *slices)
 {
     struct at_account account = {0};
-    for (size_t i = 0; i < slices->count; i++) {
+    for (size_t i = 0; i < slices->part.count; i++) {
         AT_TRY(at_tally_absorb(&scan->tallies[worker], &slices[i].result->tally));
         /* The first gap is that of the first slice with one, although their offsets tie. */
         struct at_account *part = &slices[i].result->account;
         part->first_gap_reason = account.gaps ? account.first_gap_reason : part->first_gap_reason;
         at_account_add(&account, part);
     }
-    at_pass_add(scan->pass, slices->extent->stream, &account);
+    at_pass_add(scan->pass, slices->part.extent->stream, &account);
     return NULL;
 }
 
 static bool has_mismatch(const struct slice *slices)
 {
-    for (size_t i = 0; i < slices->count; i++) {
+    for (size_t i = 0; i < slices->part.count; i++) {
         if (slices[i].result->account.mismatches.count)
             return true;
     }
@@ -166,62 +154,57 @@ static struct at_error *finish_extent(struct scan *scan, unsigned worker, struct
     bool is_right = !refusal && !has_mismatch(slices);
     if (is_right)
         AT_TRY(join(scan, worker, slices));
-    for (size_t i = 0; i < slices->count; i++)
+    for (size_t i = 0; i < slices->part.count; i++)
         drop_result(&slices[i]);
     if (is_right)
         return NULL;
     if (refusal)
-        AT_TRY(at_etm_check_handover(scan->session, slices->extent, refusal));
-    AT_TRY(at_etm_reader_start(reader, slices->extent, refusal ? AT_ENGINE_OPENCSD : AT_ENGINE_FAST,
-                               AT_WANT_EVERY_BRANCH));
+        AT_TRY(at_etm_check_handover(scan->session, slices->part.extent, refusal));
+    AT_TRY(at_etm_reader_start(reader, slices->part.extent,
+                               refusal ? AT_ENGINE_OPENCSD : AT_ENGINE_FAST, AT_WANT_EVERY_BRANCH));
     return count_whole(scan, worker);
+}
+
+/* Whether the reader has queued all the counts of a whole extent, and they are right. */
+static bool has_final_counts(const struct at_etm_reader *reader, const struct slice *slice)
+{
+    return slice->part.count == 1 && reader->ended && !at_engine_refusal(reader->engine) &&
+           !at_engine_totals(reader->engine)->mismatches.count;
 }
 
 static struct at_error *count_in_slices(void *context, unsigned worker, size_t index)
 {
     struct scan *scan = context;
-    struct slice *slice = &scan->slices.items[index], *head = &scan->slices.items[slice->head];
+    struct slice *slice = &scan->slices.items[index], *head = &scan->slices.items[slice->part.head];
     struct at_etm_reader *reader;
     AT_TRY(get_reader(scan, worker, &reader));
     slice->result = aligned_alloc(_Alignof(struct result), sizeof(struct result));
     AT_TRY_ALLOC(slice->result);
     *slice->result = (struct result){0};
     at_tally_init(&slice->result->tally, scan->tallies->request);
-    if (slice->first)
+    if (slice->part.first)
         AT_TRY(warm_up(reader, slice));
+    AT_TRY(open_slice(reader, slice));
+    /* Counts that are known to be right need no tally of their own, which would have to be merged.
+     */
+    AT_TRY(at_etm_reader_fill(reader, MOST_QUEUED_COUNTS));
+    if (has_final_counts(reader, slice)) {
+        drop_result(slice);
+        return count_whole(scan, worker);
+    }
     AT_TRY(count_slice(reader, slice));
     pthread_mutex_lock(&scan->session->lock);
-    bool last = ++head->done == head->count;
+    bool last = ++head->done == head->part.count;
     pthread_mutex_unlock(&scan->session->lock);
     return last ? finish_extent(scan, worker, head) : NULL;
 }
 
-/* The mark at which a slice starts. Later slices are smaller, so that the threads end together. */
-static size_t seam(const struct at_extent *extent, size_t index, size_t count)
-{
-    if (index == count)
-        return extent->mark_count;
-    /* Dividing only once keeps the seams in order, so that no slice is empty. */
-    return index + (extent->mark_count - count) * index * (2 * count - index) / (count * count);
-}
-
 static struct at_error *cut_extents(struct scan *scan)
 {
-    uint64_t threads = scan->session->options.threads, total = 0;
-    at_vector_for_each (extent, &scan->plan.extents)
-        total += extent->bytes;
-    uint64_t share = AT_MAX(total / (SLICES_PER_THREAD * threads), LEAST_SLICE);
-    at_vector_for_each (extent, &scan->plan.extents) {
-        size_t head = scan->slices.count;
-        size_t count =
-            threads > 1 ? AT_MAX(AT_MIN((extent->bytes + share / 2) / share, extent->mark_count), 1)
-                        : 1;
-        for (size_t i = 0; i < count; i++) {
-            struct slice slice = {extent, seam(extent, i, count), seam(extent, i + 1, count), head,
-                                  .count = count};
-            AT_TRY_ALLOC(at_vector_push(&scan->slices, slice));
-        }
-    }
+    AT_AUTO(at_vector_deinit) at_slice_list parts = {0};
+    AT_TRY(at_plan_slice(&scan->plan, scan->session->options.threads, &parts));
+    at_vector_for_each (part, &parts)
+        AT_TRY_ALLOC(at_vector_push(&scan->slices, (struct slice){.part = *part}));
     return NULL;
 }
 

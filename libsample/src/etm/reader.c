@@ -41,7 +41,18 @@ void at_etm_reader_open(struct at_etm_reader *reader, const struct at_extent *ex
     reader->frames = extent->frames;
     reader->pause = NULL;
     reader->quiet = reader->finishing = reader->ended = false;
-    reader->queue.count = reader->next = reader->ready = 0;
+    reader->queue.count = reader->next = reader->ready = reader->head = 0;
+    reader->bytes_read = 0;
+    reader->skim = NULL;
+}
+
+void at_etm_reader_skim(struct at_etm_reader *reader, const struct at_extent *extent,
+                        struct at_skim *skim)
+{
+    at_etm_reader_open(reader, extent, AT_WANT_RUNS);
+    reader->type = AT_ENGINE_FAST;
+    reader->skim = skim;
+    reader->skimmed_totals = (struct at_etm_totals){0};
 }
 
 struct at_error *at_etm_reader_start(struct at_etm_reader *reader, const struct at_extent *extent,
@@ -49,8 +60,8 @@ struct at_error *at_etm_reader_start(struct at_etm_reader *reader, const struct 
 {
     at_etm_reader_open(reader, extent, output);
     if (!reader->engines[type])
-        AT_TRY(at_engine_create(type, (struct at_code_source){find_code, &reader->state}, output,
-                                &reader->engines[type]));
+        AT_TRY(at_engine_create(type, (struct at_code_source){find_code, &reader->state, NULL},
+                                output, &reader->engines[type]));
     reader->engine = reader->engines[type];
     reader->type = type;
     at_engine_want(reader->engine, output);
@@ -84,7 +95,8 @@ struct at_error *at_etm_check_handover(const struct at_session *session,
 
 struct at_account at_etm_reader_account(const struct at_etm_reader *reader)
 {
-    const struct at_etm_totals *totals = at_engine_totals(reader->engine);
+    const struct at_etm_totals *totals =
+        reader->skim ? &reader->skimmed_totals : at_engine_totals(reader->engine);
     struct at_account account = at_extent_account(reader->extent, totals);
     account.mismatches = totals->mismatches;
     account.summed = reader->output == AT_WANT_SUMS;
@@ -100,14 +112,15 @@ struct at_account at_etm_reader_account(const struct at_etm_reader *reader)
 static bool date_gap(struct at_etm_reader *reader, size_t at)
 {
     struct at_etm_event *events = reader->queue.items;
-    size_t end = AT_MIN(at + DATING_REACH, reader->queue.count);
-    for (size_t i = at + 1; i < end; i++) {
+    size_t distance = 1; /* in single events, however they are joined into runs */
+    for (size_t i = at + 1; i < reader->queue.count && distance < DATING_REACH; i++) {
         if (events[i].type == AT_ETM_TIMESTAMP)
             events[at].gap.ticks = events[i].value;
         if (events[i].type == AT_ETM_TIMESTAMP || events[i].type == AT_ETM_GAP)
             return true;
+        distance += 1U + events[i].lead.ranges;
     }
-    return reader->ended || end == at + DATING_REACH;
+    return reader->ended || distance >= DATING_REACH;
 }
 
 static void release(struct at_etm_reader *reader)
@@ -126,6 +139,7 @@ static void go_on(struct at_etm_reader *reader)
         struct at_span bytes = at_deframer_read(&reader->frames, reader->extent->id, reader->room,
                                                 sizeof(reader->room));
         at_engine_feed(reader->engine, bytes);
+        reader->bytes_read += bytes.size;
         at_progress_advance(&reader->session->options.progress, reader->quiet ? 0 : bytes.size);
     } else {
         reader->finishing = true;
@@ -164,27 +178,48 @@ static struct at_error *choose_engine(struct at_etm_reader *reader)
                                output);
 }
 
+static struct at_error *queue_batch(struct at_etm_reader *reader)
+{
+    const struct at_etm_event *events;
+    size_t count;
+    AT_TRY(at_engine_next(reader->engine, &events, &count));
+    AT_TRY_ALLOC(at_vector_reserve(&reader->queue, reader->queue.count + count));
+    if (count)
+        memcpy(reader->queue.items + reader->queue.count, events, count * sizeof(*events));
+    reader->queue.count += count;
+    if (reader->bytes_read <= at_extent_head_bytes(reader->extent))
+        reader->head = reader->queue.count;
+    if (!count)
+        go_on(reader);
+    return NULL;
+}
+
+static struct at_error *queue_chunk(struct at_etm_reader *reader)
+{
+    size_t before = reader->queue.count;
+    struct at_skimmed chunk = {0};
+    AT_TRY(at_skim_take(reader->skim, reader->extent, &reader->queue, &chunk));
+    if (chunk.head_events)
+        reader->head = before + chunk.head_events;
+    at_etm_totals_add(&reader->skimmed_totals, &chunk.totals);
+    reader->ended = chunk.is_last;
+    return NULL;
+}
+
 struct at_error *at_etm_reader_fill(struct at_etm_reader *reader, size_t wanted)
 {
-    if (!reader->engine)
+    if (!reader->engine && !reader->skim)
         AT_TRY(choose_engine(reader));
     if (reader->next) {
         reader->queue.count -= reader->next;
         reader->ready -= reader->next;
+        reader->head -= AT_MIN(reader->head, reader->next);
         memmove(reader->queue.items, reader->queue.items + reader->next,
                 reader->queue.count * sizeof(struct at_etm_event));
         reader->next = 0;
     }
     while (reader->ready < wanted && !reader->ended) {
-        const struct at_etm_event *events;
-        size_t count;
-        AT_TRY(at_engine_next(reader->engine, &events, &count));
-        AT_TRY_ALLOC(at_vector_reserve(&reader->queue, reader->queue.count + count));
-        if (count)
-            memcpy(reader->queue.items + reader->queue.count, events, count * sizeof(*events));
-        else
-            go_on(reader);
-        reader->queue.count += count;
+        AT_TRY(reader->skim ? queue_chunk(reader) : queue_batch(reader));
         release(reader);
     }
     return NULL;

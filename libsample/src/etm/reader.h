@@ -1,11 +1,7 @@
 /* The events of an extent, decoded ahead into a queue as far as the caller likes. */
 #pragma once
 
-#include "etm/cpu_state.h"
-
-enum {
-    AT_ETM_PIECE = 16 << 10
-};
+#include "etm/skim.h"
 
 /* It must not move. */
 struct at_etm_reader {
@@ -20,10 +16,14 @@ struct at_etm_reader {
     struct at_checkpoint *pause; /* where to save the state, if the frames end before the extent */
     bool quiet;                  /* its work is no progress */
     bool finishing, ended;
+    uint64_t bytes_read;
+    struct at_skim *skim;                /* unless NULL, it gives the events in an engine's place */
+    struct at_etm_totals skimmed_totals; /* of the chunks so far */
 
     /* Events from `next` up to `ready` may be taken. The others wait for a timestamp. */
-    AT_VECTOR(struct at_etm_event) queue;
+    at_event_list queue;
     size_t next, ready;
+    size_t head; /* the events up to here come before the extent's tail */
     uint8_t room[AT_ETM_PIECE];
 };
 
@@ -37,6 +37,10 @@ void at_etm_reader_destroy(struct at_etm_reader *reader);
  */
 void at_etm_reader_open(struct at_etm_reader *reader, const struct at_extent *extent,
                         enum at_engine_output output);
+
+/* The same for an extent that a skim serves, whose events may then be runs. */
+void at_etm_reader_skim(struct at_etm_reader *reader, const struct at_extent *extent,
+                        struct at_skim *skim);
 
 /* The same with a given engine, which may refuse the extent at any point and so end it. */
 AT_MUST_USE struct at_error *at_etm_reader_start(struct at_etm_reader *reader,

@@ -5,7 +5,7 @@
 #include "core/locator.h"
 #include "etm/etm.h"
 #include "etm/merge.h"
-#include "etm/synthesis.h"
+#include "etm/skip.h"
 
 struct worker {
     struct at_locator locator;
@@ -20,10 +20,26 @@ struct stream {
     struct at_lane_cursor *cursors; /* one for each lane */
     struct at_synthesis synthesis;
     struct worker **workers;
+    bool skips;           /* the ranges before each lane's tail */
+    struct at_skim *skim; /* NULL if it does not, or if the survey's serves */
 };
 
+/* Leaves the reader at the last of the runs that come next, of which only the range is left. */
+static struct at_error *skip_runs(struct stream *stream, struct worker *worker,
+                                  struct at_lane_cursor *cursor, struct at_etm_reader *reader)
+{
+    const struct at_etm_event *runs = &reader->queue.items[reader->next];
+    size_t most = AT_MIN(reader->head, reader->ready) - reader->next, count = 0;
+    while (count < most && runs[count].type == AT_ETM_RANGE)
+        count++;
+    if (!count)
+        return NULL;
+    reader->next += count - 1;
+    return at_lane_cursor_skip(cursor, &stream->synthesis, &worker->locator, runs, count);
+}
+
 /* Takes events from the earliest lane, until its time moves on. */
-static struct at_error *advance(struct stream *stream)
+static struct at_error *advance(struct stream *stream, struct worker *worker)
 {
     struct at_turn turn;
     AT_TRY(at_merge_begin_turn(&stream->merge, &turn));
@@ -35,6 +51,8 @@ static struct at_error *advance(struct stream *stream)
     bool counts_cycles = at_unit_counts_cycles(&reader->extent->unit->config);
     while (reader->next < reader->ready && !at_batch_is_full(stream->synthesis.batch) &&
            cursor->state.ticks == ticks) {
+        if (stream->skips && reader->next < reader->head)
+            AT_TRY(skip_runs(stream, worker, cursor, reader));
         if (!at_lane_cursor_take(cursor, &stream->synthesis, &reader->queue.items[reader->next]))
             break;
         reader->next++;
@@ -59,7 +77,7 @@ static struct at_error *take(void *context, unsigned number, bool *ret_done)
     struct at_batch *batch = stream->synthesis.batch = &worker->batch;
     batch->samples.count = batch->callers.count = batch->branches.count = 0;
     while (!at_merge_has_ended(&stream->merge) && !at_batch_is_full(batch))
-        AT_TRY(advance(stream));
+        AT_TRY(advance(stream, worker));
     AT_TRY_ALLOC(!batch->failed);
     *ret_done = !batch->samples.count;
     return NULL;
@@ -81,10 +99,10 @@ static struct at_error *work(void *context, unsigned number)
         sample->branch_stack = sample->branch_stack_size ? batch->branches.items + branches : NULL;
         callers += sample->caller_count;
         branches += sample->branch_stack_size;
-        if (detail)
+        if (detail && !sample->is_skip)
             AT_TRY(at_locator_symbolise(&worker->locator, stream->synthesis.request, stream->sink,
                                         number, sample));
-        if (!detail || sample->site)
+        if (!detail || sample->site || sample->is_skip)
             AT_TRY(stream->sink->add(stream->sink->context, number, sample));
     }
     return NULL;
@@ -111,6 +129,51 @@ static void stream_deinit(struct stream *stream)
     free(stream->cursors);
     at_synthesis_deinit(&stream->synthesis);
     at_merge_deinit(&stream->merge);
+    at_skim_destroy(stream->skim);
+}
+
+/* Some samples depend on every range before them, and runs do not count each kind of branch. */
+static bool may_skip(const struct at_stream_request *request)
+{
+    const struct at_itrace *itrace = &request->itrace;
+    return request->tail_bytes && !(itrace->events & 1U << AT_EVENT_INSTRUCTIONS) &&
+           !itrace->branch_stack && !itrace->calls && !itrace->returns;
+}
+
+/* The buffers of threads take turns on a CPU, so a skip could leave cycles to a much later row. */
+static bool carries_cycles(const struct stream *stream)
+{
+    const struct at_capture *capture = stream->session->capture;
+    at_vector_for_each (extent, &stream->merge.plan.extents) {
+        if (at_unit_counts_cycles(&extent->unit->config) && extent->unit->cpu != AT_NONE &&
+            capture->streams.items[extent->stream].cpu == AT_NONE && capture->streams.count > 1)
+            return true;
+    }
+    return false;
+}
+
+/* NULL if every range is wanted. */
+static struct at_error *prepare_skim(struct stream *stream, struct at_skim **ret)
+{
+    const struct at_stream_request *request = stream->synthesis.request;
+    *ret = NULL;
+    if (!may_skip(request) || carries_cycles(stream))
+        return NULL;
+    at_plan_set_tails(&stream->merge.plan, request->tail_bytes);
+    at_vector_for_each (extent, &stream->merge.plan.extents)
+        stream->skips |= at_extent_head_bytes(extent) > 0;
+    if (stream->skips && !stream->synthesis.survey)
+        AT_TRY(at_skim_create(stream->session, &stream->skim));
+    if (stream->skips)
+        *ret = stream->skim ?: stream->synthesis.survey->skim;
+    return NULL;
+}
+
+static struct at_error *run_pipeline(void *context)
+{
+    struct stream *stream = context;
+    return at_pipeline_run(stream->session->options.threads,
+                           &(struct at_pipeline){take, work, emit, stream});
 }
 
 struct at_error *at_etm_stream(struct at_pass *pass, const struct at_stream_request *request,
@@ -130,8 +193,11 @@ struct at_error *at_etm_stream(struct at_pass *pass, const struct at_stream_requ
     AT_TRY(at_merge_init(&stream.merge, pass));
     AT_TRY_ALLOC(stream.cursors =
                      calloc(stream.merge.plan.lanes.count + 1, sizeof(*stream.cursors)));
-    AT_TRY(at_pipeline_run(session->options.threads,
-                           &(struct at_pipeline){take, work, emit, &stream}));
+    struct at_skim *skim;
+    AT_TRY(prepare_skim(&stream, &skim));
+    AT_TRY(at_merge_run(&stream.merge, skim, run_pipeline, &stream));
+    for (size_t i = 0; i < pass->account.binaries.count; i++)
+        pass->account.binaries.items[i].samples += stream.synthesis.skipped[i].samples;
     for (size_t i = 0; i < stream.merge.plan.lanes.count; i++)
         pass->account.lost_ends += stream.cursors[i].is_lost;
     return NULL;

@@ -37,6 +37,8 @@ struct at_error *at_synthesis_init(struct at_synthesis *synthesis, struct at_pas
 {
     *synthesis = (struct at_synthesis){pass, request,
                                        .threads = AT_MAP_INIT(struct thread_key, struct thread)};
+    synthesis->skipped = calloc(pass->account.binaries.count + 1, sizeof(*synthesis->skipped));
+    AT_TRY_ALLOC(synthesis->skipped);
     if (!request->itrace.call_chain)
         return NULL;
     AT_TRY(at_call_survey_create(pass->session, &synthesis->survey));
@@ -49,6 +51,7 @@ void at_synthesis_deinit(struct at_synthesis *synthesis)
     at_map_for_each (struct thread, thread, &synthesis->threads)
         at_vector_deinit(&thread->branches);
     at_map_deinit(&synthesis->threads);
+    free(synthesis->skipped);
     at_call_tracker_deinit(&synthesis->calls);
     at_call_survey_destroy(synthesis->survey);
 }
@@ -222,6 +225,24 @@ static void join_path(struct at_lane_cursor *cursor, struct at_synthesis *synthe
         add_sample(cursor, synthesis, &mark, AT_EVENT_BRANCH);
 }
 
+void at_lane_cursor_arrive(struct at_lane_cursor *cursor, struct at_synthesis *synthesis,
+                           const struct at_range *range, uint64_t address)
+{
+    join_path(cursor, synthesis, (struct target){address, at_range_place(range, address)});
+}
+
+void at_lane_cursor_mark_skip(struct at_lane_cursor *cursor, struct at_synthesis *synthesis,
+                              uint64_t instructions)
+{
+    if (!cursor->state.selected)
+        return;
+    struct at_sample mark = sample_at(&cursor->state, 0, (struct at_place){0, AT_NO_BINARY});
+    mark.has_ip = false;
+    mark.is_skip = true;
+    mark.skipped_instructions = instructions;
+    synthesis->batch->failed |= !at_vector_push(&synthesis->batch->samples, mark);
+}
+
 static void step_over(struct at_lane_cursor *cursor, const struct at_range *range, uint32_t count)
 {
     cursor->stepped += count;
@@ -271,8 +292,7 @@ static void hold(struct at_lane_cursor *cursor, enum at_kind kind, uint32_t flag
 static bool take_range(struct at_lane_cursor *cursor, struct at_synthesis *synthesis,
                        const struct at_range *range)
 {
-    join_path(cursor, synthesis,
-              (struct target){range->start, at_range_place(range, range->start)});
+    at_lane_cursor_arrive(cursor, synthesis, range, range->start);
     if (synthesis->request->itrace.events & 1U << AT_EVENT_INSTRUCTIONS &&
         !sample_instructions(cursor, synthesis, range))
         return false;

@@ -17,6 +17,12 @@ struct at_batch {
 bool at_batch_is_full(const struct at_batch *batch);
 void at_batch_deinit(struct at_batch *batch);
 
+/* What is known of a binary's ranges that gave no samples. */
+struct at_skipped_code {
+    uint64_t samples; /* that they would have given */
+    bool is_judged;   /* more of its sites cannot change the warnings about it */
+};
+
 /* What all sources share. Threads move between CPUs, and take their stacks along. */
 struct at_synthesis {
     struct at_pass *pass;
@@ -25,6 +31,7 @@ struct at_synthesis {
     struct at_batch *batch;
     struct at_call_survey *survey; /* NULL unless call chains are wanted */
     struct at_call_tracker calls;
+    struct at_skipped_code *skipped; /* one for each binary */
 };
 
 /* It must not move afterwards. Deinit it even on failure. */
@@ -56,6 +63,14 @@ void at_lane_cursor_start(struct at_lane_cursor *cursor, struct at_synthesis *sy
 /* False if the batch filled up first: give it the same event again. */
 bool at_lane_cursor_take(struct at_lane_cursor *cursor, struct at_synthesis *synthesis,
                          const struct at_etm_event *event);
+
+/* Completes the latest sample: the path goes on at an address in the same code as a range. */
+void at_lane_cursor_arrive(struct at_lane_cursor *cursor, struct at_synthesis *synthesis,
+                           const struct at_range *range, uint64_t address);
+
+/* Tells the sink that some instructions have given no samples. */
+void at_lane_cursor_mark_skip(struct at_lane_cursor *cursor, struct at_synthesis *synthesis,
+                              uint64_t instructions);
 
 /* After an extent's last event. */
 void at_lane_cursor_finish(struct at_lane_cursor *cursor, struct at_synthesis *synthesis);

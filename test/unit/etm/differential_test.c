@@ -22,6 +22,7 @@ enum view {
     VIEW_ALL,    /* every event, and the totals */
     VIEW_PATH,   /* ranges and exceptions */
     VIEW_COUNTS, /* sums for each range in each context, and the totals */
+    VIEW_RUNS,   /* as VIEW_ALL, with all ranges joined that a run could join */
 };
 
 /* An event in a form that compares as bytes. */
@@ -35,6 +36,7 @@ struct outcome {
     uint64_t context;
     struct at_etm_totals totals;
     bool refused;
+    uint64_t function; /* in which the last line could go on as a run, or 0 */
 };
 
 static bool same_totals(const struct at_etm_totals *a, const struct at_etm_totals *b)
@@ -68,10 +70,35 @@ static struct line line_of(const struct outcome *outcome, const struct at_etm_ev
     return line;
 }
 
+/* The function that holds all of a run, or 0. */
+static uint64_t function_of(const struct at_etm_event *run)
+{
+    const struct at_range *range = &run->range;
+    uint64_t first = random_function_at(NULL, range->image, at_run_start(run) - range->bias);
+    uint64_t last = random_function_at(NULL, range->image, at_range_last(range) - range->bias);
+    return first == last ? first + ((uint64_t)range->image << 48) : 0;
+}
+
+/* Such a line has its instructions in `context`, where it starts, and how its last range ends. */
+static void add_run(struct outcome *outcome, const struct at_etm_event *run)
+{
+    const struct at_range *range = &run->range;
+    uint64_t function = function_of(run);
+    if (!function || function != outcome->function)
+        EXPECT(at_vector_push(&outcome->lines, (struct line){.where = at_run_start(run)}));
+    struct line *line = at_vector_last(&outcome->lines);
+    line->context += run->lead.instructions + range->instructions;
+    line->what = line_of(outcome, run).what ^ range->start;
+    line->times += run->lead.ranges + range->times;
+    line->taken += run->lead.taken + range->taken;
+    outcome->function = range->ending == AT_ENDING_JUMP ? function : 0;
+}
+
 static void pull(struct at_engine *engine, struct outcome *outcome)
 {
     static const unsigned types[] = {
         [VIEW_ALL] = ~0U,
+        [VIEW_RUNS] = ~0U,
         [VIEW_PATH] = 1 << AT_ETM_RANGE | 1 << AT_ETM_EXCEPTION,
         [VIEW_COUNTS] = 1 << AT_ETM_RANGE | 1 << AT_ETM_NO_CODE,
     };
@@ -84,22 +111,16 @@ static void pull(struct at_engine *engine, struct outcome *outcome)
                 outcome->context =
                     ((uint64_t)context->vmid << 36 ^ (uint64_t)context->context_id << 4) |
                     (context->el & 15U);
+            if (outcome->view == VIEW_RUNS && events[i].type == AT_ETM_RANGE) {
+                add_run(outcome, &events[i]);
+                continue;
+            }
+            outcome->function = 0;
             if (types[outcome->view] >> events[i].type & 1)
                 EXPECT(at_vector_push(&outcome->lines, line_of(outcome, &events[i])));
         }
     }
     outcome->refused |= at_engine_refusal(engine) != NULL;
-}
-
-static void add_totals(struct at_etm_totals *sum, const struct at_etm_totals *part)
-{
-    sum->decoded_bytes += part->decoded_bytes;
-    sum->lead_in_bytes += part->lead_in_bytes;
-    sum->damaged_bytes += part->damaged_bytes;
-    sum->gaps += part->gaps;
-    sum->overflows += part->overflows;
-    sum->atoms += part->atoms;
-    at_mismatches_add(&sum->mismatches, &part->mismatches);
 }
 
 static int compare_keys(const void *a, const void *b)
@@ -130,7 +151,7 @@ static void hand_on(struct at_engine **engines, const struct at_unit_config *con
     struct at_engine *paused = engines[0];
     at_engine_pause(paused, &checkpoint);
     pull(paused, outcome);
-    add_totals(&outcome->totals, at_engine_totals(paused));
+    at_etm_totals_add(&outcome->totals, at_engine_totals(paused));
     engines[0] = engines[1];
     engines[1] = paused;
     EXPECT_OK(at_engine_start(engines[0], config));
@@ -161,7 +182,7 @@ static struct outcome decode(struct random_trace *trace, struct at_span bytes, s
     }
     at_engine_finish(engines[0]);
     pull(engines[0], &outcome);
-    add_totals(&outcome.totals, at_engine_totals(engines[0]));
+    at_etm_totals_add(&outcome.totals, at_engine_totals(engines[0]));
     at_engine_destroy(engines[0]);
     at_engine_destroy(engines[1]);
     if (view == VIEW_COUNTS)
@@ -280,7 +301,8 @@ static bool differ(struct comparison *how, struct random_trace *trace, struct at
     while (same < AT_MIN(a.lines.count, b.lines.count) &&
            !memcmp(&a.lines.items[same], &b.lines.items[same], sizeof(struct line)))
         same++;
-    /* Counts are void after a mismatch, but they must have noticed as many as the events. */
+    /* Counts and runs are void after a mismatch, but they must have noticed as many as the events.
+     */
     bool is_void = how->a.output != how->b.output && a.totals.mismatches.count;
     bool differs = (same < AT_MAX(a.lines.count, b.lines.count) && !is_void) ||
                    (how->quality == TRACE_VALID && a.totals.mismatches.count) ||
@@ -399,4 +421,11 @@ TEST(a_pause_at_any_byte_changes_nothing)
     struct method unbroken = fast(AT_WANT_COUNTS, 0, false);
     expect_always_alike(unbroken, fast(AT_WANT_COUNTS, 1, true), VIEW_COUNTS);
     expect_always_alike(unbroken, fast(AT_WANT_COUNTS, 100, true), VIEW_COUNTS);
+}
+
+TEST(runs_are_the_ranges_joined)
+{
+    struct method events = fast(AT_WANT_EVENTS, 0, false);
+    expect_always_alike(events, fast(AT_WANT_RUNS, 0, false), VIEW_RUNS);
+    expect_always_alike(events, fast(AT_WANT_RUNS, 60, false), VIEW_RUNS);
 }

@@ -94,7 +94,7 @@ static void expect_events(uint32_t options, struct at_span trace, const char *ex
 {
     for (size_t limit = 1; limit <= 512; limit *= 512) {
         AT_AUTO(at_engine_destroyp) struct at_engine *engine = NULL;
-        EXPECT_OK(at_engine_create(AT_ENGINE_OPENCSD, (struct at_code_source){find_loop, NULL},
+        EXPECT_OK(at_engine_create(AT_ENGINE_OPENCSD, (struct at_code_source){.find = find_loop},
                                    AT_WANT_EVENTS, &engine));
         engine->queue_limit = limit;
         struct at_unit_config config = at_unit_common(AT_PROTOCOL_ETMV4);

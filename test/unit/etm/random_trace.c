@@ -80,6 +80,14 @@ static void find_code(void *context, const struct at_code_query *query, struct a
     }
 }
 
+uint64_t random_function_at(void *context, uint32_t image, uint64_t offset)
+{
+    (void)context;
+    (void)image;
+    const uint64_t function_size = 256;
+    return 1 + offset / function_size;
+}
+
 static void make_unit(struct random_trace *trace)
 {
     struct at_sim_etm_config *config = &trace->tracer.etm.config;
@@ -266,5 +274,5 @@ struct at_span random_trace_bytes(const struct random_trace *trace)
 
 struct at_code_source random_trace_code(struct random_trace *trace)
 {
-    return (struct at_code_source){find_code, trace};
+    return (struct at_code_source){find_code, trace, random_function_at};
 }
