@@ -13,6 +13,19 @@ bool at_vector_grow(void *items_pointer, size_t *capacity, size_t needed, size_t
     return true;
 }
 
+void at_vector_shrink(void *items_pointer, size_t *capacity, size_t count, size_t item_size)
+{
+    if (!count || count == *capacity)
+        return;
+    void *items;
+    memcpy(&items, items_pointer, sizeof(items));
+    items = reallocarray(items, count, item_size);
+    if (!items)
+        return;
+    memcpy(items_pointer, &items, sizeof(items));
+    *capacity = count;
+}
+
 void at_vector_deinit(void *vector)
 {
     at_free_pointee(vector);

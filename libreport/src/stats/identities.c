@@ -32,13 +32,34 @@ static int compare_addresses(const void *left, const void *right)
     return AT_COMPARE(*(const uint64_t *)left, *(const uint64_t *)right);
 }
 
+static bool is_in_build(const struct at_key *key, const struct at_build *build)
+{
+    return key->dso == build->name.dso && key->build_id == build->name.build_id;
+}
+
+struct at_error *at_identities_prepare(struct at_stats *stats, const struct at_rollup *rollup)
+{
+    at_map_for_each (struct at_build, build, &stats->builds.list) {
+        if (!build->image)
+            continue;
+        AT_AUTO(at_vector_deinit) address_list addresses = {0};
+        at_vector_for_each (row, &rollup->rows) {
+            const struct at_key *key = *row;
+            if (is_in_build(key, build) && key->address != AT_NO_ADDRESS)
+                AT_TRY_ALLOC(at_vector_push(&addresses, key->address));
+        }
+        /* Neighbouring functions share their debug information, which then stays in the cache. */
+        at_vector_sort(&addresses, compare_addresses);
+        AT_TRY(at_identifier_prepare(&build->identifier, addresses.items, addresses.count));
+    }
+    return NULL;
+}
+
 static struct at_error *list_addresses(const struct at_stats *stats, const struct at_map *cells,
                                        const struct at_build *build, address_list *addresses)
 {
     at_map_for_each_sized (const struct at_stats_row, cell, cells) {
-        bool is_in_build =
-            cell->key.dso == build->name.dso && cell->key.build_id == build->name.build_id;
-        if (is_in_build && cell->key.symbol &&
+        if (is_in_build(&cell->key, build) && cell->key.symbol &&
             stats->request.view->counters.samples(&cell->counters))
             AT_TRY_ALLOC(at_vector_push(addresses, cell->key.address));
     }

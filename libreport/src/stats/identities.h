@@ -5,6 +5,10 @@
 
 void at_identities_add_columns(struct at_columns *list, struct at_stats *stats);
 
+/* Works out the identities of these rows on all threads, so that writing them is quick. */
+AT_MUST_USE struct at_error *at_identities_prepare(struct at_stats *stats,
+                                                   const struct at_rollup *rollup);
+
 /* Outlines the sampled functions of one of the report's builds, if its binary is at hand. */
 AT_MUST_USE struct at_error *at_stats_outline(const struct at_stats *stats, struct at_build *build);
 

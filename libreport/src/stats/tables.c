@@ -25,6 +25,11 @@ struct at_error *at_stats_parse_order(struct at_stats_request *request, const ch
     return NULL;
 }
 
+static bool has_identities(const struct at_stats *stats, struct at_keys keys)
+{
+    return stats->request.view->metrics && keys.set & AT_DIM(ADDRESS);
+}
+
 static void add_columns(struct at_stats_table *table, struct at_stats *stats, struct at_keys keys)
 {
     const struct at_view *view = stats->request.view;
@@ -36,7 +41,7 @@ static void add_columns(struct at_stats_table *table, struct at_stats *stats, st
     table->columns = table->keys;
     at_columns_bind(&table->columns, view->columns, binding);
     at_columns_add(&table->columns, at_rollup_folded_column(&table->rollup));
-    if (view->metrics && keys.set & AT_DIM(ADDRESS))
+    if (has_identities(stats, keys))
         at_identities_add_columns(&table->columns, stats);
     at_labels_add_columns(&table->columns, table->labels, keys);
 }
@@ -79,6 +84,8 @@ struct at_error *at_stats_write_table(struct at_stats *stats, struct at_writer *
         return NULL;
     AT_AUTO(at_stats_table_deinit) struct at_stats_table table = {0};
     AT_TRY(at_stats_table_init(&table, stats, keys, selection));
+    if (has_identities(stats, keys) && at_output_serves(writer->output, AT_FOR_SCRIPTS))
+        AT_TRY(at_identities_prepare(stats, &table.rollup));
     at_write(writer,
              &(struct at_section){AT_SHAPE_TABLE, section.name, section.title,
                                   .columns = table.columns.items, AT_ROLLUP_ROWS(&table.rollup)});
@@ -122,6 +129,7 @@ static struct at_error *write_baseline(struct at_stats *stats, struct at_writer 
 {
     AT_AUTO(at_stats_table_deinit) struct at_stats_table table = {0};
     AT_TRY(at_stats_table_init(&table, stats, stats->request.keys, stats->request.selection));
+    AT_TRY(at_identities_prepare(stats, &table.rollup));
     return at_saving_write(stats, &table, writer);
 }
 
@@ -143,7 +151,7 @@ struct at_error *at_stats_write(struct at_stats *stats, struct at_writer *writer
     else
         AT_TRY(at_stats_write_table(stats, writer, (struct at_section){.name = "rows"},
                                     request->keys, request->selection));
-    if (request->view->metrics && request->keys.set & AT_DIM(ADDRESS))
+    if (has_identities(stats, request->keys))
         AT_TRY(at_identities_write(stats, writer));
     at_health_write(writer, &stats->health);
     return NULL;

@@ -47,11 +47,15 @@ uint64_t at_function_hash(const char *linkage_name);
 /* Looks at each function of a binary once, when it is first asked about. */
 struct at_identifier {
     struct at_image *image;
-    struct at_map branches, functions, names, places;
+    struct at_map functions, names, places;
 };
 
 void at_identifier_init(struct at_identifier *identifier, struct at_image *image);
 void at_identifier_deinit(struct at_identifier *identifier);
+
+/* Looks at the functions of these addresses on all threads, before they are asked about. */
+AT_MUST_USE struct at_error *at_identifier_prepare(struct at_identifier *identifier,
+                                                   const uint64_t *addresses, size_t count);
 
 /* Fills in all but `code`, `offset` and `naming`. */
 AT_MUST_USE struct at_error *at_identifier_identify(struct at_identifier *identifier,

@@ -257,6 +257,9 @@ size_t at_image_aliases(struct at_image *image, const struct at_alias **ret);
  */
 size_t at_image_inlined_in_unit(struct at_image *image, uint64_t address, const char *const **ret);
 
+/* How many threads may work on it. */
+unsigned at_image_threads(const struct at_image *image);
+
 /* The innermost file and line at an address; `function` stays NULL. Cheap. False when unknown. */
 bool at_image_line(struct at_image *image, uint64_t address, struct at_frame *ret);
 

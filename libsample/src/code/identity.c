@@ -4,12 +4,16 @@
 
 #include "sample/branch.h"
 #include "support/digits.h"
+#include "support/parallel.h"
+#include "support/ranges.h"
 #include "support/text.h"
 #include "support/vector.h"
 
 enum {
     WORDS = sizeof(struct at_identity) / sizeof(uint64_t),
     DEEPEST_INLINING = 32,
+    FUNCTIONS_PER_TASK = 256,
+    REMEMBERED_HASHES = 1 << 14,
 };
 
 static const char version[] = "v1";
@@ -60,14 +64,35 @@ uint64_t at_function_hash(const char *name)
     return hash_word(at_stable_hash(0, name, length), piece);
 }
 
+/* The members that are named as in an identity mean the same. */
 struct branch {
     uint64_t address;
-    struct at_identity identity;
+    uint64_t place, peers, file;
     uint64_t detail; /* tells the branches of one place apart */
-    uint32_t word;
+    uint32_t word, order;
 };
 
 typedef AT_VECTOR(struct branch) branch_list;
+
+struct function {
+    uint64_t address; /* the key */
+    const struct at_symbol *symbol;
+    uint64_t hash, shape, sources, namesakes, copy;
+    branch_list branches; /* in rising order of address */
+    bool has_listed_places;
+};
+
+/*
+ * A C++ name can be thousands of bytes long, and the same chains of inlined names recur throughout
+ * a binary. This remembers what hashing a name, known by its address, did to a hash.
+ */
+struct hash_memory {
+    struct remembered_hash {
+        uint64_t before;
+        const char *text;
+        uint64_t after;
+    } slots[REMEMBERED_HASHES];
+};
 
 struct name {
     uint64_t hash;
@@ -82,13 +107,17 @@ struct place {
 void at_identifier_init(struct at_identifier *identifier, struct at_image *image)
 {
     *identifier = (struct at_identifier){
-        image, AT_MAP_INIT(uint64_t, struct branch), AT_MAP_INIT(uint64_t, uint64_t),
-        AT_MAP_INIT(uint64_t, struct name), AT_MAP_INIT(struct place, struct place)};
+        .image = image,
+        .functions = AT_MAP_INIT(uint64_t, struct function),
+        .names = AT_MAP_INIT(uint64_t, struct name),
+        .places = AT_MAP_INIT(struct place, struct place),
+    };
 }
 
 void at_identifier_deinit(struct at_identifier *identifier)
 {
-    at_map_deinit(&identifier->branches);
+    at_map_for_each (struct function, function, &identifier->functions)
+        at_vector_deinit(&function->branches);
     at_map_deinit(&identifier->functions);
     at_map_deinit(&identifier->names);
     at_map_deinit(&identifier->places);
@@ -141,8 +170,20 @@ static uint64_t shape_of(const branch_list *branches, const struct at_symbol *fu
     return hash;
 }
 
+/* The same as hash_text. `memory` may be NULL. */
+static uint64_t hash_name(struct hash_memory *memory, uint64_t hash, const char *name)
+{
+    if (!memory || !name)
+        return hash_text(hash, name);
+    size_t index = at_hash_mix(hash, (uintptr_t)name) % REMEMBERED_HASHES;
+    struct remembered_hash *slot = &memory->slots[index];
+    if (slot->text != name || slot->before != hash)
+        *slot = (struct remembered_hash){hash, name, hash_text(hash, name)};
+    return slot->after;
+}
+
 static void find_place(struct at_image *image, const struct at_symbol *function,
-                       struct branch *branch)
+                       struct hash_memory *memory, struct branch *branch)
 {
     struct at_frame frames[DEEPEST_INLINING], first = {0};
     size_t depth = at_image_frames(image, branch->address, frames, DEEPEST_INLINING);
@@ -153,25 +194,29 @@ static void find_place(struct at_image *image, const struct at_symbol *function,
     /* Assembly has lines, but no declaration to count them from. */
     if (!frames[depth - 1].function_line && at_image_line(image, function->address, &first))
         frames[depth - 1].function_line = first.line;
-    branch->identity.file = hash_text(0, at_basename(frames[depth - 1].file));
+    branch->file = hash_text(0, at_basename(frames[depth - 1].file));
     uint64_t hash = 0;
     for (size_t i = 0; i < depth; i++) {
-        hash = hash_text(hash, i + 1 < depth ? frames[i].function : NULL);
+        hash = hash_name(memory, hash, i + 1 < depth ? frames[i].function : NULL);
         hash = hash_word(hash, frames[i].line ? (uint64_t)frames[i].line - frames[i].function_line
                                               : INT64_MAX);
         branch->detail = hash_word(branch->detail, frames[i].discriminator);
     }
-    branch->identity.place =
+    branch->place =
         hash_text(hash, at_kind_name(at_kind_of_a64(at_a64_classify(branch->word).type)));
+}
+
+static int compare_addresses(const void *left, const void *right)
+{
+    const struct branch *a = left, *b = right;
+    return AT_COMPARE(a->address, b->address);
 }
 
 static int compare_places(const void *left, const void *right)
 {
     const struct branch *a = left, *b = right;
-    if (a->identity.place != b->identity.place)
-        return AT_COMPARE(a->identity.place, b->identity.place);
-    return a->detail != b->detail ? AT_COMPARE(a->detail, b->detail)
-                                  : AT_COMPARE(a->address, b->address);
+    return AT_COMPARE(a->place, b->place)
+               ?: AT_COMPARE(a->detail, b->detail) ?: AT_COMPARE(a->address, b->address);
 }
 
 /* Numbers the branches of each place, and returns the hash of all places. */
@@ -181,16 +226,31 @@ static uint64_t number_peers(branch_list *branches)
     at_vector_sort(branches, compare_places);
     struct branch *items = branches->items;
     for (size_t first = 0, end; first < branches->count; first = end) {
-        uint64_t peers = 0, place = items[first].identity.place;
-        for (end = first; end < branches->count && items[end].identity.place == place; end++)
+        uint64_t peers = 0, place = items[first].place;
+        for (end = first; end < branches->count && items[end].place == place; end++)
             peers = hash_word(peers, items[end].detail);
         for (size_t i = first; i < end && place; i++) {
-            items[i].identity.peers = peers;
-            items[i].identity.order = i - first + 1;
+            items[i].peers = peers;
+            items[i].order = (uint32_t)(i - first + 1);
         }
         sources = place ? hash_word(hash_word(sources, place), peers) : sources;
     }
+    at_vector_sort(branches, compare_addresses);
     return sources;
+}
+
+/* Works out all that does not depend on other functions, so any thread may do it. */
+static struct at_error *describe_function(struct at_image *image, struct hash_memory *memory,
+                                          struct function *function)
+{
+    AT_TRY(list_branches(image, function->symbol, &function->branches));
+    at_vector_trim(&function->branches);
+    function->hash = at_function_hash(function->symbol->linkage_name);
+    function->shape = shape_of(&function->branches, function->symbol);
+    at_vector_for_each (branch, &function->branches)
+        find_place(image, function->symbol, memory, branch);
+    function->sources = number_peers(&function->branches);
+    return NULL;
 }
 
 /* Later functions of one name go under made-up keys, which the first links to. */
@@ -234,48 +294,78 @@ static struct at_error *hash_copies(struct at_identifier *identifier, struct nam
     return NULL;
 }
 
-static struct at_error *find_namesakes(struct at_identifier *identifier,
-                                       const struct at_symbol *function,
-                                       struct at_identity *identity)
+static struct at_error *find_namesakes(struct at_identifier *identifier, struct function *function)
 {
     AT_TRY(index_names(identifier));
-    struct name *first = at_map_find(&identifier->names, &identity->function);
+    struct name *first = at_map_find(&identifier->names, &function->hash);
     if (!first || !first->next)
         return NULL;
     if (!first->namesakes)
         AT_TRY(hash_copies(identifier, first));
-    uint64_t copy = hash_text(identity->shape, function->linkage_name), twins = 0;
+    uint64_t copy = hash_text(function->shape, function->symbol->linkage_name), twins = 0;
     for (const struct name *name = first; name && twins < 2; name = next_name(identifier, name))
         twins += name->copy == copy;
-    identity->namesakes = first->namesakes;
-    identity->copy = twins == 1 ? copy : 0;
+    function->namesakes = first->namesakes;
+    function->copy = twins == 1 ? copy : 0;
     return NULL;
 }
 
+/* The result is valid until the next function is added. */
 static struct at_error *identify_function(struct at_identifier *identifier,
-                                          const struct at_symbol *function)
+                                          const struct at_symbol *symbol, struct function **ret)
 {
-    if (at_map_find(&identifier->functions, &function->address))
+    struct function *function = at_map_get(&identifier->functions, &symbol->address);
+    AT_TRY_ALLOC(function);
+    *ret = function;
+    if (function->symbol)
         return NULL;
-    AT_TRY_ALLOC(at_map_add(&identifier->functions, &function->address));
-    AT_AUTO(at_vector_deinit) branch_list branches = {0};
-    AT_TRY(list_branches(identifier->image, function, &branches));
-    struct at_identity common = {.function = at_function_hash(function->linkage_name),
-                                 .shape = shape_of(&branches, function)};
-    AT_TRY(find_namesakes(identifier, function, &common));
-    at_vector_for_each (branch, &branches) {
-        branch->identity = common;
-        branch->identity.position = (uint64_t)(branch - branches.items) + 1;
-        find_place(identifier->image, function, branch);
+    function->symbol = symbol;
+    AT_TRY(describe_function(identifier->image, NULL, function));
+    return find_namesakes(identifier, function);
+}
+
+/* The functions from index `first` on are new. */
+struct preparation {
+    struct at_identifier *identifier;
+    size_t first;
+    struct hash_memory *memories; /* one for each worker */
+};
+
+static struct at_error *describe_some(void *context, unsigned worker, size_t task)
+{
+    const struct preparation *preparation = context;
+    struct at_identifier *identifier = preparation->identifier;
+    size_t start = preparation->first + task * FUNCTIONS_PER_TASK;
+    size_t end = AT_MIN(start + FUNCTIONS_PER_TASK, identifier->functions.count);
+    for (size_t i = start; i < end; i++)
+        AT_TRY(describe_function(identifier->image, &preparation->memories[worker],
+                                 at_map_at(&identifier->functions, i)));
+    return NULL;
+}
+
+struct at_error *at_identifier_prepare(struct at_identifier *identifier, const uint64_t *addresses,
+                                       size_t count)
+{
+    struct at_map *functions = &identifier->functions;
+    size_t first = functions->count;
+    for (size_t i = 0; identifier->image && i < count; i++) {
+        const struct at_symbol *symbol = at_image_function(identifier->image, addresses[i]);
+        if (!symbol)
+            continue;
+        struct function *function = at_map_get(functions, &symbol->address);
+        AT_TRY_ALLOC(function);
+        function->symbol = symbol;
     }
-    uint64_t sources = number_peers(&branches);
-    at_vector_for_each (branch, &branches) {
-        branch->identity.sources = sources;
-        struct branch *entry = at_map_get(&identifier->branches, &branch->address);
-        struct place place = {common.function, branch->identity.place};
-        AT_TRY_ALLOC(entry && at_map_get(&identifier->places, &place));
-        *entry = *branch;
-    }
+    size_t tasks = (functions->count - first + FUNCTIONS_PER_TASK - 1) / FUNCTIONS_PER_TASK;
+    if (!tasks)
+        return NULL;
+    unsigned threads = (unsigned)AT_MIN(at_image_threads(identifier->image), tasks);
+    AT_AUTO_FREE struct hash_memory *memories = calloc(threads, sizeof(*memories));
+    AT_TRY_ALLOC(memories);
+    AT_TRY(at_parallel_for(threads, tasks, describe_some,
+                           &(struct preparation){identifier, first, memories}));
+    for (size_t i = first; i < functions->count; i++)
+        AT_TRY(find_namesakes(identifier, at_map_at(functions, i)));
     return NULL;
 }
 
@@ -283,14 +373,31 @@ struct at_error *at_identifier_identify(struct at_identifier *identifier, uint64
                                         struct at_identity *ret)
 {
     *ret = (struct at_identity){0};
-    const struct at_symbol *function =
+    const struct at_symbol *symbol =
         identifier->image ? at_image_function(identifier->image, address) : NULL;
-    if (!function)
+    if (!symbol)
         return NULL;
-    AT_TRY(identify_function(identifier, function));
-    const struct branch *branch = at_map_find(&identifier->branches, &address);
-    *ret = branch ? branch->identity
-                  : (struct at_identity){.function = at_function_hash(function->linkage_name)};
+    struct function *function;
+    AT_TRY(identify_function(identifier, symbol, &function));
+    ret->function = function->hash;
+    const struct branch *branches = function->branches.items;
+    size_t position =
+        at_count_up_to(branches, function->branches.count, sizeof(*branches), address);
+    if (!position || branches[position - 1].address != address)
+        return NULL;
+    const struct branch *branch = &branches[position - 1];
+    *ret = (struct at_identity){
+        .function = function->hash,
+        .shape = function->shape,
+        .sources = function->sources,
+        .place = branch->place,
+        .peers = branch->peers,
+        .position = position,
+        .order = branch->order,
+        .file = branch->file,
+        .namesakes = function->namesakes,
+        .copy = function->copy,
+    };
     return NULL;
 }
 
@@ -300,6 +407,21 @@ struct at_error *at_identifier_has_function(struct at_identifier *identifier, ui
     if (identifier->image)
         AT_TRY(index_names(identifier));
     *ret = at_map_find(&identifier->names, &function);
+    return NULL;
+}
+
+static struct at_error *list_places(struct at_identifier *identifier,
+                                    const struct at_symbol *symbol)
+{
+    struct function *function;
+    AT_TRY(identify_function(identifier, symbol, &function));
+    if (function->has_listed_places)
+        return NULL;
+    function->has_listed_places = true;
+    at_vector_for_each (branch, &function->branches) {
+        struct place place = {function->hash, branch->place};
+        AT_TRY_ALLOC(at_map_get(&identifier->places, &place));
+    }
     return NULL;
 }
 
@@ -320,7 +442,7 @@ struct at_error *at_identifier_absence(struct at_identifier *identifier,
     for (; name; name = next_name(identifier, name)) {
         const struct at_symbol *function = at_image_function_at(identifier->image, name->function);
         has_lines |= at_image_line(identifier->image, function->address, &(struct at_frame){0});
-        AT_TRY(identify_function(identifier, function));
+        AT_TRY(list_places(identifier, function));
     }
     struct place place = {identity->function, identity->place};
     if (has_lines && !at_map_find(&identifier->places, &place))

@@ -1,7 +1,12 @@
 #include "sample/outline.h"
 
 #include "code/fingerprint.h"
+#include "support/parallel.h"
 #include "support/text.h"
+
+enum {
+    FUNCTIONS_PER_BATCH = 64
+};
 
 struct name_count {
     uint64_t name;
@@ -25,6 +30,9 @@ struct maker {
     struct at_map name_counts, origins;
     struct at_map seen;   /* the lists of inlined names, and the names in them, by their address */
     struct at_map scopes; /* those of the current function */
+    AT_VECTOR(const struct at_symbol *) symbols; /* of the outlines, in their order */
+    size_t taken;                                /* how many functions the workers have taken */
+    size_t *batch_starts;                        /* the first function of each worker's batch */
 };
 
 static void maker_deinit(struct maker *maker)
@@ -33,6 +41,8 @@ static void maker_deinit(struct maker *maker)
     at_map_deinit(&maker->origins);
     at_map_deinit(&maker->seen);
     at_map_deinit(&maker->scopes);
+    at_vector_deinit(&maker->symbols);
+    free(maker->batch_starts);
 }
 
 void at_outlines_init(struct at_outlines *outlines)
@@ -245,13 +255,8 @@ static struct at_error *add_function(struct maker *maker, const struct at_symbol
     count->is_sampled = true;
     outline->has_namesakes = count->functions > 1;
     outline->is_part = strstr(symbol->linkage_name, ".part.");
-    AT_TRY(list_aliases(maker, outline));
-    AT_TRY(list_inlined(maker, symbol->address));
-    AT_TRY(at_fingerprint_function(maker->image, maker->with_accesses, outline));
-    at_map_deinit(&maker->scopes);
-    at_vector_for_each (instruction, &outline->instructions)
-        AT_TRY(find_source(maker, symbol, outline, instruction));
-    return NULL;
+    AT_TRY_ALLOC(at_vector_push(&maker->symbols, symbol));
+    return list_aliases(maker, outline);
 }
 
 /* Without them, a cold part that only the other run sampled would look like new code. */
@@ -267,6 +272,58 @@ static struct at_error *add_unsampled_parts(struct maker *maker)
             AT_TRY(add_function(maker, symbol));
     }
     return NULL;
+}
+
+static struct at_error *take_batch(void *context, unsigned worker, bool *ret_done)
+{
+    struct maker *maker = context;
+    *ret_done = maker->taken >= maker->symbols.count;
+    maker->batch_starts[worker] = maker->taken;
+    maker->taken += FUNCTIONS_PER_BATCH;
+    return NULL;
+}
+
+static size_t batch_end(const struct maker *maker, unsigned worker)
+{
+    return AT_MIN(maker->batch_starts[worker] + FUNCTIONS_PER_BATCH, maker->symbols.count);
+}
+
+static struct at_error *read_code(void *context, unsigned worker)
+{
+    struct maker *maker = context;
+    for (size_t i = maker->batch_starts[worker]; i < batch_end(maker, worker); i++) {
+        struct at_outline *outline = at_map_at(&maker->outlines->functions, i);
+        AT_TRY(at_fingerprint_function(maker->image, maker->with_accesses, outline));
+        at_vector_trim(&outline->instructions);
+        /* The image keeps this list, so add_sources will not have to make it on one thread. */
+        const char *const *names;
+        at_image_inlined_in_unit(maker->image, outline->address, &names);
+    }
+    return NULL;
+}
+
+/* Origins are numbered as they are met, so this goes through the functions in order. */
+static struct at_error *add_sources(void *context, unsigned worker)
+{
+    struct maker *maker = context;
+    for (size_t i = maker->batch_starts[worker]; i < batch_end(maker, worker); i++) {
+        struct at_outline *outline = at_map_at(&maker->outlines->functions, i);
+        AT_TRY(list_inlined(maker, outline->address));
+        at_map_deinit(&maker->scopes);
+        at_vector_for_each (instruction, &outline->instructions)
+            AT_TRY(find_source(maker, maker->symbols.items[i], outline, instruction));
+        at_vector_trim(&outline->scopes);
+    }
+    return NULL;
+}
+
+static struct at_error *fill_outlines(struct maker *maker)
+{
+    size_t batches = maker->symbols.count / FUNCTIONS_PER_BATCH + 1;
+    unsigned threads = (unsigned)AT_MIN(at_image_threads(maker->image), batches);
+    AT_TRY_ALLOC(maker->batch_starts = calloc(threads, sizeof(*maker->batch_starts)));
+    return at_pipeline_run(threads,
+                           &(struct at_pipeline){take_batch, read_code, add_sources, maker});
 }
 
 struct at_error *at_outlines_make(struct at_outlines *outlines, struct at_image *image,
@@ -289,6 +346,7 @@ struct at_error *at_outlines_make(struct at_outlines *outlines, struct at_image 
             AT_TRY(add_function(&maker, symbol));
     }
     AT_TRY(add_unsampled_parts(&maker));
+    AT_TRY(fill_outlines(&maker));
     finish_names(&outlines->symbols);
     finish_names(&outlines->inlined);
     return NULL;

@@ -98,6 +98,7 @@ static const at_line_rows *rows_of(const struct at_dwarf_lines *lines,
         at_cursor_seek(&opcodes, sequence->position);
         if (!at_line_program_run(program, opcodes, &sequence->rows))
             *lines->units->sections->starved = true;
+        at_vector_trim(&sequence->rows);
         at_once_end(&sequence->running);
     }
     return &sequence->rows;

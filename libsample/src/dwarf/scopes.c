@@ -140,6 +140,8 @@ static const struct at_dwarf_scope *find_in_unit(struct at_dwarf_scopes *scopes,
     if (at_once_begin(&function->reading)) {
         if (!read_scopes(scopes, unit, function))
             *scopes->units->sections->starved = true;
+        at_vector_trim(&function->scopes);
+        at_vector_trim(&function->ranges.list);
         at_address_ranges_sort(&function->ranges);
         at_once_end(&function->reading);
     }

@@ -4,6 +4,7 @@
 #include <sys/mman.h>
 #include <zstd.h>
 
+#include "support/file.h"
 #include "support/parallel.h"
 
 /* The most that each format can make of one byte. A header that claims more is damaged. */
@@ -86,6 +87,8 @@ static struct at_span bytes_of(struct at_dwarf_sections *sections, size_t index)
     if (at_once_begin(&section->inflation)) {
         section->bytes =
             section->compression ? inflate_section(sections, section) : section->stored;
+        if (section->is_mapped)
+            at_file_release(section->stored);
         at_once_end(&section->inflation);
     }
     return section->bytes;

@@ -29,7 +29,8 @@ enum at_compression {
 struct at_dwarf_section {
     struct at_span stored; /* without the header of its compression */
     enum at_compression compression;
-    uint64_t size; /* once inflated, as that header says */
+    bool is_mapped; /* `stored` lies in a mapped file, and can leave memory once it is inflated */
+    uint64_t size;  /* once inflated, as that header says */
 
     struct at_once inflation;
     struct at_span bytes; /* empty if it is damaged */

@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <limits.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 
 #include "support/file.h"
 #include "support/text.h"
@@ -49,11 +50,36 @@ static struct at_error *open_unnamed(const char *path, int *ret_fd)
                   : at_error_create("not a regular file");
 }
 
+/* Empty if that fails. The mapping is writable, because libelf may change its view of the file. */
+static struct at_span map_privately(int fd)
+{
+    struct stat info;
+    if (fstat(fd, &info) != 0)
+        return (struct at_span){0};
+    size_t size = (size_t)info.st_size;
+    void *mapping = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE, fd, 0);
+    return mapping == MAP_FAILED ? (struct at_span){0} : (struct at_span){mapping, size};
+}
+
+/* libelf could map the file too, but does not tell whether it did so or read it into the heap. */
+static struct at_error *adopt_mapping(struct at_elf *elf, struct at_span mapping)
+{
+    struct at_error *error = adopt(elf, elf_memory((char *)mapping.data, mapping.size));
+    if (error)
+        munmap((void *)mapping.data, mapping.size);
+    else
+        elf->is_mapped = true;
+    return error;
+}
+
 struct at_error *at_elf_init(struct at_elf *elf, const char *path, bool packed)
 {
     AT_AUTO(at_closep) int fd = -1;
     AT_TRY(open_unnamed(path, &fd));
-    AT_TRY(adopt(elf, packed ? dwelf_elf_begin(fd) : elf_begin(fd, ELF_C_READ_MMAP_PRIVATE, NULL)));
+    struct at_span mapping = packed ? (struct at_span){0} : map_privately(fd);
+    if (mapping.size)
+        return adopt_mapping(elf, mapping);
+    AT_TRY(adopt(elf, packed ? dwelf_elf_begin(fd) : elf_begin(fd, ELF_C_READ, NULL)));
     elf_cntl(elf->handle, ELF_C_FDDONE);
     return NULL;
 }
@@ -89,6 +115,8 @@ struct at_error *at_elf_init_debugdata(struct at_elf *elf, const struct at_elf *
 void at_elf_deinit(struct at_elf *elf)
 {
     elf_end(elf->handle);
+    if (elf->is_mapped)
+        munmap((void *)elf->bytes.data, elf->bytes.size);
     free(elf->copy);
     *elf = (struct at_elf){0};
 }

@@ -12,7 +12,8 @@ struct at_elf {
     struct at_span bytes;
     GElf_Ehdr header;
     struct at_build_id build_id;
-    void *copy; /* holds the bytes, unless they are a file's */
+    void *copy;     /* holds the bytes, unless they are a file's */
+    bool is_mapped; /* `bytes` is our own mapping of the file, so at_file_release suits it */
 };
 
 /* Messages leave out the path. `packed` admits a compressed file, as kernel modules often are. */

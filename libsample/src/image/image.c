@@ -41,6 +41,11 @@ void at_image_destroy(struct at_image *image)
     free(image);
 }
 
+unsigned at_image_threads(const struct at_image *image)
+{
+    return AT_MAX(image->set->search.threads, 1);
+}
+
 static void locate(struct at_image *image)
 {
     at_image_find(image);
@@ -130,7 +135,7 @@ static void load_source(struct at_image *image)
         at_image_find_supplement(image, path, link, &id);
     }
     at_source_load(&image->source, elf, is_split ? &image->supplement : NULL,
-                   AT_MAX(image->set->search.threads, 1), &image->set->starved);
+                   at_image_threads(image), &image->set->starved);
 }
 
 static void open_libdw(struct at_image *image)

@@ -1,22 +1,9 @@
 #include "image/source.h"
 
-#include "dwarf/declarations.h"
-#include "image/symbols.h"
 #include "support/text.h"
 
 enum {
     COMPRESSED_WITH_ZSTD = 2 /* ELFCOMPRESS_ZSTD, which older elf.h lacks */
-};
-
-struct origin {
-    const uint8_t *entry; /* the key */
-    struct at_dwarf_declaration declaration;
-    const char *function;
-};
-
-/* Each unit declares a function anew, but they share the string of its name. */
-struct demangled_name {
-    const char *mangled, *plain;
 };
 
 static struct at_span stored_bytes(const struct at_elf *elf, const struct at_elf_section *section)
@@ -45,6 +32,7 @@ static void describe_section(const struct at_elf *elf, const struct at_elf_secti
     const size_t old_header_size = sizeof(old_magic) + sizeof(uint64_t);
     ret->stored = stored_bytes(elf, section);
     if (section->header.sh_flags & SHF_COMPRESSED) {
+        ret->is_mapped = elf->is_mapped;
         GElf_Chdr header = {0};
         gelf_getchdr(section->handle, &header);
         ret->size = header.ch_size;
@@ -111,8 +99,7 @@ void at_source_load(struct at_source *source, const struct at_elf *elf,
     }
     source->lines.units = source->scopes.units = &source->own.units;
     source->lines.text_start = source->scopes.text_start = text_start;
-    source->origins = AT_MAP_INIT(const uint8_t *, struct origin);
-    source->demangled = AT_MAP_INIT(const char *, struct demangled_name);
+    at_inline_names_init(&source->names);
     source->is_loaded = true;
 }
 
@@ -124,9 +111,7 @@ void at_source_deinit(struct at_source *source)
     at_dwarf_units_deinit(&source->supplement.units);
     at_dwarf_sections_deinit(&source->own.sections);
     at_dwarf_sections_deinit(&source->supplement.sections);
-    at_map_deinit(&source->origins);
-    at_map_deinit(&source->demangled);
-    at_arena_deinit(&source->names);
+    at_inline_names_deinit(&source->names);
 }
 
 static struct at_line_table *table_at(struct at_source *source, uint64_t address,
@@ -156,46 +141,6 @@ bool at_source_line(struct at_source *source, uint64_t address, struct at_frame 
     return ret->file;
 }
 
-/* Both give NULL without memory. The caller holds the lock. */
-static const char *demangle_once(struct at_source *source, const char *mangled)
-{
-    struct demangled_name *name = at_map_get(&source->demangled, &mangled);
-    if (name && !name->plain)
-        name->plain = at_demangle(&source->names, mangled);
-    return name ? name->plain : NULL;
-}
-
-static const struct origin *find_origin(struct at_source *source, struct at_entry_ref entry)
-{
-    struct origin *origin = at_map_find(&source->origins, &entry.start);
-    if (origin)
-        return origin;
-    origin = at_map_add(&source->origins, &entry.start);
-    if (!origin)
-        return NULL;
-    origin->declaration = at_dwarf_declaration_of(entry);
-    if (!origin->declaration.linkage_name)
-        return origin;
-    origin->function = demangle_once(source, origin->declaration.linkage_name);
-    return origin->function ? origin : NULL;
-}
-
-static void name_frame(struct at_source *source, struct at_entry_ref entry, struct at_frame *frame)
-{
-    pthread_mutex_lock(&source->lock);
-    const struct origin *origin = find_origin(source, entry);
-    if (origin) {
-        struct at_dwarf_declaration declared = origin->declaration;
-        frame->function = origin->function;
-        frame->function_line = declared.line;
-        frame->declaration = (struct at_declaration){declared.name, declared.linkage_name,
-                                                     declared.line ?: declared.class_line};
-    } else {
-        *source->own.sections.starved = true;
-    }
-    pthread_mutex_unlock(&source->lock);
-}
-
 size_t at_source_frames(struct at_source *source, uint64_t address, bool named,
                         struct at_frame *frames, size_t capacity)
 {
@@ -213,8 +158,8 @@ size_t at_source_frames(struct at_source *source, uint64_t address, bool named,
     size_t count = 0;
     for (; scope && count < capacity; scope = at_dwarf_scope_caller(scope), count++) {
         frames[count] = frame_at(source, table, position);
-        if (named)
-            name_frame(source, scope->origin, &frames[count]);
+        if (named && !at_inline_names_fill(&source->names, scope->origin, &frames[count]))
+            *source->own.sections.starved = true;
         position = scope->call;
     }
     return count;

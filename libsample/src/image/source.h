@@ -7,6 +7,7 @@
 #include "dwarf/lines.h"
 #include "dwarf/scopes.h"
 #include "image/elf_file.h"
+#include "image/inline_names.h"
 #include "sample/image.h"
 
 struct at_dwarf_file {
@@ -21,10 +22,7 @@ struct at_source {
     bool lacks_supplement; /* so its entries may have no names */
     struct at_dwarf_lines lines;
     struct at_dwarf_scopes scopes;
-
-    pthread_mutex_t lock; /* guards the rest */
-    struct at_map origins, demangled;
-    struct at_arena names;
+    struct at_inline_names names;
 };
 
 /* The file that dwz made of what `elf` shares with others. False if it names none. */

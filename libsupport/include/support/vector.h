@@ -25,6 +25,13 @@ void at_vector_deinit(void *vector);
          ? ((vector)->items[(vector)->count] = (__VA_ARGS__), (vector)->count++, true)             \
          : false)
 
+void at_vector_shrink(void *items_pointer, size_t *capacity, size_t count, size_t item_size);
+
+/* Gives back the room beyond the last item. It is worth it for the many that stop growing. */
+#define at_vector_trim(vector)                                                                     \
+    at_vector_shrink(&(vector)->items, &(vector)->capacity, (vector)->count,                       \
+                     sizeof(*(vector)->items))
+
 #define at_vector_last(vector) (&(vector)->items[(vector)->count - 1])
 
 #define at_vector_sort(vector, compare)                                                            \
