@@ -17,7 +17,7 @@ else
 fi
 readonly test_packages=(debuginfod binutils dwz xz-utils libopencsd-bin cmark-gfm xxd bsdextrautils)
 readonly full_packages=(clang lld valgrind bolt-19 llvm-19 clang-19 lld-19 chromium
-    chromium-driver lcov golang-go autofdo)
+    chromium-driver lcov golang-go autofdo python3-scipy)
 readonly guest_packages=(qemu-system-arm cpio debian-archive-keyring)
 readonly deb_packages=(dpkg-dev file)
 readonly deb_test_packages=(g++ man-db zsh)
