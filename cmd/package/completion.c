@@ -16,7 +16,7 @@ enum value {
 
 /* A test has each command accept every word that it is offered. */
 static const char *const choices[OPTION_COUNT] = {
-    [OPTION_TO] = "bolt llvm autofdo perfetto folded lcov archive",
+    [OPTION_TO] = "bolt llvm autofdo pprof perfetto folded lcov archive",
     [OPTION_SORT] = "misses branches taken miss_rate instructions",
     [OPTION_PREDICTOR] = "gshare tage",
     [OPTION_INPUT_TYPE] = "auto perf snapshot spe etm",
@@ -174,6 +174,10 @@ static void append_zsh_option(struct at_buffer *out, enum option_id id, enum com
         at_buffer_printf(out, "        '*--%s%s[", spec->name, joined);
     AT_AUTO(at_buffer_deinit) struct at_buffer meaning = {0};
     help_append_meaning(&meaning, id, &commands[command]);
+    /* A menu of completions has one line for each option, so it gets the first sentence. */
+    const char *text = at_buffer_string(&meaning), *stop = strstr(text, ". ");
+    if (stop)
+        meaning.size = (size_t)(stop - text);
     append_zsh_text(out, at_buffer_string(&meaning));
     at_buffer_char(out, ']');
     if (spec->argument) {

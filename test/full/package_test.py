@@ -120,9 +120,14 @@ class Completion(unittest.TestCase):
         offered = {(option, word): command for command in reversed(COMMANDS)
                    for option in options_of(command) if f"{option}) value='word" in script
                    for word in complete("armtrace", command, option, "")}
-        self.assertIn(("--to", "bolt"), offered)
+        refusal = installed("armtrace", "export", "--to", "none", CAPTURE, status=2).stderr
+        for target in ("bolt", "llvm", "autofdo", "pprof", "perfetto", "folded", "lcov", "archive"):
+            self.assertIn(target, refusal)
+            self.assertIn(("--to", target), offered)
         for (option, word), command in offered.items():
-            result = installed("armtrace", command, option, word, CAPTURE, status=None)
+            # Some exports are not text.
+            result = installed("armtrace", command, option, word, CAPTURE, "-o", scratch(),
+                               status=None)
             self.assertNotRegex(result.stderr, rf"{option}: |unknown \w+ '|cannot write")
 
     def test_zsh(self):
