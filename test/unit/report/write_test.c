@@ -131,7 +131,9 @@ TEST(a_page_describes_its_columns_and_holds_no_markup_of_the_data)
     ck_assert(strstr(
         page,
         "{\"name\": \"part\", \"title\": \"part\", \"look\": \"part\", \"partner\": \"tries\""));
-    ck_assert(strstr(page, "push_back\", \"tries\": 2469134}]"));
+    ck_assert(strstr(page, "\"name\", \"tries\"], \"rows\": "));
+    ck_assert(strstr(page, "{\"$\":0}, 2469134]"));
+    ck_assert(strstr(page, "\"texts\": [\"std::vector\\u003csomething long>::push_back\"]"));
     ck_assert(!strstr(page, "\"never\""));
 }
 
