@@ -42,12 +42,34 @@ static struct at_error *look_up_some(void *context, unsigned worker, size_t task
     return NULL;
 }
 
+/*
+ * A section is one compressed stream, so only one thread can inflate .debug_info. The others read
+ * the lines meanwhile. Cells are in the order of their binaries, so if one binary has most of
+ * them, it has the middle one.
+ */
+static struct at_error *inflate_or_read_lines(void *context, unsigned worker, size_t task)
+{
+    const struct preload *preload = context;
+    if (task)
+        return look_up_some(context, worker, task - 1);
+    uint32_t binary = preload->profile->cells.items[preload->profile->cells.count / 2].place.binary;
+    struct at_image *image =
+        binary == AT_NO_BINARY ? NULL : preload->session->binaries.items[binary].image;
+    if (image)
+        at_image_load_inlining(image);
+    return NULL;
+}
+
 struct at_error *at_profile_preload(const struct at_profile *profile, struct at_session *session,
                                     enum at_detail detail)
 {
-    size_t tasks = (count_cells(profile) + CELLS_PER_TASK - 1) / CELLS_PER_TASK;
-    if (detail < AT_DETAIL_LINE || tasks < 2 || session->options.threads < 2)
+    unsigned threads = session->options.threads;
+    size_t tasks = (profile->cells.count + CELLS_PER_TASK - 1) / CELLS_PER_TASK;
+    if (detail < AT_DETAIL_LINE || tasks < 2 || threads < 2)
         return NULL;
-    return at_parallel_for(session->options.threads, tasks, look_up_some,
+    if (detail > AT_DETAIL_LINE)
+        AT_TRY(at_parallel_for(threads, tasks + 1, inflate_or_read_lines,
+                               &(struct preload){profile, session, AT_DETAIL_LINE}));
+    return at_parallel_for(threads, tasks, look_up_some,
                            &(struct preload){profile, session, detail});
 }

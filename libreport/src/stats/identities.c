@@ -112,6 +112,8 @@ static struct at_error *pack_build(struct at_stats *stats, struct at_build_name 
         &stats->builds, &(struct at_key){.dso = name.dso, .build_id = name.build_id});
     if (build->naming == AT_NAMES_NONE)
         return NULL;
+    /* The rows have been written, so the outlines can have the memory of their identities. */
+    at_identifier_forget(&build->identifier);
     AT_TRY(at_stats_outline(stats, build));
     AT_TRY_ALLOC(at_vector_push(list, (struct packed_build){.name = name}));
     struct packed_build *packed = at_vector_last(list);

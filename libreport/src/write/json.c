@@ -112,6 +112,8 @@ static void append_list(struct at_json *json, const struct at_column *column, st
             at_json_object(json, NULL, true, column->members, row, scratch);
         else
             at_json_members(json, column->members, row, scratch);
+        if (json->writer && !at_writer_drain(json->writer))
+            break;
     }
     at_json_close(json, ']');
 }
@@ -145,6 +147,7 @@ static void begin(struct at_writer *writer)
 {
     struct at_json *json = writer->state;
     json->out = &writer->out;
+    json->writer = writer;
     at_json_open(json, NULL, '{', false);
     at_json_value(json, "schema", at_count(AT_SCHEMA));
 }

@@ -9,8 +9,10 @@ struct at_json {
     unsigned depth;
     unsigned flat_from; /* the depth from which all stays on one line, or 0 */
     bool has_items;     /* in the innermost open container */
-    struct at_text_pool
-        *pool; /* unless NULL, it gets each long text, and {"$": NUMBER} is written */
+    /* Unless NULL, it gets each long text, and {"$": NUMBER} is written. */
+    struct at_text_pool *pool;
+    /* Unless NULL, `out` is this writer's, and is sent on while a long list is written. */
+    struct at_writer *writer;
 };
 
 /* `bracket` is { or [. Unless it is `flat`, or within one that is, each item gets a line. */

@@ -53,6 +53,9 @@ struct at_identifier {
 void at_identifier_init(struct at_identifier *identifier, struct at_image *image);
 void at_identifier_deinit(struct at_identifier *identifier);
 
+/* Frees what it knows of functions, which it works out again if it is asked. */
+void at_identifier_forget(struct at_identifier *identifier);
+
 /* Looks at the functions of these addresses on all threads, before they are asked about. */
 AT_MUST_USE struct at_error *at_identifier_prepare(struct at_identifier *identifier,
                                                    const uint64_t *addresses, size_t count);

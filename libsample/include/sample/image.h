@@ -257,6 +257,9 @@ size_t at_image_aliases(struct at_image *image, const struct at_alias **ret);
  */
 size_t at_image_inlined_in_unit(struct at_image *image, uint64_t address, const char *const **ret);
 
+/* Inflates what inline stacks are read from, which otherwise the first look-up does. */
+void at_image_load_inlining(struct at_image *image);
+
 /* How many threads may work on it. */
 unsigned at_image_threads(const struct at_image *image);
 

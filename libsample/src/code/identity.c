@@ -114,11 +114,16 @@ void at_identifier_init(struct at_identifier *identifier, struct at_image *image
     };
 }
 
-void at_identifier_deinit(struct at_identifier *identifier)
+void at_identifier_forget(struct at_identifier *identifier)
 {
     at_map_for_each (struct function, function, &identifier->functions)
         at_vector_deinit(&function->branches);
     at_map_deinit(&identifier->functions);
+}
+
+void at_identifier_deinit(struct at_identifier *identifier)
+{
+    at_identifier_forget(identifier);
     at_map_deinit(&identifier->names);
     at_map_deinit(&identifier->places);
 }

@@ -44,13 +44,13 @@ static bool read_specs(struct at_abbreviations *table, struct at_cursor *cursor,
 {
     for (;;) {
         uint64_t name = at_cursor_uleb(cursor);
-        struct at_attribute_spec spec = {attribute_named(name),
+        struct at_attribute_spec spec = {(uint8_t)attribute_named(name),
                                          .form = (unsigned)at_cursor_uleb(cursor)};
         if (!name && !spec.form)
             return true;
         if (spec.form == DW_FORM_implicit_const)
             spec.constant = at_cursor_sleb(cursor);
-        spec.size = at_form_size(spec.form, table->encoding);
+        spec.size = (int8_t)at_form_size(spec.form, table->encoding);
         if (!at_vector_push(&table->specs, spec))
             return false;
         if (++abbreviation->spec_count > MOST_ATTRIBUTES)
@@ -79,6 +79,8 @@ bool at_abbreviations_read(struct at_abbreviations *table, struct at_cursor *cur
             return false;
     }
     at_vector_sort(&table->list, compare_codes);
+    at_vector_trim(&table->list);
+    at_vector_trim(&table->specs);
     return true;
 }
 

@@ -33,9 +33,9 @@ enum at_attribute {
 };
 
 struct at_attribute_spec {
-    enum at_attribute attribute;
+    uint8_t attribute; /* an enum at_attribute; a large binary has millions of these */
+    int8_t size;       /* of the form */
     unsigned form;
-    int size;          /* of the form */
     uint64_t constant; /* of DW_FORM_implicit_const */
 };
 

@@ -404,6 +404,13 @@ Dwarf *at_image_dwarf(struct at_image *image)
     return image->dwarf;
 }
 
+void at_image_load_inlining(struct at_image *image)
+{
+    need(image, &image->has_source, load_source);
+    if (image->source.is_loaded)
+        at_dwarf_units_list(&image->source.own.units);
+}
+
 size_t at_image_inlined_in_unit(struct at_image *image, uint64_t address, const char *const **ret)
 {
     need(image, &image->has_source, load_source);
