@@ -69,15 +69,16 @@ struct hit {
 };
 
 /* With a `stride`, the next record's place does not wait for this one's layout to be known. */
-AT_INLINE size_t recognise(const struct at_layouts *layouts, unsigned wanted_classes, struct at_span *bytes,
-                           struct at_rec_totals *totals, struct hit *restrict hits, size_t capacity,
-                           size_t stride, enum at_rec_matcher matcher)
+AT_INLINE size_t recognise(const struct at_layouts *layouts, unsigned wanted_classes,
+                           struct at_span *bytes, struct at_rec_totals *totals,
+                           struct hit *restrict hits, size_t capacity, size_t stride,
+                           enum at_rec_matcher matcher)
 {
     const uint8_t *data = bytes->data, *last = data + bytes->size - reach;
     size_t count = 0, matched = 0, padding = 0, retired_bits = 0;
     while (data <= last && count < capacity) {
         /* A prefetch beyond the bytes is harmless, but such a pointer would be undefined. */
-        __builtin_prefetch((const void *)((uintptr_t)data + prefetch_distance));
+        __builtin_prefetch((const void *)((uintptr_t)data + prefetch_distance), 0, 0);
         const struct at_layout *layout = find(layouts, data, matcher);
         if (!layout)
             break;
@@ -115,8 +116,8 @@ AT_INLINE void load_fields(const struct hit *hits, size_t count, struct at_recor
 #pragma GCC unroll 16
         for (size_t i = 0; i < AT_REC_FIELDS; i++) {
             if (fields >> i & 1)
-                records->values[i] =
-                    at_load64(hit->data + hit->layout->field_offsets[i]) & hit->layout->field_masks[i];
+                records->values[i] = at_load64(hit->data + hit->layout->field_offsets[i]) &
+                                     hit->layout->field_masks[i];
         }
     }
 }

@@ -12,6 +12,13 @@ void at_map_deinit(struct at_map *map)
     *map = (struct at_map){.key_size = map->key_size, .entry_size = map->entry_size};
 }
 
+void at_map_clear(struct at_map *map)
+{
+    if (map->slots)
+        memset(map->slots, 0, (map->mask + 1) * sizeof(*map->slots));
+    map->count = 0;
+}
+
 static void link_entry(struct at_map *map, size_t index, uint64_t hash)
 {
     size_t slot = hash;
@@ -40,7 +47,7 @@ bool at_map_reserve(struct at_map *map, size_t total)
     map->slots = slots;
     map->mask = slot_count - 1;
     for (size_t index = 0; index < map->count; index++)
-        link_entry(map, index, at_hash_words(at_map_at(map, index), map->key_size));
+        link_entry(map, index, at_hash_key(at_map_at(map, index), map->key_size));
     return true;
 }
 
@@ -57,7 +64,7 @@ void *at_map_add_hashed(struct at_map *map, const void *key, uint64_t hash)
 
 void *at_map_add(struct at_map *map, const void *key)
 {
-    return at_map_add_hashed(map, key, at_hash_words(key, map->key_size));
+    return at_map_add_hashed(map, key, at_hash_key(key, map->key_size));
 }
 
 uint64_t at_hash_bytes(const void *data, size_t size)

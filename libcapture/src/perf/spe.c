@@ -125,7 +125,7 @@ static uint32_t setup_of(const struct at_perf_reader *reader, const struct at_sp
     const struct at_capture *capture = reader->capture;
     const uint64_t facts[] = {event->period, common_midr(reader) & ~revision_bits,
                               capture->spe_events.count};
-    return (uint32_t)at_map_hash(&facts) | 1;
+    return (uint32_t)at_hash_words(facts, sizeof(facts)) | 1;
 }
 
 /* Before 6.6, perf cleared the revision in the one MIDR that it recorded. */

@@ -15,8 +15,8 @@ enum {
 /* A zeroed one is empty. */
 struct at_access_spool {
     pthread_mutex_t lock;
-    int fd; /* once there is a batch */
-    uint64_t count;
+    int fd;         /* once there is a batch */
+    uint64_t words; /* in the file */
     AT_VECTOR(struct at_spooled_batch) batches;
 };
 

@@ -162,22 +162,24 @@ static struct at_error *add_access(void *context, unsigned number, const struct 
 static struct at_error *add_lines(struct at_stats *stats, const struct at_session *session,
                                   struct at_map *entries)
 {
-    AT_AUTO(at_map_deinit) struct at_map taken = *entries;
-    *entries = NO_ENTRIES;
     AT_AUTO(at_map_deinit) struct at_map copies = AT_COPIES_INIT;
-    at_map_for_each (struct at_line_access, entry, &taken)
+    at_map_for_each (struct at_line_access, entry, entries)
         AT_TRY_ALLOC(at_key_intern(&entry->key.origin, &stats->strings, &copies));
     const char *name = session->capture->name;
     const char *capture = at_strings_intern(&stats->strings, name, strlen(name));
     AT_TRY_ALLOC(capture);
-    return at_sharing_add_lines(stats, capture, taken.entries, taken.count);
+    struct at_error *error = at_sharing_add_lines(stats, capture, entries->entries, entries->count);
+    at_map_clear(entries);
+    return error;
 }
 
 static struct at_error *add_spooled_lines(struct search *search, struct at_stats *stats,
                                           const struct at_session *session)
 {
-    for (unsigned i = 0; i < search->worker_count; i++)
+    for (unsigned i = 0; i < search->worker_count; i++) {
         AT_TRY(at_access_spool_write(&search->spool, &search->workers[i].entries));
+        at_map_deinit(&search->workers[i].entries);
+    }
     AT_AUTO(at_map_deinit) struct at_map entries = NO_ENTRIES;
     for (size_t next = 0; next < AT_SPOOL_PARTITIONS;) {
         AT_TRY(at_access_spool_read(&search->spool, &next, ENTRIES_AT_ONCE, &entries));
@@ -201,7 +203,7 @@ static struct at_error *collect_lines(struct search *search, struct at_stats *st
     if (!has_candidates(search))
         return NULL;
     AT_TRY(at_session_accesses(session, AT_DETAIL_LINE, add_access, search, NULL));
-    if (search->spool.count)
+    if (search->spool.batches.count)
         return add_spooled_lines(search, stats, session);
     struct at_map *entries = &search->workers[0].entries;
     for (unsigned i = 1; i < search->worker_count; i++) {

@@ -2,7 +2,8 @@
 #include "views/cache_lines.h"
 
 enum {
-    MOST_SIDES = 64
+    MOST_SIDES = 64,
+    SIDES_BEFORE_CUT = 2 * MOST_SIDES,
 };
 
 static void cut_sides(struct at_line_counters *line, size_t count)
@@ -152,24 +153,49 @@ static struct at_error *measure_line(struct at_line_counters *line,
     return NULL;
 }
 
-static struct at_error *add_sides(struct at_line_counters *line, struct at_column *origin,
-                                  const struct at_line_access *accesses, size_t count)
+static void keep_costliest_sides(struct at_line_counters *line, struct at_column *origin)
 {
-    for (const struct at_line_access *access = accesses; access < accesses + count; access++) {
-        if (access == accesses || compare_origins(access - 1, access, origin))
-            AT_TRY_ALLOC(at_vector_push(
-                &line->sides,
-                (struct at_line_side){.access = {access->key, .field = access->field}}));
-        struct at_line_side *side = at_vector_last(&line->sides);
-        at_traffic_add(&side->access.traffic, &access->traffic);
-        side->access.writes |= access->writes;
-        if (!side->cpus.count || *at_vector_last(&side->cpus) != access->key.origin.cpu)
-            AT_TRY_ALLOC(at_vector_push(&side->cpus, access->key.origin.cpu));
-    }
-    line->side_count = line->sides.count;
     qsort_r(line->sides.items, line->sides.count, sizeof(struct at_line_side), compare_sides,
             origin);
     cut_sides(line, MOST_SIDES);
+}
+
+/* The accesses differ only in their CPU. */
+static struct at_error *add_side(struct at_line_counters *line, struct at_column *origin,
+                                 const struct at_line_access *accesses, size_t count)
+{
+    struct at_line_side side = {.access = {accesses->key, .field = accesses->field}};
+    for (size_t i = 0; i < count; i++) {
+        at_traffic_add(&side.access.traffic, &accesses[i].traffic);
+        side.access.writes |= accesses[i].writes;
+    }
+    /* Cutting as the sides come spares sorting those that will not be kept. */
+    bool was_cut = line->side_count >= SIDES_BEFORE_CUT;
+    line->side_count++;
+    if (was_cut && compare_sides(&side, &line->sides.items[MOST_SIDES - 1], origin) > 0)
+        return NULL;
+
+    AT_TRY_ALLOC(at_vector_push(&line->sides, side));
+    __auto_type cpus = &at_vector_last(&line->sides)->cpus;
+    for (size_t i = 0; i < count; i++) {
+        if (!cpus->count || *at_vector_last(cpus) != accesses[i].key.origin.cpu)
+            AT_TRY_ALLOC(at_vector_push(cpus, accesses[i].key.origin.cpu));
+    }
+    if (line->sides.count == SIDES_BEFORE_CUT)
+        keep_costliest_sides(line, origin);
+    return NULL;
+}
+
+static struct at_error *add_sides(struct at_line_counters *line, struct at_column *origin,
+                                  const struct at_line_access *accesses, size_t count)
+{
+    for (size_t start = 0, end = 0; start < count; start = end) {
+        end++;
+        while (end < count && !compare_origins(&accesses[start], &accesses[end], origin))
+            end++;
+        AT_TRY(add_side(line, origin, accesses + start, end - start));
+    }
+    keep_costliest_sides(line, origin);
     return NULL;
 }
 

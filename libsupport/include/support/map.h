@@ -21,6 +21,9 @@ struct at_map {
 /* Leaves the map empty and usable. */
 void at_map_deinit(struct at_map *map);
 
+/* Leaves the map empty, with its storage. */
+void at_map_clear(struct at_map *map);
+
 /* Makes room for `total` entries at once, which spares the steps of growing. False without memory.
  */
 bool at_map_reserve(struct at_map *map, size_t total);
@@ -44,6 +47,23 @@ AT_INLINE uint64_t at_hash_words(const void *key, size_t size)
 }
 
 uint64_t at_hash_bytes(const void *data, size_t size);
+
+/*
+ * The hash of a map's keys. Each word has a multiplier of its own, so that the products of a long
+ * key do not wait for one another as those of at_hash_words do.
+ */
+AT_INLINE uint64_t at_hash_key(const void *key, size_t size)
+{
+    uint64_t sum = 0, multiplier = 0x243f6a8885a308d3;
+#pragma GCC unroll 32
+    for (size_t at = 0; at < size; at += 8) {
+        unsigned __int128 product =
+            (unsigned __int128)at_load64((const char *)key + at) * multiplier;
+        sum += (uint64_t)product ^ (uint64_t)(product >> 64);
+        multiplier *= 0xd1342543de82ef95;
+    }
+    return at_hash_mix(0, sum);
+}
 
 AT_INLINE void *at_map_at(const struct at_map *map, size_t index)
 {
@@ -72,7 +92,7 @@ AT_INLINE void *at_map_probe(const struct at_map *map, const void *key, size_t s
 
 AT_INLINE void *at_map_find_sized(const struct at_map *map, const void *key, size_t size)
 {
-    return at_map_probe(map, key, size, at_hash_words(key, size));
+    return at_map_probe(map, key, size, at_hash_key(key, size));
 }
 
 AT_INLINE void *at_map_probe_or_add(struct at_map *map, const void *key, size_t size, uint64_t hash)
@@ -83,7 +103,7 @@ AT_INLINE void *at_map_probe_or_add(struct at_map *map, const void *key, size_t 
 
 AT_INLINE void *at_map_get_sized(struct at_map *map, const void *key, size_t size)
 {
-    return at_map_probe_or_add(map, key, size, at_hash_words(key, size));
+    return at_map_probe_or_add(map, key, size, at_hash_key(key, size));
 }
 
 /*
@@ -104,7 +124,7 @@ AT_INLINE void at_map_fetch_entry(const struct at_map *map, uint64_t hash)
     __builtin_prefetch(entry + (index ? map->entry_size - 1 : 0));
 }
 
-#define at_map_hash(key) at_hash_words(key, sizeof(*(key)))
+#define at_map_hash(key) at_hash_key(key, sizeof(*(key)))
 
 /* The entry with the key that `key` points to, or NULL. */
 #define at_map_find(map, key) at_map_find_sized(map, key, sizeof(*(key)))
