@@ -189,7 +189,7 @@ static void learn(struct at_rec_decoder *decoder, size_t length)
         decoder->window.size < 2 * (size_t)AT_LAYOUT_BYTES || decoder->state != IN_STEP)
         return;
     decoder->credit -= LEARNING_COST;
-    at_layouts_learn(&decoder->layouts, decoder->window, length);
+    at_layouts_learn(&decoder->layouts, &decoder->options, decoder->window, length);
 }
 
 /* Without memory for the lanes, the parser goes on alone. */

@@ -14,7 +14,8 @@ static void fix_bytes(struct at_layout *layout, const uint8_t *data, size_t at, 
 
 static void add_packet(struct at_layout *layout, const struct at_packet *packet, size_t at)
 {
-    layout->padding += packet->type == AT_PKT_PADDING;
+    if (packet->type == AT_PKT_PADDING)
+        layout->sums += 1ULL << AT_LAYOUT_PADDING_SHIFT;
     enum at_field_id field = at_rec_field_of(packet);
     if (field == AT_REC_FIELDS)
         return;
@@ -23,15 +24,21 @@ static void add_packet(struct at_layout *layout, const struct at_packet *packet,
     layout->field_offsets[field] = (uint8_t)(operation ? at : at + packet->header_size);
     layout->field_masks[field] =
         operation ? AT_PARSE_OPERATION_MASK : at_low_bits(8U * packet->payload_size);
-    if (operation)
-        layout->class = packet->index;
-    bool is_branch = layout->class == AT_CLASS_BRANCH;
-    layout->retired_mask = is_branch ? 0 : layout->field_masks[AT_REC_EVENTS] & AT_EV_RETIRED;
+}
+
+static void add_class(struct at_layout *layout, const struct at_rec_options *options)
+{
+    uint8_t header = layout->pattern[layout->field_offsets[AT_REC_OPERATION]];
+    bool has_operation = layout->present & 1 << AT_REC_OPERATION;
+    unsigned class = has_operation ? at_pkt_describe(header).index : AT_CLASS_OTHER;
+    layout->wanted = at_rec_wanted_classes(options) >> class & 1;
+    if (class != AT_CLASS_BRANCH)
+        layout->retired_mask = layout->field_masks[AT_REC_EVENTS] & AT_EV_RETIRED;
 }
 
 static bool describe(struct at_layout *layout, struct at_span record)
 {
-    *layout = (struct at_layout){.length = (uint32_t)record.size};
+    *layout = (struct at_layout){.length = (uint32_t)record.size, .sums = 1};
     for (size_t at = 0; at < record.size;) {
         struct at_packet packet;
         size_t length =
@@ -97,7 +104,28 @@ static void choose_probes(struct at_layouts *layouts)
     }
 }
 
-void at_layouts_learn(struct at_layouts *layouts, struct at_span bytes, size_t length)
+static void note_lengths(struct at_layouts *layouts)
+{
+    layouts->stride = layouts->items[0].length;
+    layouts->are_short = true;
+    layouts->has_lengths = true;
+    memset(layouts->lengths, 0, sizeof(layouts->lengths));
+    for (unsigned i = 0; i < layouts->count; i++) {
+        uint8_t length = (uint8_t)layouts->items[i].length;
+        if (length != layouts->stride)
+            layouts->stride = 0;
+        layouts->are_short &= length <= AT_LAYOUT_HALF;
+        for (unsigned value = 0; value < AT_COUNT(layouts->lengths); value++) {
+            if (!(layouts->candidates[0][value] >> i & 1))
+                continue;
+            layouts->has_lengths &= !layouts->lengths[value] || layouts->lengths[value] == length;
+            layouts->lengths[value] = length;
+        }
+    }
+}
+
+void at_layouts_learn(struct at_layouts *layouts, const struct at_rec_options *options,
+                      struct at_span bytes, size_t length)
 {
     struct at_span after = {bytes.data + length, AT_MIN(bytes.size - length, TRAILING_PADDING + 1)};
     size_t zeros = at_count_zeros(after);
@@ -105,10 +133,9 @@ void at_layouts_learn(struct at_layouts *layouts, struct at_span bytes, size_t l
     struct at_layout layout;
     if (length > AT_LAYOUT_BYTES || !describe(&layout, (struct at_span){bytes.data, length}))
         return;
+    add_class(&layout, options);
     unsigned slot = layouts->count < AT_LAYOUTS ? layouts->count++ : layouts->oldest++ % AT_LAYOUTS;
     layouts->items[slot] = layout;
-    layouts->stride = length;
-    for (unsigned i = 0; i < layouts->count; i++)
-        layouts->stride = layouts->items[i].length == length ? layouts->stride : 0;
     choose_probes(layouts);
+    note_lengths(layouts);
 }
