@@ -8,6 +8,7 @@ enum {
     OVERLAP = 192,
     LEAST_SPACING = OVERLAP,
     MOST_SPACING = 1792,
+    ROUND_BYTES = LANES * MOST_SPACING + OVERLAP,
     ROWS = 112, /* of a lane; enough unless its records average under 18 bytes */
 };
 
@@ -61,6 +62,7 @@ struct at_lanes {
     size_t rows_in_use[LANES];
     struct kept kept[LANES * ROWS + 1];
     size_t kept_count, taken;
+    uint8_t bit_counts[256]; /* since not every x86-64 has an instruction for it */
 };
 
 AT_INLINE uint32_t sum_of(uint64_t sums, enum sum sum)
@@ -111,9 +113,10 @@ static struct step make_step(const struct at_lanes *lanes, enum prefix prefix, u
 struct at_lanes *at_lanes_create(void)
 {
     struct at_lanes *lanes = calloc(1, sizeof(*lanes));
-    for (enum prefix prefix = 0; lanes && prefix < PREFIXES; prefix++) {
-        for (unsigned header = 0; header < AT_COUNT(lanes->steps[prefix]); header++)
-            lanes->steps[prefix][header] = make_step(lanes, prefix, (uint8_t)header);
+    for (unsigned byte = 0; lanes && byte <= UINT8_MAX; byte++) {
+        for (enum prefix prefix = 0; prefix < PREFIXES; prefix++)
+            lanes->steps[prefix][byte] = make_step(lanes, prefix, (uint8_t)byte);
+        lanes->bit_counts[byte] = (uint8_t)__builtin_popcount(byte);
     }
     return lanes;
 }
@@ -177,17 +180,20 @@ static void run_lanes(struct at_lanes *lanes, const uint8_t *data, size_t spacin
 }
 
 /* `sums` are those of the record alone. */
-AT_INLINE bool is_sound(uint64_t sums)
+AT_INLINE bool is_sound(const struct at_lanes *lanes, uint64_t sums)
 {
     uint32_t present = sum_of(sums, SUM_FIELDS);
-    uint32_t fields = (uint32_t)__builtin_popcount(present);
+    uint32_t fields = lanes->bit_counts[present & UINT8_MAX] + lanes->bit_counts[present >> 8];
     return present & 1 << AT_REC_PC && fields == sum_of(sums, SUM_PACKETS);
 }
 
 /* Padding between two records is in the row of the second. */
 AT_INLINE bool opens_with_pc(struct at_span row)
 {
-    size_t zeros = AT_LIKELY(*row.data) ? 0 : at_count_zeros(row);
+    const struct at_pkt_header *first = &at_pkt_headers[*row.data];
+    if (AT_LIKELY(first->type == AT_PKT_ADDRESS && first->index == AT_ADDRESS_PC))
+        return true;
+    size_t zeros = at_count_zeros(row);
     return at_sync_opens_with_pc((struct at_span){row.data + zeros, row.size - zeros});
 }
 
@@ -208,9 +214,11 @@ static bool accept_rows(struct at_lanes *lanes, size_t lane, size_t first, struc
     size_t kept = lanes->kept_count;
     for (uint64_t before = first ? row[-1].sums : 0; row < end; before = row++->sums) {
         uint64_t sums = row->sums - before;
-        if (AT_UNLIKELY(!is_sound(sums)))
+        if (AT_UNLIKELY(!is_sound(lanes, sums)))
             break;
         struct at_span bytes = {join.data + join.round.length, sum_of(sums, SUM_LENGTH)};
+        /* This fetches the next round. A pointer beyond the bytes would be undefined. */
+        __builtin_prefetch((const void *)((uintptr_t)bytes.data + ROUND_BYTES));
         join.round.pc_first = join.round.pc_first && opens_with_pc(bytes);
         join.round.length += bytes.size;
         join.padding += sum_of(sums, SUM_PADDING);

@@ -52,7 +52,7 @@ static struct at_error *inflate_or_read_lines(void *context, unsigned worker, si
     const struct preload *preload = context;
     if (task)
         return look_up_some(context, worker, task - 1);
-    uint32_t binary = preload->profile->cells.items[preload->profile->cells.count / 2].place.binary;
+    uint32_t binary = place_of_cell(preload->profile, count_cells(preload->profile) / 2).binary;
     struct at_image *image =
         binary == AT_NO_BINARY ? NULL : preload->session->binaries.items[binary].image;
     if (image)
@@ -64,7 +64,7 @@ struct at_error *at_profile_preload(const struct at_profile *profile, struct at_
                                     enum at_detail detail)
 {
     unsigned threads = session->options.threads;
-    size_t tasks = (profile->cells.count + CELLS_PER_TASK - 1) / CELLS_PER_TASK;
+    size_t tasks = (count_cells(profile) + CELLS_PER_TASK - 1) / CELLS_PER_TASK;
     if (detail < AT_DETAIL_LINE || tasks < 2 || threads < 2)
         return NULL;
     if (detail > AT_DETAIL_LINE)

@@ -1,12 +1,8 @@
 #include "support/map.h"
 
-#include <sys/mman.h>
-#include <unistd.h>
-
 enum {
     FIRST_SLOTS = 16,
     SLOTS_PER_ENTRY = 4,
-    HUGE_PAGE = 2 << 20,
 };
 
 void at_map_deinit(struct at_map *map)
@@ -31,16 +27,6 @@ static void link_entry(struct at_map *map, size_t index, uint64_t hash)
     map->slots[slot & map->mask] = (uint32_t)index + 1;
 }
 
-/* A large table otherwise spends much of its time on page faults and on misses in the TLB. */
-static void prefer_huge_pages(void *memory, size_t size)
-{
-    if (size < 2 * (size_t)HUGE_PAGE)
-        return;
-    /* Advice for only a part would split the mapping, which realloc could then no longer move. */
-    size_t lead = (uintptr_t)memory % (size_t)sysconf(_SC_PAGESIZE);
-    madvise((void *)((uintptr_t)memory - lead), lead + size, MADV_HUGEPAGE);
-}
-
 bool at_map_reserve(struct at_map *map, size_t total)
 {
     if (map->slots && total <= (map->mask + 1) / SLOTS_PER_ENTRY)
@@ -54,11 +40,9 @@ bool at_map_reserve(struct at_map *map, size_t total)
     if (!entries)
         return false;
     map->entries = entries;
-    prefer_huge_pages(entries, slot_count / SLOTS_PER_ENTRY * map->entry_size);
     uint32_t *slots = calloc(slot_count, sizeof(*slots));
     if (!slots)
         return false;
-    prefer_huge_pages(slots, slot_count * sizeof(*slots));
     free(map->slots);
     map->slots = slots;
     map->mask = slot_count - 1;

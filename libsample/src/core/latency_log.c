@@ -38,27 +38,40 @@ AT_INLINE uint32_t latency_of(const struct at_latency_run *run)
     return (uint32_t)run->cycles << 1 | run->saturated;
 }
 
-AT_INLINE uint32_t cell_of(const struct at_latency_run *run)
+/* Turns the counts of the keys into the positions at which they start. */
+static void accumulate(size_t *counts, size_t keys)
 {
-    return run->cell;
+    for (size_t key = 0, start = 0; key < keys; key++) {
+        size_t count = counts[key];
+        counts[key] = start;
+        start += count;
+    }
 }
 
-/* A counting sort, which keeps the order of equals. False without memory. */
-AT_INLINE bool distribute(const struct at_latency_run *from, struct at_latency_run *to,
-                          size_t count, uint32_t (*key_of)(const struct at_latency_run *))
+/* A counting sort by latency, and then one by cell that keeps the order of equals. */
+static bool sort_runs(struct at_latency_run *runs, size_t count)
 {
-    size_t keys = 0;
-    for (size_t i = 0; i < count; i++)
-        keys = AT_MAX(keys, (size_t)key_of(&from[i]) + 1);
-    AT_AUTO_FREE size_t *starts = calloc(keys + 1, sizeof(*starts));
-    if (!starts)
+    uint32_t latency_bits = 0, cell_bits = 0;
+    for (size_t i = 0; i < count; i++) {
+        latency_bits |= latency_of(&runs[i]);
+        cell_bits |= runs[i].cell;
+    }
+    size_t latencies = (size_t)latency_bits + 1, cells = (size_t)cell_bits + 1;
+    AT_AUTO_FREE size_t *by_latency = calloc(latencies, sizeof(*by_latency));
+    AT_AUTO_FREE size_t *by_cell = calloc(cells, sizeof(*by_cell));
+    AT_AUTO_FREE struct at_latency_run *spare = reallocarray(NULL, count, sizeof(*spare));
+    if (!by_latency || !by_cell || !spare)
         return false;
+    for (size_t i = 0; i < count; i++) {
+        by_latency[latency_of(&runs[i])]++;
+        by_cell[runs[i].cell]++;
+    }
+    accumulate(by_latency, latencies);
+    accumulate(by_cell, cells);
     for (size_t i = 0; i < count; i++)
-        starts[(size_t)key_of(&from[i]) + 1]++;
-    for (size_t key = 1; key < keys; key++)
-        starts[key] += starts[key - 1];
+        spare[by_latency[latency_of(&runs[i])]++] = runs[i];
     for (size_t i = 0; i < count; i++)
-        to[starts[key_of(&from[i])]++] = from[i];
+        runs[by_cell[spare[i].cell]++] = spare[i];
     return true;
 }
 
@@ -86,9 +99,7 @@ bool at_latency_log_sort(struct at_latency_log *log)
     size_t count = log->runs.count;
     if (!count)
         return true;
-    AT_AUTO_FREE struct at_latency_run *spare = calloc(count, sizeof(*spare));
-    if (!spare || !distribute(log->runs.items, spare, count, latency_of) ||
-        !distribute(spare, log->runs.items, count, cell_of))
+    if (!sort_runs(log->runs.items, count))
         return false;
     log->runs.count = join_equals(log->runs.items, count);
     log->sorted_count = log->runs.count;

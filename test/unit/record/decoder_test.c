@@ -152,6 +152,32 @@ TEST(every_matcher_and_every_cut_gives_what_the_parser_gives)
     }
 }
 
+/* Each has a loop of its own: one length or several, and within 64 bytes or over. */
+TEST(every_set_of_lengths_gives_what_the_parser_gives)
+{
+    const uint32_t few = 1 << AT_REC_TICKS | 1 << AT_REC_LATENCY, all = (1 << AT_REC_FIELDS) - 1;
+    const uint32_t extras[] = {0, 1 << AT_REC_DATA_ADDRESS | 1 << AT_REC_SOURCE,
+                               1 << AT_REC_TARGET};
+    for (uint64_t way = 0; way < 16; way++) {
+        AT_AUTO(trace_deinit) struct trace made = {0};
+        uint32_t common = way & 1 ? few : all & ~extras[1] & ~extras[2];
+        struct at_rec_style style = {.multiple = way & 2 ? 64 : 0};
+        for (uint64_t seed = way, i = 0; i < 3000; i++) {
+            enum at_pkt_class class = (enum at_pkt_class)at_random_below(&seed, 3);
+            uint32_t context = way & 4 && at_random(&seed) & 1 ? 1 << AT_REC_CONTEXT_EL1 : 0;
+            struct at_record record = random_record(&seed, (common | extras[class]) ^ context);
+            at_rec_set_operation(&record, class, 0);
+            uint8_t bytes[AT_REC_ENCODED_ROOM];
+            at_buffer_append(&made.bytes, bytes, at_rec_encode(&record, &style, bytes));
+        }
+        damage(&made, way, way & 8 ? 40 : 0);
+        expect_what_the_parser_gives(&made.bytes, (struct reading){0});
+        AT_AUTO(trace_deinit)
+        struct trace read = decode(made.bytes.data, made.bytes.size, (struct reading){0});
+        EXPECT(read.totals.matched > 2700);
+    }
+}
+
 TEST(the_lanes_give_what_the_parser_gives_on_damaged_trace)
 {
     for (uint64_t seed = 1; seed <= 60; seed++) {
