@@ -153,7 +153,7 @@ struct at_error *diff_main(struct invocation *invocation)
     if (option_value(invocation->options, OPTION_FIRST_DIVERGENCE))
         return find_divergence(invocation, &sides);
 
-    AT_AUTO(at_diff_deinit) struct at_diff diff = {0};
+    AT_AUTO(at_diff_deinit) struct at_diff diff = {.threads = invocation->threads};
     AT_TRY(read_settings(invocation, &diff));
     AT_TRY(sides_read_runs(invocation, &sides, &diff));
     AT_TRY(read_work(invocation->options, &diff));

@@ -121,6 +121,7 @@ struct at_diff {
     bool has_min_change;            /* the user gave it, so it holds for the total and any branch */
     double given_work[AT_SIDES];    /* 0 to infer it */
     bool shows_finest; /* with the usual keys, a second table has the view's finest rows */
+    unsigned threads;
 
     AT_VECTOR(struct at_stats *) runs[AT_SIDES];
     struct at_health health[AT_SIDES];

@@ -39,6 +39,7 @@ struct at_rollup {
     AT_VECTOR(const void *) rows;
     void *rest; /* a row with an unknown key */
     uint64_t folded;
+    unsigned threads; /* that sort the rows; 1 unless the owner raises it */
 
     /* The rest is private. */
     struct at_map groups;

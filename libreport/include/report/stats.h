@@ -54,8 +54,8 @@ struct at_stats {
     struct at_stats_request request;
     unsigned cell_keys;  /* the finest that rows can be by */
     struct at_map cells; /* of struct at_stats_row */
-    struct at_map
-        reference; /* likewise: the rest of the program, which tells how much work it did */
+    /* Likewise: the rest of the program, which tells how much work it did. */
+    struct at_map reference;
     struct at_sampling *totals; /* the start of the view's counters */
     void *own;                  /* the view's */
     struct at_stats *breakdown; /* for a page: the instructions again, by a further key; or NULL */
@@ -65,6 +65,7 @@ struct at_stats {
     bool cut_off;               /* a capture ends early */
     double lost_share;          /* of the trace, as far as that is known or can be estimated */
     struct at_builds builds;
+    struct at_labels *labels;     /* that all of its tables share; NULL before the first */
     const char *models, *filters; /* of the recording, for a comparison; NULL when unknown */
     struct at_strings strings;
     struct at_health health;
@@ -115,7 +116,6 @@ void at_stats_write_recording(const struct at_stats *stats, struct at_writer *wr
 struct at_stats_table {
     struct at_columns keys, columns;
     struct at_rollup rollup;
-    struct at_labels *labels;
 };
 
 /* Rolls the cells up by some of their keys. */

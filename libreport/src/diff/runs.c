@@ -2,6 +2,7 @@
 #include "diff/outcome.h"
 #include "diff/table.h"
 #include "report/numbers.h"
+#include "support/parallel.h"
 #include "support/text.h"
 
 struct at_error *at_diff_add_run(struct at_diff *diff, enum at_side side, struct at_stats **ret)
@@ -83,21 +84,48 @@ static struct at_keys keys_of_table(const struct at_diff *diff, size_t index)
 }
 
 /* The verdict rests on the finest rows, whichever are shown. */
+/* Tables do not depend on each other, so they are made side by side. */
+struct table_plan {
+    const struct at_diff *diff;
+    at_pairs pairs;
+    struct at_diff_table *tables[3]; /* up to two are shown, and one more may decide */
+    struct at_keys keys[3];
+    size_t count;
+};
+
+static void table_plan_deinit(struct table_plan *plan)
+{
+    at_vector_deinit(&plan->pairs);
+}
+
+static void plan_table(struct table_plan *plan, struct at_diff_table *table, struct at_keys keys)
+{
+    plan->tables[plan->count] = table;
+    plan->keys[plan->count++] = keys;
+}
+
+static struct at_error *make_table(void *context, unsigned worker, size_t index)
+{
+    (void)worker;
+    const struct table_plan *plan = context;
+    return at_diff_table_init(plan->tables[index], plan->diff, &plan->pairs, plan->keys[index]);
+}
+
 static struct at_error *judge_tables(struct at_diff *diff)
 {
-    AT_AUTO(at_vector_deinit) at_pairs pairs = {0};
-    AT_TRY(at_pairs_count(diff, &pairs));
-    AT_TRY(at_work_find(diff, &pairs));
-    size_t count = diff->request.usual_keys && diff->shows_finest ? 2 : 1;
-    for (size_t i = 0; i < count; i++)
-        AT_TRY(at_diff_table_init(&diff->tables[diff->table_count++], diff, &pairs,
-                                  keys_of_table(diff, i)));
-    unsigned finest = diff->request.view->finest_keys;
-    if (diff->tables[count - 1].keys.set == finest)
-        return at_diff_decide(diff, &diff->tables[count - 1]);
+    AT_AUTO(table_plan_deinit) struct table_plan plan = {.diff = diff};
+    AT_TRY(at_pairs_count(diff, &plan.pairs));
+    AT_TRY(at_work_find(diff, &plan.pairs));
+    diff->table_count = diff->request.usual_keys && diff->shows_finest ? 2 : 1;
+    for (size_t i = 0; i < diff->table_count; i++)
+        plan_table(&plan, &diff->tables[i], keys_of_table(diff, i));
+    /* The finest rows decide the outcome, even if they are not shown. */
     AT_AUTO(at_diff_table_deinit) struct at_diff_table unshown = {0};
-    AT_TRY(at_diff_table_init(&unshown, diff, &pairs, at_keys_of(finest)));
-    return at_diff_decide(diff, &unshown);
+    unsigned finest = diff->request.view->finest_keys;
+    if (plan.keys[plan.count - 1].set != finest)
+        plan_table(&plan, &unshown, at_keys_of(finest));
+    AT_TRY(at_parallel_for(diff->threads, plan.count, make_table, &plan));
+    return at_diff_decide(diff, plan.tables[plan.count - 1]);
 }
 
 struct at_error *at_diff_compare(struct at_diff *diff)

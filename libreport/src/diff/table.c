@@ -164,6 +164,7 @@ struct at_error *at_diff_table_init(struct at_diff_table *table, const struct at
     struct at_row_type type = {sizeof(struct at_key), &AT_UNKNOWN_KEY, &table->counters, NULL};
     AT_TRY(
         at_rollup_init(&table->ranked, type, table->key_columns.items, (struct at_selection){0}));
+    table->ranked.threads = diff->threads;
     AT_TRY_ALLOC(at_vector_reserve(&table->ranked.rows, table->rows.count));
     at_diff_table_for_each (row, table)
         AT_TRY(at_rollup_offer(&table->ranked, row));

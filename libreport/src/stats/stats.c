@@ -2,6 +2,7 @@
 #include "report/stats.h"
 
 #include "health/describe.h"
+#include "stats/labels.h"
 #include "support/text.h"
 
 unsigned at_basis_traits(enum at_basis basis)
@@ -73,6 +74,7 @@ void at_stats_destroy(struct at_stats *stats)
     }
     at_vector_deinit(&stats->runs);
     at_vector_deinit(&stats->terms);
+    at_labels_destroy(stats->labels);
     at_builds_deinit(&stats->builds);
     at_strings_deinit(&stats->strings);
     at_health_deinit(&stats->health);

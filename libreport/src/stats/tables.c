@@ -43,7 +43,7 @@ static void add_columns(struct at_stats_table *table, struct at_stats *stats, st
     at_columns_add(&table->columns, at_rollup_folded_column(&table->rollup));
     if (has_identities(stats, keys))
         at_identities_add_columns(&table->columns, stats);
-    at_labels_add_columns(&table->columns, table->labels, keys);
+    at_labels_add_columns(&table->columns, stats->labels, keys);
 }
 
 struct at_error *at_stats_table_init(struct at_stats_table *table, struct at_stats *stats,
@@ -51,9 +51,10 @@ struct at_error *at_stats_table_init(struct at_stats_table *table, struct at_sta
 {
     const struct at_counters_type *counters = &stats->request.view->counters;
     struct at_row_type type = {sizeof(struct at_key), &AT_UNKNOWN_KEY, counters, NULL};
-    AT_TRY(at_labels_create(&table->labels));
-    if (keys.set & AT_DIM(DSO))
-        AT_TRY(at_labels_add_cells(table->labels, stats));
+    if (!stats->labels) {
+        AT_TRY(at_labels_create(&stats->labels));
+        AT_TRY(at_labels_add_cells(stats->labels, stats));
+    }
     add_columns(table, stats, keys);
     /* The column to sort by was chosen before there was a report for it to read. */
     selection.order.context = stats;
@@ -73,7 +74,6 @@ struct at_error *at_stats_table_init(struct at_stats_table *table, struct at_sta
 void at_stats_table_deinit(struct at_stats_table *table)
 {
     at_rollup_deinit(&table->rollup);
-    at_labels_destroy(table->labels);
 }
 
 struct at_error *at_stats_write_table(struct at_stats *stats, struct at_writer *writer,

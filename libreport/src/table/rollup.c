@@ -1,5 +1,7 @@
 #include "report/rollup.h"
 
+#include "support/sort.h"
+
 static void *counters_of(const struct at_rollup *rollup, const void *row)
 {
     return (char *)row + rollup->type.key_size;
@@ -14,6 +16,7 @@ struct at_error *at_rollup_init(struct at_rollup *rollup, struct at_row_type typ
         .type = type,
         .keys = keys ?: &no_keys,
         .selection = selection,
+        .threads = 1,
         .rest = calloc(1, row_size),
         .groups = {.key_size = type.key_size, .entry_size = row_size},
         .key = malloc(row_size),
@@ -83,8 +86,8 @@ static int compare_rows(const void *left, const void *right, void *context)
 
 static struct at_error *sort_and_cut(struct at_rollup *rollup)
 {
-    if (rollup->rows.count)
-        qsort_r(rollup->rows.items, rollup->rows.count, sizeof(void *), compare_rows, rollup);
+    AT_TRY(at_sort_pointers(rollup->rows.items, rollup->rows.count, compare_rows, rollup,
+                            rollup->threads));
     while (rollup->selection.top && rollup->rows.count > rollup->selection.top) {
         AT_TRY(at_rollup_fold(rollup, rollup->rows.items[--rollup->rows.count]));
         rollup->bar = *at_vector_last(&rollup->rows);
