@@ -2,12 +2,13 @@
 
 import functools
 import itertools
+import json
 import os
 import re
 import unittest
 
 import truth
-from common import PROGRAMS, armtrace, decode, execute, main, pick, scratch, stats
+from common import PROGRAMS, armtrace, decode, execute, generate, main, pick, scratch, stats
 
 SOURCE = PROGRAMS / "orders.cc"
 COMPILERS = {"gcc": truth.GXX, "clang": ["clang++-19", *truth.CLANG[1:]]}
@@ -79,6 +80,14 @@ class Inlined(unittest.TestCase):
 
     def test_the_outer_line_is_the_last_frame_s(self):
         self.each_build(self.check_outer_lines)
+
+    def test_a_baseline_is_the_same_for_any_number_of_threads(self):
+        """The C++ library is linked in, so there are functions enough for many threads."""
+        capture = generate("--elf", recorded("gcc", 5) / "app", "--records", 200000)
+        one, many = (armtrace("stats", capture, "--by=branch", "--format=json", "-j", threads).stdout
+                     for threads in (1, 5))
+        self.assertGreater(len(set(pick(json.loads(one)["rows"], "function_address"))), 600)
+        self.assertTrue(one == many)
 
     def check_two_commands(self, folder):
         first = armtrace("stats", folder / "perf.data").stdout
