@@ -20,7 +20,7 @@ struct at_engine {
     const struct at_backend *backend;
     struct at_code_source code;
     enum at_engine_output output;
-    AT_VECTOR(struct at_etm_event) queue;
+    at_event_list queue;
     size_t lent;          /* of the queue's first events, to the caller */
     size_t queue_limit;   /* an engine pauses soon after so many events are ready */
     size_t stretch_start; /* in the queue; see stretch.h */

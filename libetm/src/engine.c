@@ -82,6 +82,19 @@ struct at_error *at_engine_next(struct at_engine *engine, const struct at_etm_ev
     return engine->failed ? at_error_no_memory() : NULL;
 }
 
+struct at_error *at_engine_append(struct at_engine *engine, at_event_list *events)
+{
+    at_event_list own = engine->queue;
+    engine->queue = *events;
+    engine->queue_limit = SIZE_MAX;
+    engine->backend->decode(engine);
+    at_stretch_trust(engine);
+    *events = engine->queue;
+    engine->queue = own;
+    engine->queue_limit = QUEUE_LIMIT;
+    return engine->failed ? at_error_no_memory() : NULL;
+}
+
 const struct at_etm_totals *at_engine_totals(const struct at_engine *engine)
 {
     return &engine->totals;

@@ -7,6 +7,7 @@
 #include "etm/mismatch.h"
 #include "etm/unit.h"
 #include "support/error.h"
+#include "support/vector.h"
 
 enum at_isa {
     AT_ISA_A64,
@@ -110,6 +111,8 @@ struct at_etm_event {
     };
 };
 
+typedef AT_VECTOR(struct at_etm_event) at_event_list;
+
 static inline uint64_t at_run_start(const struct at_etm_event *run)
 {
     return run->range.start + (uint64_t)(int64_t)run->lead.distance;
@@ -186,6 +189,7 @@ enum at_engine_output {
      * held back, so they are void if the totals have a mismatch.
      */
     AT_WANT_RUNS,
+    AT_WANT_TOTALS, /* the same totals and states, but any range may be left out */
 };
 
 struct at_engine;
@@ -195,7 +199,7 @@ AT_MUST_USE struct at_error *at_engine_create(enum at_engine_type type, struct a
 void at_engine_destroy(struct at_engine *engine);
 AT_DEFINE_AUTO(struct at_engine, at_engine_destroy)
 
-/* Call it before a start. Only AT_WANT_RUNS may also give way to AT_WANT_EVENTS within a block. */
+/* Call it before a start. Within a block, only AT_WANT_RUNS may give way, to events or totals. */
 void at_engine_want(struct at_engine *engine, enum at_engine_output output);
 
 /* From now on, gives each event as soon as it can, even one that later trace would refute. */
@@ -214,6 +218,13 @@ void at_engine_finish(struct at_engine *engine);
 /* Lends the next events until the next call. None means that the bytes are used up. */
 AT_MUST_USE struct at_error *at_engine_next(struct at_engine *engine,
                                             const struct at_etm_event **ret, size_t *ret_count);
+
+/*
+ * In place of at_engine_next, for an engine that has lent nothing: decodes the bytes that were fed
+ * straight onto the end of a list. It holds nothing back, so it suits only trace without a
+ * mismatch.
+ */
+AT_MUST_USE struct at_error *at_engine_append(struct at_engine *engine, at_event_list *events);
 
 const struct at_etm_totals *at_engine_totals(const struct at_engine *engine);
 

@@ -59,18 +59,34 @@ AT_INLINE unsigned follow_links(struct at_fast_engine *self, uint64_t *atoms, un
     return count;
 }
 
-/* Here and below, `run` is NULL when the blocks are counted. */
-AT_INLINE void follow_atoms(struct at_fast_engine *self, struct at_open_run *run, uint64_t atoms,
-                            unsigned count)
+/* The same without a count. */
+AT_INLINE unsigned pass_links(struct at_fast_engine *self, uint64_t *atoms, unsigned count)
+{
+    const struct at_node *nodes = self->graph.nodes.items;
+    for (; count; count--, *atoms >>= 1) {
+        uint32_t next = nodes[self->block].links[*atoms & 1];
+        if (AT_UNLIKELY((int32_t)next <= 0))
+            break;
+        self->block = next;
+    }
+    return count;
+}
+
+/* Here and below, `output` is a constant, and `run` stays empty unless that is AT_WANT_RUNS. */
+AT_INLINE void follow_atoms(struct at_fast_engine *self, enum at_engine_output output,
+                            struct at_open_run *run, uint64_t atoms, unsigned count)
 {
     self->engine.totals.atoms += count;
     for (;;) {
-        count =
-            run ? at_run_follow_links(self, run, &atoms, count) : follow_links(self, &atoms, count);
+        if (output == AT_WANT_RUNS)
+            count = at_run_follow_links(self, run, &atoms, count);
+        else if (output == AT_WANT_TOTALS)
+            count = pass_links(self, &atoms, count);
+        else
+            count = follow_links(self, &atoms, count);
         if (AT_LIKELY(!count))
             return;
-        if (run)
-            at_run_close(self, run);
+        at_run_close(self, run);
         at_fast_step(self, atoms & 1);
         atoms >>= 1;
         /* Without code, the atoms up to the next address lead nowhere. */
@@ -112,8 +128,9 @@ AT_INLINE void jump(struct at_fast_engine *self, uint64_t address)
 }
 
 /* Atoms gather until another packet comes, so that their loop ends once for several packets. */
-AT_INLINE void follow_quickly(struct at_fast_engine *self, struct at_open_run *run)
+AT_INLINE void follow_quickly(struct at_fast_engine *self, enum at_engine_output output)
 {
+    struct at_open_run run = {0};
     const uint8_t *start = self->input.data, *at = start;
     const uint8_t *end = start + AT_MIN(self->input.size - LONGEST_QUICK_PACKET, most_quick_bytes);
     while (at < end && self->engine.queue.count < self->engine.queue_limit &&
@@ -128,35 +145,24 @@ AT_INLINE void follow_quickly(struct at_fast_engine *self, struct at_open_run *r
         bool has_address = is_quick_address(*at);
         at += has_address ? read_quick_address(&self->state.history, at, &address) : 0;
         at_graph_fetch(&self->graph, self->window.region, (uint32_t)(address - self->window.start));
-        follow_atoms(self, run, atoms, count);
+        follow_atoms(self, output, &run, atoms, count);
+        if (has_address)
+            at_run_close(self, &run);
         if (AT_LIKELY(has_address && self->block == AT_WAITING_BLOCK)) {
             jump(self, address);
             continue;
         }
         self->state.has_walked |= count && self->block;
         if (has_address) {
-            if (run)
-                at_run_close(self, run);
             at_fast_arrive(self, address);
             jump(self, address);
         } else if (*at < AT_V4_FIRST_ATOM) {
             break;
         }
     }
+    at_run_close(self, &run);
     consume(self, (size_t)(at - start));
     account(self, AT_BYTES_DECODED, (size_t)(at - start));
-}
-
-static void count_quickly(struct at_fast_engine *self)
-{
-    follow_quickly(self, NULL);
-}
-
-static void join_quickly(struct at_fast_engine *self)
-{
-    struct at_open_run run = {0};
-    follow_quickly(self, &run);
-    at_run_close(self, &run);
 }
 
 static bool may_follow_quickly(const struct at_fast_engine *self)
@@ -166,6 +172,18 @@ static bool may_follow_quickly(const struct at_fast_engine *self)
            !state->carry_size && !state->needs_context && state->is_64_bit &&
            state->history.is_64_bit && state->bytes_are == AT_BYTES_DECODED &&
            self->input.size > LONGEST_QUICK_PACKET;
+}
+
+static void try_quick_way(struct at_fast_engine *self)
+{
+    if (!may_follow_quickly(self))
+        return;
+    if (at_fast_counts(self))
+        follow_quickly(self, AT_WANT_COUNTS);
+    else if (self->engine.output == AT_WANT_RUNS)
+        follow_quickly(self, AT_WANT_RUNS);
+    else if (self->engine.output == AT_WANT_TOTALS)
+        follow_quickly(self, AT_WANT_TOTALS);
 }
 
 /* Before a sync there are no packets: look for its zeros and its last byte. */
@@ -229,10 +247,7 @@ static void decode(struct at_engine *engine)
         at_engine_push_gap(engine, AT_GAP_NO_SYNC);
     self->opened = true;
     while (can_go_on(self)) {
-        if (at_fast_counts(self) && may_follow_quickly(self))
-            count_quickly(self);
-        else if (at_fast_joins(self) && may_follow_quickly(self))
-            join_quickly(self);
+        try_quick_way(self);
         if (engine->totals.atoms - self->flushed_atoms > most_counted_atoms)
             at_fast_flush_counts(self);
         if (self->state.sync == AT_FAST_HUNTING)

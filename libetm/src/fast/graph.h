@@ -87,11 +87,10 @@ AT_INLINE size_t at_graph_hash(uint32_t region, uint32_t offset)
     return ((uint64_t)region << 32 | offset) * 0x9e3779b97f4a7c15 >> 32;
 }
 
-/* Brings into the cache the slot of an offset, and the node that is most likely its block's. */
+/* Brings the slot of an offset into the cache. */
 AT_INLINE void at_graph_fetch(const struct at_graph *graph, uint32_t region, uint32_t offset)
 {
-    const struct at_graph_slot *slot = &graph->slots[at_graph_hash(region, offset) & graph->mask];
-    __builtin_prefetch(&graph->nodes.items[slot->block]);
+    __builtin_prefetch(&graph->slots[at_graph_hash(region, offset) & graph->mask]);
 }
 
 AT_INLINE struct at_graph_slot *at_graph_slot(const struct at_graph *graph, uint32_t region,

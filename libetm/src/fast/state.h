@@ -81,9 +81,10 @@ static inline bool at_fast_counts(const struct at_fast_engine *self)
     return self->engine.output == AT_WANT_COUNTS || self->engine.output == AT_WANT_SUMS;
 }
 
+/* A trial for totals goes the same way as runs, so that it prepares the graph for them. */
 static inline bool at_fast_joins(const struct at_fast_engine *self)
 {
-    return self->engine.output == AT_WANT_RUNS;
+    return self->engine.output == AT_WANT_RUNS || self->engine.output == AT_WANT_TOTALS;
 }
 
 static inline struct at_etm_context at_fast_context(const struct at_fast_state *state)

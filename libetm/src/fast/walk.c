@@ -225,8 +225,7 @@ static uint64_t function_of(struct at_fast_engine *self, uint32_t index)
 static bool continues_run(struct at_fast_engine *self, uint32_t from, uint32_t next)
 {
     const struct at_basic_block *blocks = self->graph.blocks.items;
-    if (blocks[from].last.ending != AT_ENDING_JUMP || next < AT_FIRST_BLOCK ||
-        blocks[next].type != AT_BLOCK_CLOSED)
+    if (blocks[from].last.ending != AT_ENDING_JUMP || blocks[next].type != AT_BLOCK_CLOSED)
         return false;
     uint64_t function = function_of(self, from);
     return function && function == function_of(self, next);
@@ -241,7 +240,8 @@ static bool shape_link(struct at_fast_engine *self, uint32_t from, bool taken, u
     shape->instructions = (uint16_t)(block->size / 4);
     shape->ending = block->last.ending & 0x7fU;
     shape->conditional = block->last.conditional;
-    if (next && !continues_run(self, from, next))
+    /* The address that follows an indirect branch ends its run, which is easier to predict. */
+    if (next >= AT_FIRST_BLOCK && !continues_run(self, from, next))
         shape->ends_run |= (uint8_t)(1U << taken);
     return block->size / 4 <= UINT16_MAX && block->last.ending != AT_ENDING_EXCEPTION_RETURN;
 }

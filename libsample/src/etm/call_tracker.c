@@ -257,8 +257,24 @@ AT_INLINE struct at_error *reach(struct at_call_lane *lane, const struct at_rang
     return NULL;
 }
 
-/* A lead stays in one function, so only the way into it can change the stack. */
-AT_INLINE struct at_error *take_lead(struct at_call_lane *lane, const struct at_etm_event *run)
+/* The path has run through a range, whose last branch is open until the next is reached. */
+AT_INLINE void leave(struct at_call_lane *lane, const struct at_range *range)
+{
+    lane->instructions += range->instructions;
+    lane->isa = range->isa;
+    lane->thread->owner.branch = (struct at_open_branch){
+        range->taken ? at_range_kind(range) : AT_KIND_NONE,
+        {range->start + range->size, at_range_place(range, at_range_last(range))}};
+}
+
+struct at_error *at_call_lane_take_range(struct at_call_lane *lane, const struct at_range *range)
+{
+    AT_TRY(reach(lane, range, range->start));
+    leave(lane, range);
+    return NULL;
+}
+
+struct at_error *at_call_lane_take_lead(struct at_call_lane *lane, const struct at_etm_event *run)
 {
     if (!run->lead.ranges)
         return NULL;
@@ -269,33 +285,15 @@ AT_INLINE struct at_error *take_lead(struct at_call_lane *lane, const struct at_
     return NULL;
 }
 
-AT_INLINE struct at_error *take_range(struct at_call_lane *lane, const struct at_range *range)
-{
-    AT_TRY(reach(lane, range, range->start));
-    lane->instructions += range->instructions;
-    lane->isa = range->isa;
-    lane->thread->owner.branch = (struct at_open_branch){
-        range->taken ? at_range_kind(range) : AT_KIND_NONE,
-        {range->start + range->size, at_range_place(range, at_range_last(range))}};
-    return NULL;
-}
-
-struct at_error *at_call_lane_take_lead(struct at_call_lane *lane, const struct at_etm_event *run)
-{
-    return take_lead(lane, run);
-}
-
-struct at_error *at_call_lane_take_range(struct at_call_lane *lane, const struct at_range *range)
-{
-    return take_range(lane, range);
-}
-
+/* A run stays in one function, so only the way into it can change the stack. */
 struct at_error *at_call_lane_take_runs(struct at_call_lane *lane, const struct at_etm_event *runs,
                                         size_t count)
 {
     for (const struct at_etm_event *run = runs; run < runs + count; run++) {
-        AT_TRY(take_lead(lane, run));
-        AT_TRY(take_range(lane, &run->range));
+        AT_TRY(reach(lane, &run->range, at_run_start(run)));
+        lane->tracker->model.point += run->lead.ranges;
+        lane->instructions += run->lead.instructions;
+        leave(lane, &run->range);
     }
     return NULL;
 }

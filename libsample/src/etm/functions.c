@@ -118,6 +118,14 @@ static struct at_error *describe(struct at_function_table *functions, struct at_
     return NULL;
 }
 
+/* A frame of the function before such a one would end in the middle of it. */
+static bool straddles_another(struct at_image *image, const struct at_symbol *symbol)
+{
+    const struct at_symbol *before = at_image_function(image, symbol->address - 1);
+    uint64_t end = before ? before->address + before->size : 0;
+    return end > symbol->address && end - symbol->address < symbol->size;
+}
+
 uint64_t at_function_table_identify(struct at_function_table *functions, struct at_place place)
 {
     const uint64_t no_function = 1;
@@ -129,7 +137,7 @@ uint64_t at_function_table_identify(struct at_function_table *functions, struct 
         return 0;
     const struct at_symbol *symbol = at_image_function(image, address);
     if (symbol)
-        return (uintptr_t)symbol;
+        return straddles_another(image, symbol) ? 0 : (uintptr_t)symbol;
     const struct at_unwind_table *table = &(struct at_unwind_table){0};
     struct at_error *error = at_function_table_unwind_table(functions, place.binary, &table);
     uint64_t number = error ? 0 : (uintptr_t)at_unwind_table_find(table, address) ?: no_function;

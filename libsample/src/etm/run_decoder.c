@@ -59,16 +59,11 @@ struct at_error *at_run_decoder_feed(struct at_run_decoder *decoder, struct at_s
                                      at_event_list *events)
 {
     at_engine_feed(decoder->engine, bytes);
-    for (;;) {
-        const struct at_etm_event *batch;
-        size_t count;
-        AT_TRY(at_engine_next(decoder->engine, &batch, &count));
-        if (!count)
-            return NULL;
-        if (!events)
-            continue;
-        AT_TRY_ALLOC(at_vector_reserve(events, events->count + count));
-        memcpy(events->items + events->count, batch, count * sizeof(*batch));
-        events->count += count;
-    }
+    if (events)
+        return at_engine_append(decoder->engine, events);
+    at_engine_want(decoder->engine, AT_WANT_TOTALS);
+    const struct at_etm_event *dropped;
+    for (size_t count = 1; count;)
+        AT_TRY(at_engine_next(decoder->engine, &dropped, &count));
+    return NULL;
 }

@@ -4,8 +4,6 @@
 #include "etm/cpu_state.h"
 #include "etm/functions.h"
 
-typedef AT_VECTOR(struct at_etm_event) at_event_list;
-
 /* It must not move. */
 struct at_run_decoder {
     struct at_session *session;
@@ -27,6 +25,6 @@ AT_MUST_USE struct at_error *at_run_decoder_start(struct at_run_decoder *decoder
 /* The extent's next bytes in some frames. They last until the next call. */
 struct at_span at_run_decoder_read(struct at_run_decoder *decoder, struct at_deframer *frames);
 
-/* Appends the events of some bytes to a list, or drops them if that is NULL. */
+/* Appends the events of some bytes to a list, or only tries them if that is NULL. */
 AT_MUST_USE struct at_error *at_run_decoder_feed(struct at_run_decoder *decoder,
                                                  struct at_span bytes, at_event_list *events);

@@ -43,11 +43,6 @@ AT_INLINE struct at_error *skip_run(struct skipper *skipper, const struct at_etm
 {
     const struct at_range *range = &run->range;
     const struct at_lead *lead = &run->lead;
-    struct at_call_lane *calls = skipper->synthesis->survey ? &skipper->cursor->calls : NULL;
-    if (calls)
-        AT_TRY(at_call_lane_take_lead(calls, run));
-    if (calls && !keeps_range)
-        AT_TRY(at_call_lane_take_range(calls, range));
     skipper->instructions += lead->instructions + (keeps_range ? 0 : range->instructions);
     uint32_t ranges = lead->ranges + !keeps_range;
     bool branches = !keeps_range && range->taken && range->ending != AT_ENDING_OTHER;
@@ -73,6 +68,10 @@ struct at_error *at_lane_cursor_skip(struct at_lane_cursor *cursor, struct at_sy
         .has_branches = at_request_wants_branch(synthesis->request, AT_FLAG_BRANCH),
     };
     at_lane_cursor_arrive(cursor, synthesis, &runs->range, at_run_start(runs));
+    if (synthesis->survey) {
+        AT_TRY(at_call_lane_take_runs(&cursor->calls, runs, count - 1));
+        AT_TRY(at_call_lane_take_lead(&cursor->calls, &runs[count - 1]));
+    }
     for (size_t i = 0; i + 1 < count; i++)
         AT_TRY(skip_run(&skipper, &runs[i], false));
     AT_TRY(skip_run(&skipper, &runs[count - 1], true));

@@ -23,6 +23,7 @@ enum view {
     VIEW_PATH,   /* ranges and exceptions */
     VIEW_COUNTS, /* sums for each range in each context, and the totals */
     VIEW_RUNS,   /* as VIEW_ALL, with all ranges joined that a run could join */
+    VIEW_OTHERS, /* as VIEW_ALL, without the ranges */
 };
 
 /* An event in a form that compares as bytes. */
@@ -99,6 +100,7 @@ static void pull(struct at_engine *engine, struct outcome *outcome)
     static const unsigned types[] = {
         [VIEW_ALL] = ~0U,
         [VIEW_RUNS] = ~0U,
+        [VIEW_OTHERS] = ~(1U << AT_ETM_RANGE),
         [VIEW_PATH] = 1 << AT_ETM_RANGE | 1 << AT_ETM_EXCEPTION,
         [VIEW_COUNTS] = 1 << AT_ETM_RANGE | 1 << AT_ETM_NO_CODE,
     };
@@ -428,4 +430,10 @@ TEST(runs_are_the_ranges_joined)
     struct method events = fast(AT_WANT_EVENTS, 0, false);
     expect_always_alike(events, fast(AT_WANT_RUNS, 0, false), VIEW_RUNS);
     expect_always_alike(events, fast(AT_WANT_RUNS, 60, false), VIEW_RUNS);
+}
+
+TEST(a_trial_has_the_totals_of_the_events)
+{
+    expect_always_alike(fast(AT_WANT_EVENTS, 0, false), fast(AT_WANT_TOTALS, 60, false),
+                        VIEW_OTHERS);
 }
