@@ -5,6 +5,7 @@ import json
 import random
 import re
 import unittest
+from collections import Counter
 
 import etm_bytes as etm
 from common import armtrace, main, pick, stats
@@ -80,6 +81,18 @@ class Programs(Checks):
             with self.subTest(form):
                 self.check_calls(busy(form))
 
+    def test_targets_of_indirect_branches(self):
+        capture = busy(self.FORMS[1])
+        branches = [row for rows in listing(capture)[0].values() for row in rows
+                    if row["kind"] in ("return", "indirect-jump", "indirect-call") and row["target"]]
+        for symbol, rows in list(group(branches, lambda row: row["symbol"]).items())[:5]:
+            result = armtrace("annotate", "--symbol", symbol, "--all", "--format", "json", capture)
+            found = Counter()
+            for row in json.loads(result.stdout)["rows"]:
+                for target in row["target_counts"]:
+                    found[row["address"], target["address"]] += target["count"]
+            self.assertEqual(found, Counter(pick(rows, "ip", "target")))
+
 
 class LargeBlock(Checks):
     """It is tried in slices of about 1 MiB, and decoded in chunks of 64 KiB."""
@@ -103,7 +116,7 @@ class LargeBlock(Checks):
                 trace += middle + SYNC + etm.trace_on(self.LOOP)
                 middle = b""
             trace += E + chance.choice((E, N)) + E + E + address(self.LOOP + 4)
-            trace += timestamp(len(trace)) * chance.choice((0, 0, 0, 40)) + E
+            trace += timestamp(len(trace)) * chance.choice((0, 0, 0, 160)) + E
         return etm.capture(etm.mmap(START, self.CODE) + etm.block(trace + E + E),
                            units=((0, etm.CONTEXT_IDS | etm.TIMESTAMPS),))
 
@@ -129,6 +142,34 @@ class LargeBlock(Checks):
 
     def test_a_hand_over(self):
         self.check(self.capture(4096, b"\x0a\x0b"))
+
+
+class Segments(unittest.TestCase):
+    """The frames of a large block are surveyed in segments of 1 MiB."""
+
+    @staticmethod
+    def frame(data, source=None):
+        """Fourteen bytes after the id of a source, or fifteen without."""
+        data = bytes([source << 1] if source else []) + data
+        flags = sum((byte & 1) << i for i, byte in enumerate(data[::2]))
+        frame = bytearray(byte & (0xFF if i % 2 else 0xFE) for i, byte in enumerate(data))
+        frame[0] |= bool(source)
+        return bytes([*frame, flags])
+
+    def test_threads_change_nothing(self):
+        opening = SYNC + b"\x04\x81\x30" + address(0x1000) + E
+        start = self.frame(opening[:14], 1) + self.frame(opening[14:], 1)
+        own, other, unnamed = self.frame(14 * E, 1), self.frame(14 * E, 2), self.frame(15 * E)
+        barrier = b"\xff\xff\xff\x7f" * 4
+        # The second segment starts far from any id, and the fourth has a break.
+        trace = (start + own * 30000 + unnamed * 50000 + (own + other) * 70000 + barrier + start
+                 + own * 110000 + b"cut")
+        buffer, *options = etm.board(trace, jump(0).to_bytes(4, "little"),
+                                     etm.v4_unit("armv8-a"))
+        options[1].write_text(options[1].read_text().replace("raw", "frames"))
+        one, many = (stats(buffer, *options, "-j", count) for count in (1, 3))
+        self.assertEqual(one["totals"]["ranges"], 2 + 14 * 210000 + 15 * 50000)
+        self.assertEqual(many, one)
 
 
 class Divergence(unittest.TestCase):

@@ -75,7 +75,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     uint8_t code[CODE_SIZE];
     memcpy(code, data + sizeof(settings), CODE_SIZE);
     AT_AUTO(at_engine_destroyp) struct at_engine *engine = NULL;
-    fuzz_require(at_engine_create(AT_ENGINE_FAST, (struct at_code_source){find_code, code, NULL},
+    fuzz_require(at_engine_create(AT_ENGINE_FAST,
+                                  (struct at_code_source){find_code, .context = code},
                                   settings.output % (AT_WANT_SUMS + 1), &engine));
 
     struct at_span bytes = {data + start, size - start};

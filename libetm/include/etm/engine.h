@@ -82,8 +82,8 @@ enum at_etm_event_type {
 };
 
 /*
- * A run is a range and its lead: the ranges just before it that lie in the same function, and end
- * in direct jumps. A zeroed lead is empty.
+ * A run is a range and its lead: the ranges just before it that lie in the same zone of the code
+ * (see struct at_code_source), and end in direct jumps. A zeroed lead is empty.
  */
 struct at_lead {
     int32_t distance; /* add it to the range's start for the address at which the run starts */
@@ -137,8 +137,9 @@ struct at_code_query {
 struct at_code_source {
     void (*find)(void *context, const struct at_code_query *query, struct at_code *ret);
     void *context;
-    /* For AT_WANT_RUNS: a number that only the offsets in one function share, or 0 if unknown. */
-    uint64_t (*function_at)(void *context, uint32_t image, uint64_t offset);
+    /* For AT_WANT_RUNS. A zone is code that the caller need not tell apart; 0 is in none. */
+    uint64_t (*zone_at)(void *context, uint32_t image, uint64_t offset);
+    bool joins_calls; /* leads may hold calls and indirect branches too; zones are then 0 to 3 */
 };
 
 /* What the linked OpenCSD is known to get wrong, and met. */

@@ -146,14 +146,15 @@ AT_INLINE void follow_quickly(struct at_fast_engine *self, enum at_engine_output
         at += has_address ? read_quick_address(&self->state.history, at, &address) : 0;
         at_graph_fetch(&self->graph, self->window.region, (uint32_t)(address - self->window.start));
         follow_atoms(self, output, &run, atoms, count);
-        if (has_address)
-            at_run_close(self, &run);
         if (AT_LIKELY(has_address && self->block == AT_WAITING_BLOCK)) {
             jump(self, address);
+            if (output == AT_WANT_RUNS)
+                at_run_land(self, &run);
             continue;
         }
         self->state.has_walked |= count && self->block;
         if (has_address) {
+            at_run_close(self, &run);
             at_fast_arrive(self, address);
             jump(self, address);
         } else if (*at < AT_V4_FIRST_ATOM) {

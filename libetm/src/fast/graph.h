@@ -18,7 +18,8 @@ struct at_block_shape {
     uint16_t instructions;
     unsigned ending : 7; /* enum at_ending */
     bool conditional : 1;
-    uint8_t ends_run; /* a bit for each link */
+    unsigned ends_run : 2; /* a bit for each link */
+    unsigned zone : 2;     /* in which a run may cross an indirect branch from or to here, or 0 */
 };
 
 _Static_assert(sizeof(struct at_block_shape) == sizeof(uint64_t), "a shape takes a count's place");
@@ -48,9 +49,9 @@ enum {
 struct at_basic_block {
     uint32_t region, offset, size;
     struct at_waypoint last;
-    uint8_t type;      /* enum at_block_type */
-    bool is_placed;    /* with AT_RULE_RUNS: its function has been looked up */
-    uint64_t function; /* 0 if it lies in more than one */
+    uint8_t type;   /* enum at_block_type */
+    bool is_placed; /* with AT_RULE_RUNS: its zone has been looked up */
+    uint64_t zone;  /* 0 if it lies in more than one */
 };
 
 /* Contiguous code of one image, under 4 GiB. No link leaves it. */

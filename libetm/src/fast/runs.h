@@ -62,6 +62,15 @@ AT_INLINE void at_run_close(struct at_fast_engine *self, struct at_open_run *run
     };
 }
 
+/* An indirect branch has led to the current block, if there is one, in the same window. */
+AT_INLINE void at_run_land(struct at_fast_engine *self, struct at_open_run *run)
+{
+    const struct at_node *nodes = self->graph.nodes.items;
+    unsigned zone = nodes[run->last].shape.zone;
+    if (!zone || zone != nodes[self->block].shape.zone)
+        at_run_close(self, run);
+}
+
 /* Follows linked blocks for as many atoms as it can, and returns how many are left. */
 AT_INLINE unsigned at_run_follow_links(struct at_fast_engine *self, struct at_open_run *run,
                                        uint64_t *atoms, unsigned count)

@@ -207,28 +207,31 @@ static uint32_t block_at(struct at_fast_engine *self, uint64_t address)
     return index;
 }
 
-static uint64_t function_of(struct at_fast_engine *self, uint32_t index)
+static uint64_t zone_of(struct at_fast_engine *self, uint32_t index)
 {
     struct at_basic_block *block = &self->graph.blocks.items[index];
     if (block->is_placed)
-        return block->function;
+        return block->zone;
     const struct at_code_source *code = &self->engine.code;
     const struct at_code_region *region = at_graph_region(&self->graph, block->region);
     uint64_t start = region->image_offset + block->offset;
-    uint64_t first = code->function_at(code->context, region->image, start);
-    uint64_t last = code->function_at(code->context, region->image, start + block->size - 4);
-    block->function = first == last ? first : 0;
+    uint64_t first = code->zone_at(code->context, region->image, start);
+    uint64_t last = code->zone_at(code->context, region->image, start + block->size - 4);
+    block->zone = first == last ? first : 0;
     block->is_placed = true;
-    return block->function;
+    return block->zone;
 }
 
 static bool continues_run(struct at_fast_engine *self, uint32_t from, uint32_t next)
 {
     const struct at_basic_block *blocks = self->graph.blocks.items;
-    if (blocks[from].last.ending != AT_ENDING_JUMP || blocks[next].type != AT_BLOCK_CLOSED)
+    enum at_ending ending = blocks[from].last.ending;
+    bool may_join =
+        ending == AT_ENDING_JUMP || (ending == AT_ENDING_CALL && self->engine.code.joins_calls);
+    if (!may_join || blocks[next].type != AT_BLOCK_CLOSED)
         return false;
-    uint64_t function = function_of(self, from);
-    return function && function == function_of(self, next);
+    uint64_t zone = zone_of(self, from);
+    return zone && zone == zone_of(self, next);
 }
 
 /* Notes what runs need to know of a link. False if they must leave it to a single step. */
@@ -242,7 +245,9 @@ static bool shape_link(struct at_fast_engine *self, uint32_t from, bool taken, u
     shape->conditional = block->last.conditional;
     /* The address that follows an indirect branch ends its run, which is easier to predict. */
     if (next >= AT_FIRST_BLOCK && !continues_run(self, from, next))
-        shape->ends_run |= (uint8_t)(1U << taken);
+        shape->ends_run |= taken ? 2 : 1;
+    if (self->engine.code.joins_calls)
+        shape->zone = zone_of(self, from) & 3;
     return block->size / 4 <= UINT16_MAX && block->last.ending != AT_ENDING_EXCEPTION_RETURN;
 }
 

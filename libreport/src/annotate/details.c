@@ -156,6 +156,23 @@ static void observer_deinit(struct observer *observer)
     free(observer->seen);
 }
 
+/* The offsets between which all the listed code lies, in whichever binaries. */
+static struct at_window span_of(const struct at_annotations *annotations)
+{
+    struct at_window span = {UINT64_MAX, 0};
+    at_vector_for_each (annotation, &annotations->list) {
+        at_vector_for_each (instruction, &annotation->code) {
+            struct at_image *image = annotation->binary.image;
+            uint64_t offset;
+            if (!image || !at_image_offset(image, instruction->key.address, &offset))
+                offset = instruction->key.address;
+            span.start = AT_MIN(span.start, offset);
+            span.end = AT_MAX(span.end, offset + 1);
+        }
+    }
+    return span.end ? span : (struct at_window){0};
+}
+
 struct at_error *at_annotations_add_details(struct at_annotations *annotations,
                                             struct at_session *session)
 {
@@ -166,7 +183,9 @@ struct at_error *at_annotations_add_details(struct at_annotations *annotations,
     AT_TRY_ALLOC(observer.seen);
     for (unsigned i = 0; i < workers; i++)
         observer.seen[i] = AT_MAP_INIT(struct observation_key, struct observation);
-    struct at_stream_request request = {.detail = AT_DETAIL_FUNCTION, .target_sites = true};
+    struct at_stream_request request = {.detail = AT_DETAIL_FUNCTION,
+                                        .target_sites = true,
+                                        .indirect_offsets = span_of(annotations)};
     AT_TRY(at_session_stream(session, &request,
                              &(struct at_sample_sink){observe, nothing_to_flush, &observer, NULL},
                              NULL));

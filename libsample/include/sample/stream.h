@@ -121,6 +121,11 @@ struct at_stream_request {
      * The account is the same either way.
      */
     uint64_t tail_bytes;
+    /*
+     * Unless it is empty, a path's samples may be left out unmarked, but for those of
+     * indirect branches at these offsets of any binary. Their cycles are then not to be used.
+     */
+    struct at_window indirect_offsets;
 };
 
 /* This is a pass over the trace; `ret_account` is described in account.h. */

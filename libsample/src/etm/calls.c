@@ -192,7 +192,7 @@ struct at_error *at_call_survey_create(struct at_session *session, struct at_cal
     survey->session = session;
     at_function_table_init(&survey->functions, session);
     at_hindsight_init(&survey->hindsight);
-    AT_TRY(at_skim_create(session, &survey->skim));
+    AT_TRY(at_skim_create(session, (struct at_run_limits){0}, &survey->skim));
 
     AT_AUTO(call_pass_deinit) struct call_pass pass = {0};
     at_call_tracker_init(&pass.tracker, survey, (struct at_call_listener){0});

@@ -1,15 +1,16 @@
 #include "etm/plan.h"
 
 #include "etm/lister.h"
+#include "etm/segments.h"
 
 enum {
-    MARK_SPACING = 64 << 10, /* many times the usual distance between sync points */
-    LEAST_MARKS = 16,
+    LEAST_MARKS = 16
 };
 
 struct place {
     uint32_t stream;
     const struct at_block *block;
+    struct at_frame_segments segments;
 };
 
 struct planner {
@@ -59,14 +60,32 @@ static struct at_error *add_extent(struct planner *planner, const struct at_exte
     return added ? NULL : at_error_no_memory();
 }
 
-/* Up to the next break. */
-static struct at_error *survey_extent(struct planner *planner, struct at_deframer *frames,
-                                      struct at_survey *survey, struct at_extent *extent)
+typedef AT_VECTOR(struct at_deframer) mark_list;
+
+/* Surveys a segment, or else up to the next mark. */
+static struct at_error *survey_step(const struct place *place, struct at_deframer *frames,
+                                    struct at_survey *survey, mark_list *marks, bool *ret_is_break)
 {
-    AT_AUTO(at_vector_deinit) AT_VECTOR(struct at_deframer) marks = {0};
-    do
-        AT_TRY_ALLOC(at_vector_push(&marks, *frames));
-    while (!at_deframer_survey(frames, MARK_SPACING, survey) && frames->at < frames->end);
+    const struct at_frame_segment *segment =
+        at_frame_segments_take(&place->segments, frames, survey);
+    for (size_t i = 0; segment && i < AT_SEGMENT_MARKS; i++)
+        AT_TRY_ALLOC(at_vector_push(marks, segment->marks[i]));
+    if (segment)
+        return NULL;
+    AT_TRY_ALLOC(at_vector_push(marks, *frames));
+    size_t size = AT_MARK_SPACING - frames->at % AT_MARK_SPACING;
+    *ret_is_break = at_deframer_survey(frames, size, survey);
+    return NULL;
+}
+
+/* Up to the next break. */
+static struct at_error *survey_extent(struct planner *planner, const struct place *place,
+                                      struct at_deframer *frames, struct at_survey *survey,
+                                      struct at_extent *extent)
+{
+    AT_AUTO(at_vector_deinit) mark_list marks = {0};
+    for (bool is_break = false; !is_break && frames->at < frames->end;)
+        AT_TRY(survey_step(place, frames, survey, &marks, &is_break));
     extent->frames.end = frames->at;
     if (marks.count < LEAST_MARKS)
         return NULL;
@@ -90,7 +109,7 @@ static struct at_error *survey_block(void *context, unsigned worker, size_t inde
          frames.at < frames.end;) {
         struct at_extent extent = {.frames = frames, .stream = place.stream, .block = place.block};
         struct at_survey survey = {0};
-        AT_TRY(survey_extent(planner, &frames, &survey, &extent));
+        AT_TRY(survey_extent(planner, &place, &frames, &survey, &extent));
         struct at_account account = {
             .padding_bytes = survey.padding_bytes,
             .lead_in_bytes = survey.lead_in_bytes,
@@ -156,6 +175,8 @@ static struct at_error *make_lanes(struct at_plan *plan, const struct at_capture
 
 static void planner_deinit(struct planner *planner)
 {
+    at_vector_for_each (place, &planner->blocks)
+        at_frame_segments_deinit(&place->segments);
     at_vector_deinit(&planner->blocks);
 }
 
@@ -181,7 +202,7 @@ static struct at_error *list_ring(struct planner *planner)
     size_t old = AT_MIN(left_out, session->seam.old_bytes);
     at_pass_add(planner->pass, 0,
                 &(struct at_account){.unwanted_bytes = old, .padding_bytes = left_out - old});
-    AT_TRY_ALLOC(at_vector_push(&planner->blocks, (struct place){0, block}));
+    AT_TRY_ALLOC(at_vector_push(&planner->blocks, (struct place){.block = block}));
     return NULL;
 }
 
@@ -192,7 +213,7 @@ static struct at_error *list_blocks(struct planner *planner)
         return list_ring(planner);
     for (uint32_t i = 0; i < capture->streams.count; i++) {
         at_vector_for_each (block, &capture->streams.items[i].blocks)
-            AT_TRY_ALLOC(at_vector_push(&planner->blocks, (struct place){i, block}));
+            AT_TRY_ALLOC(at_vector_push(&planner->blocks, (struct place){i, .block = block}));
     }
     return NULL;
 }
@@ -205,6 +226,11 @@ struct at_error *at_plan_init(struct at_plan *plan, struct at_pass *pass, bool p
     const struct at_capture *capture = session->capture;
     AT_AUTO(planner_deinit) struct planner planner = {session, pass, plan, packets, {0}};
     AT_TRY(list_blocks(&planner));
+    at_vector_for_each (place, &planner.blocks) {
+        enum at_framing framing = capture->streams.items[place->stream].framing;
+        struct at_deframer frames = at_deframer_start(framing, place->block->bytes);
+        AT_TRY(at_frame_segments_init(&place->segments, frames, session->options.threads));
+    }
     AT_TRY(at_parallel_for(session->options.threads, planner.blocks.count, survey_block, &planner));
     at_vector_sort(&pass->account.undecoded, compare_undecoded);
     AT_TRY(make_lanes(plan, capture));

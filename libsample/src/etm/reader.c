@@ -60,7 +60,7 @@ struct at_error *at_etm_reader_start(struct at_etm_reader *reader, const struct 
 {
     at_etm_reader_open(reader, extent, output);
     if (!reader->engines[type])
-        AT_TRY(at_engine_create(type, (struct at_code_source){find_code, &reader->state, NULL},
+        AT_TRY(at_engine_create(type, (struct at_code_source){find_code, .context = &reader->state},
                                 output, &reader->engines[type]));
     reader->engine = reader->engines[type];
     reader->type = type;

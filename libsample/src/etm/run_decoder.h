@@ -4,9 +4,16 @@
 #include "etm/cpu_state.h"
 #include "etm/functions.h"
 
+/* How far a run may go. A zeroed one keeps each within a function, as stacks need. */
+struct at_run_limits {
+    bool joins_calls; /* it only stays within code that has names, or within code that lacks them */
+    struct at_window stops; /* offsets at which an indirect branch ends a run all the same */
+};
+
 /* It must not move. */
 struct at_run_decoder {
     struct at_session *session;
+    struct at_run_limits limits;
     struct at_engine *engine;
     struct at_cpu_state state;
     struct at_function_table functions;
@@ -14,6 +21,7 @@ struct at_run_decoder {
 };
 
 AT_MUST_USE struct at_error *at_run_decoder_create(struct at_session *session,
+                                                   struct at_run_limits limits,
                                                    struct at_run_decoder **ret);
 void at_run_decoder_destroy(struct at_run_decoder *decoder);
 

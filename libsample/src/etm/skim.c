@@ -44,7 +44,8 @@ struct at_skim {
     struct schedule *schedule;        /* NULL unless chunks are being taken */
 };
 
-struct at_error *at_skim_create(struct at_session *session, struct at_skim **ret)
+struct at_error *at_skim_create(struct at_session *session, struct at_run_limits limits,
+                                struct at_skim **ret)
 {
     AT_AUTO(at_skim_destroyp) struct at_skim *skim = calloc(1, sizeof(*skim));
     AT_TRY_ALLOC(skim);
@@ -52,7 +53,7 @@ struct at_error *at_skim_create(struct at_session *session, struct at_skim **ret
     skim->decoders = calloc(session->options.threads, sizeof(struct at_run_decoder *));
     AT_TRY_ALLOC(skim->decoders);
     for (unsigned i = 0; i < session->options.threads; i++)
-        AT_TRY(at_run_decoder_create(session, &skim->decoders[i]));
+        AT_TRY(at_run_decoder_create(session, limits, &skim->decoders[i]));
     *ret = AT_TAKE(skim);
     return NULL;
 }

@@ -9,7 +9,8 @@
 /* It serves any number of passes over a session, one at a time. */
 struct at_skim;
 
-AT_MUST_USE struct at_error *at_skim_create(struct at_session *session, struct at_skim **ret);
+AT_MUST_USE struct at_error *at_skim_create(struct at_session *session, struct at_run_limits limits,
+                                            struct at_skim **ret);
 void at_skim_destroy(struct at_skim *skim);
 AT_DEFINE_AUTO(struct at_skim, at_skim_destroy)
 

@@ -23,7 +23,7 @@ AT_INLINE struct at_error *visit(const struct skipper *skipper, struct at_place 
     return NULL;
 }
 
-/* Accounts for ranges that lie in one function, or for a single range. */
+/* Accounts for ranges that all have names or all lack them, or for a single range. */
 AT_INLINE struct at_error *pass_over(struct skipper *skipper, struct at_place first,
                                      struct at_place branch, uint32_t ranges, uint32_t taken)
 {

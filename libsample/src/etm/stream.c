@@ -24,14 +24,22 @@ struct stream {
     struct at_skim *skim; /* NULL if it does not, or if the survey's serves */
 };
 
+static bool ends_in_wanted_branch(const struct at_stream_request *request,
+                                  const struct at_range *range)
+{
+    return at_window_holds(request->indirect_offsets, at_range_last(range) - range->bias) &&
+           at_ending_is_indirect(range->ending);
+}
+
 /* Leaves the reader at the last of the runs that come next, of which only the range is left. */
 static struct at_error *skip_runs(struct stream *stream, struct worker *worker,
                                   struct at_lane_cursor *cursor, struct at_etm_reader *reader)
 {
     const struct at_etm_event *runs = &reader->queue.items[reader->next];
     size_t most = AT_MIN(reader->head, reader->ready) - reader->next, count = 0;
-    while (count < most && runs[count].type == AT_ETM_RANGE)
-        count++;
+    for (bool is_wanted = false; !is_wanted && count < most && runs[count].type == AT_ETM_RANGE;
+         count++)
+        is_wanted = ends_in_wanted_branch(stream->synthesis.request, &runs[count].range);
     if (!count)
         return NULL;
     reader->next += count - 1;
@@ -136,8 +144,9 @@ static void stream_deinit(struct stream *stream)
 static bool may_skip(const struct at_stream_request *request)
 {
     const struct at_itrace *itrace = &request->itrace;
-    return request->tail_bytes && !(itrace->events & 1U << AT_EVENT_INSTRUCTIONS) &&
-           !itrace->branch_stack && !itrace->calls && !itrace->returns;
+    bool wants_less = request->tail_bytes || request->indirect_offsets.end;
+    return wants_less && !(itrace->events & 1U << AT_EVENT_INSTRUCTIONS) && !itrace->branch_stack &&
+           !itrace->calls && !itrace->returns;
 }
 
 /* The buffers of threads take turns on a CPU, so a skip could leave cycles to a much later row. */
@@ -157,13 +166,14 @@ static struct at_error *prepare_skim(struct stream *stream, struct at_skim **ret
 {
     const struct at_stream_request *request = stream->synthesis.request;
     *ret = NULL;
-    if (!may_skip(request) || carries_cycles(stream))
+    if (!may_skip(request) || (request->tail_bytes && carries_cycles(stream)))
         return NULL;
     at_plan_set_tails(&stream->merge.plan, request->tail_bytes);
     at_vector_for_each (extent, &stream->merge.plan.extents)
         stream->skips |= at_extent_head_bytes(extent) > 0;
+    struct at_run_limits limits = {.joins_calls = true, .stops = request->indirect_offsets};
     if (stream->skips && !stream->synthesis.survey)
-        AT_TRY(at_skim_create(stream->session, &stream->skim));
+        AT_TRY(at_skim_create(stream->session, limits, &stream->skim));
     if (stream->skips)
         *ret = stream->skim ?: stream->synthesis.survey->skim;
     return NULL;

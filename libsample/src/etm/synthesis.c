@@ -234,7 +234,7 @@ void at_lane_cursor_arrive(struct at_lane_cursor *cursor, struct at_synthesis *s
 void at_lane_cursor_mark_skip(struct at_lane_cursor *cursor, struct at_synthesis *synthesis,
                               uint64_t instructions)
 {
-    if (!cursor->state.selected)
+    if (!cursor->state.selected || !synthesis->request->tail_bytes)
         return;
     struct at_sample mark = sample_at(&cursor->state, 0, (struct at_place){0, AT_NO_BINARY});
     mark.has_ip = false;

@@ -19,11 +19,12 @@ struct method {
 
 /* What is compared. */
 enum view {
-    VIEW_ALL,    /* every event, and the totals */
-    VIEW_PATH,   /* ranges and exceptions */
-    VIEW_COUNTS, /* sums for each range in each context, and the totals */
-    VIEW_RUNS,   /* as VIEW_ALL, with all ranges joined that a run could join */
-    VIEW_OTHERS, /* as VIEW_ALL, without the ranges */
+    VIEW_ALL,       /* every event, and the totals */
+    VIEW_PATH,      /* ranges and exceptions */
+    VIEW_COUNTS,    /* sums for each range in each context, and the totals */
+    VIEW_RUNS,      /* as VIEW_ALL, with all ranges joined that a run could join */
+    VIEW_LONG_RUNS, /* the same, for runs that go through calls */
+    VIEW_OTHERS,    /* as VIEW_ALL, without the ranges */
 };
 
 /* An event in a form that compares as bytes. */
@@ -37,7 +38,7 @@ struct outcome {
     uint64_t context;
     struct at_etm_totals totals;
     bool refused;
-    uint64_t function; /* in which the last line could go on as a run, or 0 */
+    uint64_t zone; /* in which the last line could go on as a run, or 0 */
 };
 
 static bool same_totals(const struct at_etm_totals *a, const struct at_etm_totals *b)
@@ -71,28 +72,30 @@ static struct line line_of(const struct outcome *outcome, const struct at_etm_ev
     return line;
 }
 
-/* The function that holds all of a run, or 0. */
-static uint64_t function_of(const struct at_etm_event *run)
+/* The zone that holds all of a run, or 0. */
+static uint64_t zone_of(const struct at_etm_event *run)
 {
     const struct at_range *range = &run->range;
-    uint64_t first = random_function_at(NULL, range->image, at_run_start(run) - range->bias);
-    uint64_t last = random_function_at(NULL, range->image, at_range_last(range) - range->bias);
-    return first == last ? first + ((uint64_t)range->image << 48) : 0;
+    uint64_t first = random_zone_at(NULL, range->image, at_run_start(run) - range->bias);
+    uint64_t last = random_zone_at(NULL, range->image, at_range_last(range) - range->bias);
+    return first && first == last ? first + ((uint64_t)range->image << 48) : 0;
 }
 
 /* Such a line has its instructions in `context`, where it starts, and how its last range ends. */
 static void add_run(struct outcome *outcome, const struct at_etm_event *run)
 {
     const struct at_range *range = &run->range;
-    uint64_t function = function_of(run);
-    if (!function || function != outcome->function)
+    uint64_t zone = zone_of(run);
+    if (!zone || zone != outcome->zone)
         EXPECT(at_vector_push(&outcome->lines, (struct line){.where = at_run_start(run)}));
     struct line *line = at_vector_last(&outcome->lines);
     line->context += run->lead.instructions + range->instructions;
     line->what = line_of(outcome, run).what ^ range->start;
     line->times += run->lead.ranges + range->times;
     line->taken += run->lead.taken + range->taken;
-    outcome->function = range->ending == AT_ENDING_JUMP ? function : 0;
+    bool may_go_on = outcome->view == VIEW_RUNS ? range->ending == AT_ENDING_JUMP
+                                                : range->ending != AT_ENDING_OTHER;
+    outcome->zone = may_go_on ? zone : 0;
 }
 
 static void pull(struct at_engine *engine, struct outcome *outcome)
@@ -100,6 +103,7 @@ static void pull(struct at_engine *engine, struct outcome *outcome)
     static const unsigned types[] = {
         [VIEW_ALL] = ~0U,
         [VIEW_RUNS] = ~0U,
+        [VIEW_LONG_RUNS] = ~0U,
         [VIEW_OTHERS] = ~(1U << AT_ETM_RANGE),
         [VIEW_PATH] = 1 << AT_ETM_RANGE | 1 << AT_ETM_EXCEPTION,
         [VIEW_COUNTS] = 1 << AT_ETM_RANGE | 1 << AT_ETM_NO_CODE,
@@ -113,11 +117,12 @@ static void pull(struct at_engine *engine, struct outcome *outcome)
                 outcome->context =
                     ((uint64_t)context->vmid << 36 ^ (uint64_t)context->context_id << 4) |
                     (context->el & 15U);
-            if (outcome->view == VIEW_RUNS && events[i].type == AT_ETM_RANGE) {
+            bool joins = outcome->view == VIEW_RUNS || outcome->view == VIEW_LONG_RUNS;
+            if (joins && events[i].type == AT_ETM_RANGE) {
                 add_run(outcome, &events[i]);
                 continue;
             }
-            outcome->function = 0;
+            outcome->zone = 0;
             if (types[outcome->view] >> events[i].type & 1)
                 EXPECT(at_vector_push(&outcome->lines, line_of(outcome, &events[i])));
         }
@@ -165,9 +170,10 @@ static struct outcome decode(struct random_trace *trace, struct at_span bytes, s
 {
     struct outcome outcome = {.view = view, .context = 15};
     struct at_engine *engines[2] = {0};
+    struct at_code_source code = random_trace_code(trace);
+    code.joins_calls = view == VIEW_LONG_RUNS;
     for (size_t i = 0; i <= method.pauses; i++)
-        EXPECT_OK(
-            at_engine_create(method.type, random_trace_code(trace), method.output, &engines[i]));
+        EXPECT_OK(at_engine_create(method.type, code, method.output, &engines[i]));
     EXPECT_OK(at_engine_start(engines[0], &trace->config));
     uint64_t random = trace->random;
     for (size_t at = 0, size; at < bytes.size && !outcome.refused; at += size) {
@@ -430,6 +436,7 @@ TEST(runs_are_the_ranges_joined)
     struct method events = fast(AT_WANT_EVENTS, 0, false);
     expect_always_alike(events, fast(AT_WANT_RUNS, 0, false), VIEW_RUNS);
     expect_always_alike(events, fast(AT_WANT_RUNS, 60, false), VIEW_RUNS);
+    expect_always_alike(events, fast(AT_WANT_RUNS, 0, false), VIEW_LONG_RUNS);
 }
 
 TEST(a_trial_has_the_totals_of_the_events)

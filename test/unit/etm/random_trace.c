@@ -80,12 +80,12 @@ static void find_code(void *context, const struct at_code_query *query, struct a
     }
 }
 
-uint64_t random_function_at(void *context, uint32_t image, uint64_t offset)
+uint64_t random_zone_at(void *context, uint32_t image, uint64_t offset)
 {
     (void)context;
     (void)image;
-    const uint64_t function_size = 256;
-    return 1 + offset / function_size;
+    const uint64_t zone_size = 256;
+    return (offset / zone_size + 1) % 4;
 }
 
 static void make_unit(struct random_trace *trace)
@@ -274,5 +274,5 @@ struct at_span random_trace_bytes(const struct random_trace *trace)
 
 struct at_code_source random_trace_code(struct random_trace *trace)
 {
-    return (struct at_code_source){find_code, trace, random_function_at};
+    return (struct at_code_source){find_code, trace, random_zone_at, false};
 }

@@ -36,5 +36,5 @@ void random_trace_deinit(struct random_trace *trace);
 struct at_span random_trace_bytes(const struct random_trace *trace);
 struct at_code_source random_trace_code(struct random_trace *trace);
 
-/* The code source's way to tell functions apart. It needs no context. */
-uint64_t random_function_at(void *context, uint32_t image, uint64_t offset);
+/* The code source's way to tell zones apart. It needs no context. */
+uint64_t random_zone_at(void *context, uint32_t image, uint64_t offset);
