@@ -1,5 +1,6 @@
 """The shortcuts through a long CoreSight trace, each beside the plain way to the same answer."""
 
+import copy
 import functools
 import json
 import random
@@ -8,13 +9,14 @@ import unittest
 from collections import Counter
 
 import etm_bytes as etm
-from common import armtrace, main, pick, stats
+from common import CROSS, armtrace, execute, main, pick, scratch, stats
 from etm_bytes import E, N, NOP, RET, SYNC, address, jump, timestamp
 from etm_runs import BUSY, Trace, group, run
 
 START = 0x400000
 DATA_FAULT = 12
 B_EQ = 0x54000000
+INDIRECT = "return", "indirect-jump", "indirect-call"
 ALL_ROWS = 1 << 40  # so many that no trace is skipped
 
 
@@ -70,6 +72,15 @@ class Programs(Checks):
         self.check_tail(capture, "--tid", first["tid"])
         self.check_tail(capture, "--cpu", first["cpu"])
 
+    def test_warnings_count_the_samples_that_were_skipped(self):
+        stripped = copy.copy(run(2))
+        stripped.elf = scratch(".elf")
+        execute([CROSS + "strip", "-o", stripped.elf, run(2).elf])
+        capture = Trace(BUSY, [run(1), stripped, run(1)]).path
+        self.assertIn("[stripped-binary]", listing(capture)[1])
+        self.check_tail(capture)
+        self.check_tail(capture, "--ranges", "-F", "+cpu,+symbol")
+
     def test_open_calls(self):
         for form in self.FORMS:
             with self.subTest(form):
@@ -84,7 +95,7 @@ class Programs(Checks):
     def test_targets_of_indirect_branches(self):
         capture = busy(self.FORMS[1])
         branches = [row for rows in listing(capture)[0].values() for row in rows
-                    if row["kind"] in ("return", "indirect-jump", "indirect-call") and row["target"]]
+                    if row["kind"] in INDIRECT and row["target"]]
         for symbol, rows in list(group(branches, lambda row: row["symbol"]).items())[:5]:
             result = armtrace("annotate", "--symbol", symbol, "--all", "--format", "json", capture)
             found = Counter()

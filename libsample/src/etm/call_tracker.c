@@ -227,7 +227,7 @@ static struct at_error *arrive_after_event(struct at_call_lane *lane, const stru
 AT_INLINE struct at_error *arrive(struct at_call_lane *lane, struct at_point *to)
 {
     AT_TRY(at_function_table_find(lane->tracker->model.functions, to));
-    if (AT_UNLIKELY(!lane->is_steady))
+    if (AT_UNLIKELY(!lane->is_steady || !lane->thread))
         return arrive_after_event(lane, to);
     if (lane->tracker->model.listener.listen)
         at_call_lane_charge(lane);
