@@ -1,8 +1,14 @@
 #include "support/map.h"
 
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "support/parallel.h"
+
 enum {
     FIRST_SLOTS = 16,
     SLOTS_PER_ENTRY = 4,
+    BYTES_PER_TASK = 1 << 20,
 };
 
 void at_map_deinit(struct at_map *map)
@@ -48,6 +54,31 @@ bool at_map_reserve(struct at_map *map, size_t total)
     map->mask = slot_count - 1;
     for (size_t index = 0; index < map->count; index++)
         link_entry(map, index, at_hash_key(at_map_at(map, index), map->key_size));
+    return true;
+}
+
+/* This is only advice: before Linux 5.14 it fails, and the pages come when they are first used. */
+static struct at_error *fault_in(void *context, unsigned worker, size_t task)
+{
+    (void)worker;
+#ifdef MADV_POPULATE_WRITE
+    char *start = (char *)context + task * BYTES_PER_TASK;
+    size_t skipped = -(uintptr_t)start % (size_t)sysconf(_SC_PAGESIZE);
+    madvise(start + skipped, BYTES_PER_TASK - skipped, MADV_POPULATE_WRITE);
+#else
+    (void)context;
+    (void)task;
+#endif
+    return NULL;
+}
+
+bool at_map_prepare(struct at_map *map, size_t total, unsigned threads)
+{
+    if (!at_map_reserve(map, total))
+        return false;
+    size_t unused = (total - AT_MIN(total, map->count)) * map->entry_size;
+    at_error_destroy(
+        at_parallel_for(threads, unused / BYTES_PER_TASK, fault_in, at_map_at(map, map->count)));
     return true;
 }
 

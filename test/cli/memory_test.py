@@ -259,6 +259,14 @@ class Sharing(unittest.TestCase):
         sides = page_data(page)["sections"][1]
         self.assertEqual((len(sides["rows"]), sides["left_out"]), (8, 72))
 
+    def test_the_costliest_of_very_many_sides_are_kept(self):
+        sides = [(cpu, tid, offset) for cpu, tid in enumerate((7, 8, 9)) for offset in range(64)]
+        latencies = [1 + number * 101 % len(sides) for number in range(len(sides))]
+        capture = touches(*((cpu, tid, "store", f"va={HEAP + offset} latency={latency}")
+                            for (cpu, tid, offset), latency in zip(sides, latencies)))
+        kept = sharing(capture)["rows"][0]["sides"]
+        self.assertEqual(pick(kept, "latency_total"), sorted(latencies, reverse=True)[:64])
+
     def test_planted_false_sharing_ranks_first(self):
         line = app().at["counters"]
         capture = touches((0, 7, "store", f"va={line} latency=200 repeat=50"),

@@ -101,8 +101,9 @@ static struct at_error *add_profile(struct collector *collector, const struct at
     struct at_stats *stats = collector->stats;
     const struct at_filter *filter = collector->session->options.filter;
     enum at_detail detail = at_dimensions_detail(stats->cell_keys);
-    if (stats->cell_keys & AT_DIM(ADDRESS))
-        AT_TRY_ALLOC(at_map_reserve(&stats->cells, profile->cells.count));
+    unsigned threads = collector->session->options.threads;
+    if (stats->cell_keys & AT_DIM(ADDRESS) && !at_filter_has_code(filter))
+        AT_TRY_ALLOC(at_map_prepare(&stats->cells, profile->cells.count, threads));
     /* A baseline's identities need inline stacks, although its keys do not. */
     AT_TRY(at_profile_preload(profile, collector->session,
                               stats->request.is_baseline ? AT_DETAIL_INLINED : detail));

@@ -23,7 +23,7 @@ struct collector {
     struct at_session *session;
     at_memory_counts_fn *add;
     struct at_memory_counts cell_counts; /* reused for each cell of a profile */
-    struct tally *tallies; /* `events` of them for each worker */
+    struct tally *tallies;               /* `events` of them for each worker */
     size_t events, tally_count;
     struct at_map copies;
     struct at_map binaries; /* of struct named_binary */
@@ -95,7 +95,8 @@ static struct at_error *index_binaries(struct collector *collector)
     return NULL;
 }
 
-static struct at_error *add_row(struct collector *collector, struct row *row, const struct at_spe_event *event, bool is_reference)
+static struct at_error *add_row(struct collector *collector, struct row *row,
+                                const struct at_spe_event *event, bool is_reference)
 {
     struct at_stats *stats = collector->stats;
     struct binary_name name = {row->key.dso, row->key.build_id};
@@ -192,6 +193,9 @@ static struct at_error *count_by_place(struct collector *collector, struct at_pa
     AT_TRY(at_profile_init(&profile, session, &wanted, ret));
     enum at_detail detail = at_dimensions_detail(stats->cell_keys);
     AT_TRY(at_profile_preload(&profile, session, detail));
+    if (stats->cell_keys & AT_DIM(ADDRESS) && !at_filter_has_code(session->options.filter))
+        AT_TRY_ALLOC(
+            at_map_prepare(&stats->cells, profile.accesses.count, session->options.threads));
 
     struct at_site site;
     const struct at_place *last = NULL;

@@ -28,6 +28,12 @@ void at_map_clear(struct at_map *map);
  */
 bool at_map_reserve(struct at_map *map, size_t total);
 
+/*
+ * As at_map_reserve, for a map that one thread is about to fill. The page faults are a large part
+ * of that work, so all threads take them in advance.
+ */
+bool at_map_prepare(struct at_map *map, size_t total, unsigned threads);
+
 /* Adds an entry, zeroed after its key, for a key that is absent. NULL without memory. */
 void *at_map_add(struct at_map *map, const void *key);
 void *at_map_add_hashed(struct at_map *map, const void *key, uint64_t hash);
