@@ -28,9 +28,9 @@ enum at_rec_matcher {
 };
 
 struct at_rec_options {
-    bool branches_only; /* other records are only counted */
-    bool accesses_only; /* likewise for loads and stores */
-    bool brief;         /* values from AT_REC_BRIEF_FIELDS on may hold anything */
+    bool branches_only;  /* other records are only counted */
+    bool accesses_only;  /* likewise for loads and stores */
+    bool brief;          /* values from AT_REC_BRIEF_FIELDS on may hold anything */
     bool with_latencies; /* even so, the total, issue and translation latencies are right */
     enum at_rec_matcher matcher;
 };

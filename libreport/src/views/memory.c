@@ -18,9 +18,9 @@ static const struct {
 struct usage {
     struct at_sampling sampling;
     uint64_t loads, stores;
-    uint64_t named;                  /* those of both whose field is known, if rows go by field */
+    uint64_t named; /* those of both whose field is known, if rows go by field */
     struct at_trials misses[AT_CACHES]; /* among the accesses */
-    struct at_latencies latencies;   /* of the loads */
+    struct at_latencies latencies;      /* of the loads */
     double load_weight, store_weight;
     struct at_weights weights[AT_CACHES];
 };
@@ -90,7 +90,8 @@ static struct at_error *add_counts(struct at_stats *stats, const struct at_key *
         .loads = accesses->loads, .stores = accesses->stores, .latencies = counts->latencies};
     usage.named = key->field ? count_accesses(&usage) : 0;
     for (enum at_cache cache = 0; cache < AT_CACHES; cache++)
-        usage.misses[cache] = (struct at_trials){accesses->misses[cache], accesses->accesses[cache]};
+        usage.misses[cache] =
+            (struct at_trials){accesses->misses[cache], accesses->accesses[cache]};
     weigh(&usage, at_stats_sampling(stats, event));
     if (is_reference)
         return at_stats_count_reference(stats, key, &usage);
@@ -163,12 +164,13 @@ static struct at_value get_interval(const struct at_cell_ref *cell)
 #define LATENCIES .offset = offsetof(struct usage, latencies)
 
 #define CACHE_COLUMNS(prefix, cache)                                                               \
-    {prefix "_accesses", COUNT(misses[AT_CACHE_##cache].trials)},                                             \
-        {prefix "_misses", COUNT(misses[AT_CACHE_##cache].events),                                            \
-         SORTS_BY(misses[AT_CACHE_##cache].events, weights[AT_CACHE_##cache].events)},                                   \
+    {prefix "_accesses", COUNT(misses[AT_CACHE_##cache].trials)},                                  \
+        {prefix "_misses", COUNT(misses[AT_CACHE_##cache].events),                                 \
+         SORTS_BY(misses[AT_CACHE_##cache].events, weights[AT_CACHE_##cache].events)},             \
     {                                                                                              \
         prefix "_miss_rate", #cache " miss", AT_LOOK_SHARE, get_miss_rate,                         \
-            .argument = AT_CACHE_##cache, .sorts = true, .long_title = #cache " miss rate", .rank = 3       \
+            .argument = AT_CACHE_##cache, .sorts = true, .long_title = #cache " miss rate",        \
+            .rank = 3                                                                              \
     }
 
 #define PERCENTILE_COLUMNS(percent)                                                                \

@@ -43,8 +43,8 @@ struct at_profile_request {
     bool all_records;  /* places and threads for every record, where branches alone are quicker */
     bool each_instruction; /* at its own place, and not just in the right function */
     bool placeless;        /* all places count as one */
-    bool by_function; /* a source may count a whole function, or a gap, at one of its places */
-    bool accesses; /* fills `accesses` in place of `cells`; needs AT_GIVES_MEMORY */
+    bool by_function;      /* a source may count a whole function, or a gap, at one of its places */
+    bool accesses;         /* fills `accesses` in place of `cells`; needs AT_GIVES_MEMORY */
     bool operations;       /* fills `operations` in place of `cells`; needs AT_GIVES_OPERATIONS */
     enum at_predictor_type predictor;
 };
@@ -87,7 +87,7 @@ struct at_access_cell {
 struct at_profile {
     AT_VECTOR(struct at_cell) cells;                /* sorted by place */
     AT_VECTOR(struct at_operation_cell) operations; /* likewise */
-    AT_VECTOR(struct at_access_cell) accesses; /* likewise */
+    AT_VECTOR(struct at_access_cell) accesses;      /* likewise */
     AT_VECTOR(struct at_group) groups;
     uint64_t unplaced_records; /* kept by the filters, and in no cell */
 

@@ -116,7 +116,8 @@ enum at_detail at_dimensions_detail(unsigned set)
 
 bool at_dimensions_fit_function(unsigned set)
 {
-    unsigned of_place = at_dimensions_of_scope(set, AT_OF_CODE) | at_dimensions_of_scope(set, AT_OF_BRANCH);
+    unsigned of_place =
+        at_dimensions_of_scope(set, AT_OF_CODE) | at_dimensions_of_scope(set, AT_OF_BRANCH);
     return !(of_place & ~(unsigned)AT_BY_FUNCTION);
 }
 

@@ -12,7 +12,7 @@ struct at_spe_placer {
     struct at_spe_attributor attributor;
     struct at_tally *tally;
     struct at_function_cache *functions; /* NULL unless whole functions are counted */
-    bool groups_each; /* the group can change while the thread stays the same */
+    bool groups_each;                    /* the group can change while the thread stays the same */
 };
 
 static inline struct at_spe_placer at_spe_placer_of(struct at_spe_worker *worker,
@@ -56,7 +56,8 @@ AT_INLINE bool at_spe_place(struct at_spe_placer *placer, const struct at_record
         return false;
 
     if (placer->functions)
-        found.place = at_function_cache_start(placer->functions, placer->attributor.session, found.place);
+        found.place =
+            at_function_cache_start(placer->functions, placer->attributor.session, found.place);
     struct at_tally_key key = at_tally_key(placer->tally, found.place, kind);
     struct at_spe_placed *item = (*end)++;
     *item = (struct at_spe_placed){key, at_map_hash(&key), record};
