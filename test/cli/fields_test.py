@@ -76,7 +76,9 @@ def by_field(capture, keys="field"):
 
 class Fields(unittest.TestCase):
     def test_a_global_is_named_by_its_type(self):
-        for options in [(), ("-gdwarf-4",), ("-fdebug-types-section",)]:
+        compressed = [(f"-Wl,--compress-debug-sections={kind}",)
+                      for kind in ("zlib", "zlib-gnu", "zstd")]
+        for options in [(), ("-gdwarf-4",), ("-fdebug-types-section",), *compressed]:
             with self.subTest(options=options):
                 program = app(*options)
                 found = program.fields(*(program.access(*place) for place in GLOBALS))

@@ -23,9 +23,9 @@ void at_image_destroy(struct at_image *image)
     at_vector_for_each (text, &image->texts)
         at_file_deinit(&text->file);
     at_vector_deinit(&image->texts);
-    at_source_deinit(&image->source);
     dwarf_end(image->dwarf);
     dwarf_end(image->supplement_dwarf);
+    at_source_deinit(&image->source);
     at_vector_deinit(&image->marks);
     at_symbols_deinit(&image->symbols);
     at_elf_deinit(&image->supplement);
@@ -144,11 +144,14 @@ static void open_libdw(struct at_image *image)
         return;
     /* Left to itself, libdw would open whatever the link names, and not check its build id. */
     if (image->supplement.handle) {
+        at_dwarf_file_lend(&image->source.supplement, &image->supplement);
         image->supplement_dwarf = dwarf_begin_elf(image->supplement.handle, DWARF_C_READ, NULL);
         if (!image->supplement_dwarf)
             return;
     }
-    image->dwarf = dwarf_begin_elf(file_with(image, at_elf_has_dwarf)->handle, DWARF_C_READ, NULL);
+    const struct at_elf *elf = file_with(image, at_elf_has_dwarf);
+    at_dwarf_file_lend(&image->source.own, elf);
+    image->dwarf = dwarf_begin_elf(elf->handle, DWARF_C_READ, NULL);
     if (image->dwarf && image->supplement_dwarf)
         dwarf_setalt(image->dwarf, image->supplement_dwarf);
 }

@@ -47,6 +47,18 @@ static void describe_section(const struct at_elf *elf, const struct at_elf_secti
     }
 }
 
+/* Our place for a section of the file, or NULL if it is not one that we read. */
+static struct at_dwarf_section *place_of(struct at_dwarf_file *file,
+                                         const struct at_elf_section *section)
+{
+    bool is_debug =
+        at_starts_with(section->name, ".debug_") || at_starts_with(section->name, ".zdebug_");
+    /* A section in a group is one of an object file's type units. */
+    if (!is_debug || section->header.sh_type == SHT_NOBITS || section->header.sh_flags & SHF_GROUP)
+        return NULL;
+    return at_dwarf_section_named(&file->sections, strchr(section->name, '_') + 1);
+}
+
 static void find_sections(struct at_dwarf_file *file, const struct at_elf *elf, unsigned threads,
                           atomic_bool *starved)
 {
@@ -55,16 +67,25 @@ static void find_sections(struct at_dwarf_file *file, const struct at_elf *elf, 
     file->sections.starved = starved;
     file->units.sections = &file->sections;
     for (struct at_elf_section section = {0}; at_elf_next_section(elf, &section);) {
-        bool is_debug =
-            at_starts_with(section.name, ".debug_") || at_starts_with(section.name, ".zdebug_");
-        /* A section in a group is one of an object file's type units. */
-        if (!is_debug || section.header.sh_type == SHT_NOBITS ||
-            section.header.sh_flags & SHF_GROUP)
-            continue;
-        struct at_dwarf_section *own =
-            at_dwarf_section_named(&file->sections, strchr(section.name, '_') + 1);
+        struct at_dwarf_section *own = place_of(file, &section);
         if (own && !own->stored.size)
             describe_section(elf, &section, own);
+    }
+}
+
+void at_dwarf_file_lend(struct at_dwarf_file *file, const struct at_elf *elf)
+{
+    at_dwarf_sections_inflate(&file->sections);
+    for (struct at_elf_section section = {0}; at_elf_next_section(elf, &section);) {
+        const struct at_dwarf_section *own = place_of(file, &section);
+        bool is_inflated = own && own->bytes.size && section.header.sh_flags & SHF_COMPRESSED;
+        Elf_Data *data = is_inflated ? elf_getdata(section.handle, NULL) : NULL;
+        section.header.sh_flags &= ~(GElf_Xword)SHF_COMPRESSED;
+        if (!data || !gelf_update_shdr(section.handle, &section.header))
+            continue;
+        data->d_buf = (void *)own->bytes.data;
+        data->d_size = own->bytes.size;
+        data->d_type = ELF_T_BYTE;
     }
 }
 

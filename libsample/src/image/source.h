@@ -15,6 +15,13 @@ struct at_dwarf_file {
     struct at_dwarf_units units;
 };
 
+/*
+ * Inflates the file's sections, and puts them in libelf's view of it in place of the compressed
+ * ones. libdw would otherwise inflate its own copies, with zlib and on one thread. `file` was
+ * loaded from `elf`, and must outlive libdw's use of it. The caller holds libelf's lock.
+ */
+void at_dwarf_file_lend(struct at_dwarf_file *file, const struct at_elf *elf);
+
 /* A zeroed one knows nothing. It must not move once it is loaded. */
 struct at_source {
     struct at_dwarf_file own, supplement;
