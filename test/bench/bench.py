@@ -166,18 +166,28 @@ def say(text: str) -> None:
     print(f"bench: {text}", file=sys.stderr, flush=True)
 
 
-def timed(command: list[str]) -> float:
+@dataclasses.dataclass(frozen=True)
+class Cost:
+    seconds: float
+    peak_bytes: int  # resident, which includes the parts of mapped files that were in use
+
+
+def timed(command: list[str]) -> Cost:
     if ";" in command:
         split = command.index(";")
-        return timed(command[:split]) + timed(command[split + 1:])
+        first, second = timed(command[:split]), timed(command[split + 1:])
+        return Cost(first.seconds + second.seconds, max(first.peak_bytes, second.peak_bytes))
     start = time.perf_counter()
-    result = subprocess.run(command, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL,
-                            stderr=subprocess.PIPE, text=True, errors="replace")
+    with subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL,
+                          stderr=subprocess.PIPE, text=True, errors="replace") as process:
+        messages = process.stderr.read() if process.stderr else ""
+        _, status, usage = os.wait4(process.pid, 0)
+        process.returncode = os.waitstatus_to_exitcode(status)
     elapsed = time.perf_counter() - start
-    if result.returncode:
-        raise SystemExit(f"bench: status {result.returncode} from {shlex.join(command)}\n"
-                         f"{result.stderr}")
-    return elapsed
+    if process.returncode:
+        raise SystemExit(f"bench: status {process.returncode} from {shlex.join(command)}\n"
+                         f"{messages}")
+    return Cost(elapsed, usage.ru_maxrss * 1024)
 
 
 def perf_version(path: str) -> tuple[int, ...]:
@@ -232,25 +242,27 @@ class Names:
 
 
 def measure(ours: list[str], peer: list[str], repeat: int,
-            seconds: float) -> list[tuple[float, float]]:
-    """Our time and the peer's, for each round after the warm-up. Short runs are the noisiest."""
-    pairs: list[tuple[float, float]] = []
-    while len(pairs) <= repeat or sum(first + second for first, second in pairs) < seconds:
+            seconds: float) -> list[tuple[Cost, Cost]]:
+    """Our cost and the peer's, for each round after the warm-up. Short runs are the noisiest."""
+    pairs: list[tuple[Cost, Cost]] = []
+    while len(pairs) <= repeat or sum(cost.seconds for pair in pairs for cost in pair) < seconds:
         if len(pairs) % 2:
-            our_time, peer_time = timed(ours), timed(peer)
+            our_cost, peer_cost = timed(ours), timed(peer)
         else:
-            peer_time, our_time = timed(peer), timed(ours)
-        pairs.append((our_time, peer_time))
+            peer_cost, our_cost = timed(peer), timed(ours)
+        pairs.append((our_cost, peer_cost))
     return pairs[1:]
 
 
-def format_row(row: Row, pairs: list[tuple[float, float]]) -> str:
-    ratios = [ours / peer if row.is_cost else peer / ours for ours, peer in pairs]
+def format_row(row: Row, pairs: list[tuple[Cost, Cost]]) -> str:
+    seconds = [(ours.seconds, peer.seconds) for ours, peer in pairs]
+    ratios = [ours / peer if row.is_cost else peer / ours for ours, peer in seconds]
     ratio = statistics.median(ratios)
-    times = [f"{statistics.median(side):.3f} s" for side in zip(*pairs)]
+    times = [f"{statistics.median(side):.3f} s" for side in zip(*seconds)]
+    peak_bytes = max(ours.peak_bytes for ours, _ in pairs)
     cells = [row.title, row.peer_title, *times,
              f"{ratio:.2f} times as {'long' if row.is_cost else 'fast'}",
-             f"{min(ratios):.2f} to {max(ratios):.2f}"]
+             f"{min(ratios):.2f} to {max(ratios):.2f}", f"{peak_bytes / 1e6:,.0f} MB"]
     return f"| {' | '.join(cells)} |"
 
 
@@ -320,8 +332,9 @@ def main() -> None:
         lines.append(format_row(row, measure(ours, peer, args.repeat, args.seconds)))
     if not lines:
         raise SystemExit("bench: no row could run")
-    print("| armtrace | Beside | armtrace's time | The other's | Ratio | Range |")
-    print("|---|---|--:|--:|--:|--:|")
+    print("| armtrace | Beside | armtrace's time | The other's | Ratio | Range "
+          "| armtrace's peak |")
+    print("|---|---|--:|--:|--:|--:|--:|")
     print(*lines, "", describe_method(args, names), sep="\n")
 
 
