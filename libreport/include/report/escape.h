@@ -16,6 +16,9 @@ void at_escape_csv(struct at_buffer *out, const char *text, size_t length);
 /* With its quotes. Invalid UTF-8 becomes U+FFFD. */
 void at_escape_json(struct at_buffer *out, const char *text, size_t length);
 
+/* The same without quotes, for a part of a text that ends between two characters. */
+void at_escape_json_part(struct at_buffer *out, const char *text, size_t length);
+
 /*
  * Interns a name, which may be NULL, as a JSON report holds it. The kernel cuts a thread's name
  * wherever its room ends, even inside a character. False without memory.

@@ -92,13 +92,18 @@ static void append_json_characters(struct at_buffer *out, const char *text, size
     }
 }
 
-void at_escape_json(struct at_buffer *out, const char *text, size_t length)
+void at_escape_json_part(struct at_buffer *out, const char *text, size_t length)
 {
-    at_buffer_char(out, '"');
     if (is_plain(text, length))
         at_buffer_append(out, text, length);
     else
         append_json_characters(out, text, length);
+}
+
+void at_escape_json(struct at_buffer *out, const char *text, size_t length)
+{
+    at_buffer_char(out, '"');
+    at_escape_json_part(out, text, length);
     at_buffer_char(out, '"');
 }
 

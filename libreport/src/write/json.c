@@ -5,7 +5,9 @@
 #include "write/cells.h"
 
 enum {
-    SHORTEST_POOLED = 24
+    SHORTEST_POOLED = 24,
+    TEXT_PART = 1 << 20,
+    FIRST_BYTE_PAST_ASCII = 0x80,
 };
 
 static void append_words(struct at_buffer *out, const char *words)
@@ -81,9 +83,27 @@ void at_json_close(struct at_json *json, char bracket)
     json->has_items = true;
 }
 
+/* A baseline's outlines are one text of many megabytes, which is not worth a second copy. */
+static void send_text(struct at_json *json, const char *text)
+{
+    at_buffer_char(json->out, '"');
+    do {
+        size_t length = strnlen(text, TEXT_PART);
+        while ((uint8_t)text[length] >= FIRST_BYTE_PAST_ASCII)
+            length++;
+        at_escape_json_part(json->out, text, length);
+        text += length;
+    } while (*text && at_writer_drain(json->writer));
+    at_buffer_char(json->out, '"');
+}
+
 void at_json_value(struct at_json *json, const char *name, struct at_value value)
 {
     begin_item(json, name);
+    if (json->writer && value.type == AT_TYPE_TEXT) {
+        send_text(json, value.text);
+        return;
+    }
     if (!json->pool || value.type != AT_TYPE_TEXT || strlen(value.text) < SHORTEST_POOLED) {
         append_value(json->out, value);
         return;

@@ -11,7 +11,7 @@ struct at_json {
     bool has_items;     /* in the innermost open container */
     /* Unless NULL, it gets each long text, and {"$": NUMBER} is written. */
     struct at_text_pool *pool;
-    /* Unless NULL, `out` is this writer's, and is sent on while a long list is written. */
+    /* Unless NULL, `out` is this writer's, and is sent on while a long list or text is written. */
     struct at_writer *writer;
 };
 

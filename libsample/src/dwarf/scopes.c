@@ -55,10 +55,14 @@ static bool find_functions(const struct at_dwarf_scopes *scopes, const struct at
         }
         struct at_attributes attributes;
         at_entry_read(table, abbreviation, &cursor, &attributes);
-        if (!at_vector_push(&index->functions, (struct function){.entry = entry}) ||
+        size_t ranges_before = index->ranges.list.count;
+        if (!at_vector_reserve(&index->functions, index->functions.count + 1) ||
             !at_unit_add_ranges(unit, &attributes, scopes->text_start, &index->ranges,
-                                index->functions.count - 1))
+                                index->functions.count))
             return false;
+        /* In C++, the linker discards most copies of most functions. */
+        if (index->ranges.list.count > ranges_before)
+            index->functions.items[index->functions.count++] = (struct function){.entry = entry};
     }
     return true;
 }
@@ -130,6 +134,7 @@ static const struct at_dwarf_scope *find_in_unit(struct at_dwarf_scopes *scopes,
     if (at_once_begin(&index->search)) {
         if (!find_functions(scopes, unit, index))
             *scopes->units->sections->starved = true;
+        at_vector_trim(&index->functions);
         at_address_ranges_sort(&index->ranges);
         at_once_end(&index->search);
     }
@@ -210,6 +215,7 @@ size_t at_dwarf_scopes_inlined(struct at_dwarf_scopes *scopes, uint64_t program,
             if (!name_inlined(&scopes->units->list.items[owners[i].unit], index))
                 *scopes->units->sections->starved = true;
         }
+        at_vector_trim(&index->inlined);
         at_once_end(&index->naming);
     }
     *ret = index->inlined.items;

@@ -124,6 +124,29 @@ TEST(json_nests)
         "\"old\": {\"tries\": 70}, \"cpus\": [0, 0]}\n  ]\n}\n");
 }
 
+TEST(json_splits_no_character_of_a_long_text)
+{
+    /* The pattern's length is odd, so the ends of the parts fall all over it. */
+    static const char pattern[] = "\"\u20ac\u20ac", escaped[] = "\\\"\u20ac\u20ac";
+    AT_AUTO(at_buffer_deinit) struct at_buffer text = {0}, wanted = {0};
+    at_buffer_text(&wanted, "{\n  \"schema\": 1,\n  \"text\": \"");
+    for (size_t i = 0; i < 1000000; i++) {
+        at_buffer_text(&text, pattern);
+        at_buffer_text(&wanted, escaped);
+    }
+    at_buffer_text(&wanted, "\"\n}\n");
+    struct at_output output = {memfd_create("report", 0), "report", .format = format_named("json")};
+    AT_AUTO(at_writer_deinit) struct at_writer writer;
+    at_writer_init(&writer, &output, "test");
+    at_write_row(&writer, AT_SHAPE_FACTS, NULL,
+                 AT_COLUMNS(AT_DATUM("text", at_text(at_buffer_string(&text)))), NULL);
+    EXPECT_OK(at_writer_finish(&writer));
+    AT_AUTO_FREE char *written = malloc(wanted.size + 1);
+    EXPECT(written && pread(output.fd, written, wanted.size + 1, 0) == (ssize_t)wanted.size);
+    ck_assert(memcmp(written, wanted.data, wanted.size) == 0);
+    close(output.fd);
+}
+
 TEST(a_page_describes_its_columns_and_holds_no_markup_of_the_data)
 {
     const char *page = write_report("html", 0);
