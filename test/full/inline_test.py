@@ -84,8 +84,8 @@ class Inlined(unittest.TestCase):
     def test_a_baseline_is_the_same_for_any_number_of_threads(self):
         """The C++ library is linked in, so there are functions enough for many threads."""
         capture = generate("--elf", recorded("gcc", 5) / "app", "--records", 200000)
-        one, many = (armtrace("stats", capture, "--by=branch", "--format=json", "-j", threads).stdout
-                     for threads in (1, 5))
+        saving = "stats", capture, "--by=branch", "--format=json"
+        one, many = (armtrace(*saving, "-j", threads).stdout for threads in (1, 5))
         self.assertGreater(len(set(pick(json.loads(one)["rows"], "function_address"))), 600)
         self.assertTrue(one == many)
 

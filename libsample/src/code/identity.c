@@ -315,13 +315,10 @@ static struct at_error *find_namesakes(struct at_identifier *identifier, struct 
     return NULL;
 }
 
-/* The result is valid until the next function is added. */
+/* `function` is the symbol's entry among the identifier's functions, which may be new. */
 static struct at_error *identify_function(struct at_identifier *identifier,
-                                          const struct at_symbol *symbol, struct function **ret)
+                                          const struct at_symbol *symbol, struct function *function)
 {
-    struct function *function = at_map_get(&identifier->functions, &symbol->address);
-    AT_TRY_ALLOC(function);
-    *ret = function;
     if (function->symbol)
         return NULL;
     function->symbol = symbol;
@@ -382,8 +379,9 @@ struct at_error *at_identifier_identify(struct at_identifier *identifier, uint64
         identifier->image ? at_image_function(identifier->image, address) : NULL;
     if (!symbol)
         return NULL;
-    struct function *function;
-    AT_TRY(identify_function(identifier, symbol, &function));
+    struct function *function = at_map_get(&identifier->functions, &symbol->address);
+    AT_TRY_ALLOC(function);
+    AT_TRY(identify_function(identifier, symbol, function));
     ret->function = function->hash;
     const struct branch *branches = function->branches.items;
     size_t position =
@@ -418,8 +416,9 @@ struct at_error *at_identifier_has_function(struct at_identifier *identifier, ui
 static struct at_error *list_places(struct at_identifier *identifier,
                                     const struct at_symbol *symbol)
 {
-    struct function *function;
-    AT_TRY(identify_function(identifier, symbol, &function));
+    struct function *function = at_map_get(&identifier->functions, &symbol->address);
+    AT_TRY_ALLOC(function);
+    AT_TRY(identify_function(identifier, symbol, function));
     if (function->has_listed_places)
         return NULL;
     function->has_listed_places = true;
