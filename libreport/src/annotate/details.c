@@ -183,9 +183,8 @@ struct at_error *at_annotations_add_details(struct at_annotations *annotations,
     AT_TRY_ALLOC(observer.seen);
     for (unsigned i = 0; i < workers; i++)
         observer.seen[i] = AT_MAP_INIT(struct observation_key, struct observation);
-    struct at_stream_request request = {.detail = AT_DETAIL_FUNCTION,
-                                        .target_sites = true,
-                                        .indirect_offsets = span_of(annotations)};
+    struct at_stream_request request = {
+        .detail = AT_DETAIL_FUNCTION, .target_sites = true, .wanted_offsets = span_of(annotations)};
     AT_TRY(at_session_stream(session, &request,
                              &(struct at_sample_sink){observe, nothing_to_flush, &observer, NULL},
                              NULL));

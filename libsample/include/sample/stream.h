@@ -122,10 +122,11 @@ struct at_stream_request {
      */
     uint64_t tail_bytes;
     /*
-     * Unless it is empty, a path's samples may be left out unmarked, but for those of
-     * indirect branches at these offsets of any binary. Their cycles are then not to be used.
+     * Unless it is empty, samples that are not at these offsets of some binary may be left out
+     * unmarked, and so may those of a path that are not of indirect branches. Cycles, and the
+     * account's samples of each binary, are then not to be used.
      */
-    struct at_window indirect_offsets;
+    struct at_window wanted_offsets;
 };
 
 /* This is a pass over the trace; `ret_account` is described in account.h. */

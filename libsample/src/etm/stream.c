@@ -27,7 +27,7 @@ struct stream {
 static bool ends_in_wanted_branch(const struct at_stream_request *request,
                                   const struct at_range *range)
 {
-    return at_window_holds(request->indirect_offsets, at_range_last(range) - range->bias) &&
+    return at_window_holds(request->wanted_offsets, at_range_last(range) - range->bias) &&
            at_ending_is_indirect(range->ending);
 }
 
@@ -144,7 +144,7 @@ static void stream_deinit(struct stream *stream)
 static bool may_skip(const struct at_stream_request *request)
 {
     const struct at_itrace *itrace = &request->itrace;
-    bool wants_less = request->tail_bytes || request->indirect_offsets.end;
+    bool wants_less = request->tail_bytes || request->wanted_offsets.end;
     return wants_less && !(itrace->events & 1U << AT_EVENT_INSTRUCTIONS) && !itrace->branch_stack &&
            !itrace->calls && !itrace->returns;
 }
@@ -171,7 +171,7 @@ static struct at_error *prepare_skim(struct stream *stream, struct at_skim **ret
     at_plan_set_tails(&stream->merge.plan, request->tail_bytes);
     at_vector_for_each (extent, &stream->merge.plan.extents)
         stream->skips |= at_extent_head_bytes(extent) > 0;
-    struct at_run_limits limits = {.joins_calls = true, .stops = request->indirect_offsets};
+    struct at_run_limits limits = {.joins_calls = true, .stops = request->wanted_offsets};
     if (stream->skips && !stream->synthesis.survey)
         AT_TRY(at_skim_create(stream->session, limits, &stream->skim));
     if (stream->skips)

@@ -132,6 +132,9 @@ static bool draft(const struct merge *merge, struct worker *worker, size_t index
     struct at_spe_attribution found;
     if (!at_spe_attribute(attributor, record, &found))
         return false;
+    struct at_window wanted = merge->request->wanted_offsets;
+    if (wanted.end && !at_window_holds(wanted, found.place.offset))
+        return false;
     sample->record = record;
     sample->stream = attributor->stream;
     sample->time = found.time;
