@@ -15,6 +15,10 @@ SHAPE_BYTES = 40
 UNKNOWN = None, None
 
 # By variable, offset and width.
+ZLIB, OLD_ZLIB, ZSTD = (f"-Wl,--compress-debug-sections={kind}"
+                        for kind in ("zlib", "zlib-gnu", "zstd"))
+BUILDS = [(), ("-gdwarf-4",), ("-fdebug-types-section",), (ZLIB,), (OLD_ZLIB,), (ZSTD,),
+          (ZSTD, "-gdwarf-4", "-fdebug-types-section")]
 GLOBALS = {
     ("shapes", 4, 4): ("struct shape", "corner.y"),
     ("shapes", 5 * SHAPE_BYTES, 4): ("struct shape", "corner.x"),
@@ -76,17 +80,19 @@ def by_field(capture, keys="field"):
 
 class Fields(unittest.TestCase):
     def test_a_global_is_named_by_its_type(self):
-        compressed = [(f"-Wl,--compress-debug-sections={kind}",)
-                      for kind in ("zlib", "zlib-gnu", "zstd")]
-        for options in [(), ("-gdwarf-4",), ("-fdebug-types-section",), *compressed]:
+        for options in BUILDS:
             with self.subTest(options=options):
                 program = app(*options)
                 found = program.fields(*(program.access(*place) for place in GLOBALS))
                 self.assertEqual(dict(zip(GLOBALS, found)), GLOBALS)
 
     def test_the_heap_is_named_by_following_pointers(self):
-        found = app().fields(*(f"pc={pc} va={HEAP}" for pc in app().loads_in("grandchild_key")))
-        self.assertEqual(found, [("struct node", name) for name in ("left", "right", "key")])
+        for options in BUILDS:
+            with self.subTest(options=options):
+                program = app(*options)
+                loads = program.loads_in("grandchild_key")
+                self.assertEqual(program.fields(*(f"pc={pc} va={HEAP}" for pc in loads)),
+                                 [("struct node", name) for name in ("left", "right", "key")])
 
     def test_one_instruction_for_two_members_names_both(self):
         (pc,) = app().loads_in("child")

@@ -35,6 +35,9 @@ struct at_dwarf_section *at_dwarf_section_named(struct at_dwarf_sections *sectio
         [AT_DEBUG_STR_OFFSETS] = "str_offsets",
         [AT_DEBUG_LINE] = "line",
         [AT_DEBUG_LINE_STR] = "line_str",
+        [AT_DEBUG_LOCLISTS] = "loclists",
+        [AT_DEBUG_LOC] = "loc",
+        [AT_DEBUG_TYPES] = "types",
     };
     for (size_t i = 0; i < AT_DEBUG_SECTIONS; i++) {
         if (strcmp(suffix, names[i]) == 0)
@@ -101,10 +104,10 @@ static struct at_error *inflate_task(void *sections, unsigned worker, size_t ind
     return NULL;
 }
 
-void at_dwarf_sections_inflate(struct at_dwarf_sections *sections)
+void at_dwarf_sections_inflate(struct at_dwarf_sections *sections, size_t count)
 {
     unsigned threads = sections->list[AT_DEBUG_INFO].compression ? sections->threads : 1;
-    at_error_destroy(at_parallel_for(threads, AT_DEBUG_SECTIONS, inflate_task, sections));
+    at_error_destroy(at_parallel_for(threads, count, inflate_task, sections));
 }
 
 struct at_cursor at_dwarf_cursor(struct at_dwarf_sections *sections, enum at_dwarf_section_id id,

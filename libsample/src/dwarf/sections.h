@@ -17,6 +17,10 @@ enum at_dwarf_section_id {
     AT_DEBUG_STR_OFFSETS,
     AT_DEBUG_LINE,
     AT_DEBUG_LINE_STR,
+    AT_DEBUG_OWN_SECTIONS, /* only libdw reads the others, to find variables and their types */
+    AT_DEBUG_LOCLISTS = AT_DEBUG_OWN_SECTIONS,
+    AT_DEBUG_LOC,
+    AT_DEBUG_TYPES,
     AT_DEBUG_SECTIONS,
 };
 
@@ -50,8 +54,8 @@ void at_dwarf_sections_deinit(struct at_dwarf_sections *sections);
 struct at_dwarf_section *at_dwarf_section_named(struct at_dwarf_sections *sections,
                                                 const char *suffix);
 
-/* Inflates all of them side by side. */
-void at_dwarf_sections_inflate(struct at_dwarf_sections *sections);
+/* Inflates the first so many of them side by side. */
+void at_dwarf_sections_inflate(struct at_dwarf_sections *sections, size_t count);
 
 /* From an offset to the section's end. It has failed if the offset lies beyond that. */
 struct at_cursor at_dwarf_cursor(struct at_dwarf_sections *sections, enum at_dwarf_section_id id,

@@ -42,7 +42,7 @@ struct at_entry_ref {
 
 void at_dwarf_units_deinit(struct at_dwarf_units *units);
 
-/* Fills in `list`, once. This inflates every section. */
+/* Fills in `list`, once. This inflates every section that we read. */
 void at_dwarf_units_list(struct at_dwarf_units *units);
 
 /* The units that use a line program. There is nearly always one. */

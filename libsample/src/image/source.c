@@ -75,7 +75,7 @@ static void find_sections(struct at_dwarf_file *file, const struct at_elf *elf, 
 
 void at_dwarf_file_lend(struct at_dwarf_file *file, const struct at_elf *elf)
 {
-    at_dwarf_sections_inflate(&file->sections);
+    at_dwarf_sections_inflate(&file->sections, AT_DEBUG_SECTIONS);
     for (struct at_elf_section section = {0}; at_elf_next_section(elf, &section);) {
         const struct at_dwarf_section *own = place_of(file, &section);
         bool is_inflated = own && own->bytes.size && section.header.sh_flags & SHF_COMPRESSED;
