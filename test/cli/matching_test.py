@@ -7,7 +7,8 @@ import shutil
 import unittest
 from pathlib import Path
 
-from common import CROSS, PROGRAMS, armtrace, cross_compile, execute, main, pick, scratch
+from common import (CROSS, PROGRAMS, START, armtrace, compile_script, cross_compile, execute, main,
+                    pick, scratch)
 from comparisons import INSERTED, SOURCE, Build, capture, changes, codes, diff, saved
 
 BASELINE = Path(__file__).absolute().parent / "baseline.json"
@@ -190,6 +191,29 @@ class Rebuilds(unittest.TestCase):
     def test_binaries_of_other_names_are_not_paired(self):
         report = diff(app().capture(), Build(INSERTED + SOURCE, name="other").capture(first=300))
         self.assertEqual((changes(report), codes(report)), ({}, {"unpaired-binaries"}))
+
+    def test_binaries_of_other_names_give_no_measure_of_work(self):
+        """The new build misses twice as often, among four times as many branches."""
+        other = Build(SOURCE + "int more;\n", name="other")
+        sides = app().capture(), other.capture(samples=4000, **dict.fromkeys(other.sites, 25))
+        report = diff(*sides, "--fail-on-regression", status=2)
+        self.assertEqual((report["verdict"], report["work"]["basis"]), (None, None))
+        report = diff(*sides, "--fail-on-regression", "--work", "same", status=1)
+        self.assertEqual(report["totals"]["growth"], 1)
+
+    def test_a_shared_loader_gives_no_measure_of_other_programs_work(self):
+        def run(program, samples):
+            script = f"{START}comm pid=7 name=app exec\n"
+            for start, path, count in ((0x400000, program, samples),
+                                       (0x800000, f"/absent/ld.so build-id={'5a' * 20}", 200)):
+                script += f"mmap pid=7 start={start} size=0x1000 path={path}\n"
+                script += "".join(f"spe op=branch bits=cond pc={start + 4 * branch} context=7 ts=9 "
+                                  f"repeat={count}\n" for branch in range(8))
+            return compile_script(script + "trace cpu=0\n")
+
+        self.assertEqual(diff(run("/absent/app", 900), run("/absent/app", 900))["work"]["basis"],
+                         "inferred")
+        self.assertIsNone(diff(run("/absent/app", 900), run("/absent/other", 300))["work"]["basis"])
 
     def test_inlined_copies_stay_apart(self):
         self.check(app(), Build("\n\n" + SOURCE), "clamp2", "source", clamp=400)

@@ -5,6 +5,7 @@
 #include <math.h>
 
 #include "diff/pairs.h"
+#include "match/placement.h"
 
 enum {
     LEAST_SAMPLES = 20,  /* on both sides together, for a pair to count by itself */
@@ -25,7 +26,7 @@ static const double widest_agreement = 3;
 /* The ratio is found again from the pairs that agree with it, this many times. */
 static const int refinements = 3;
 
-/* Two sides are one build if less than this share of the samples lies in code that was rebuilt. */
+/* Two sides are one build if less than this share of the samples is in code that differs. */
 static const double negligible_share = 0.001;
 
 struct vote {
@@ -212,6 +213,26 @@ static struct at_error *infer(struct at_diff *diff, const vote_list *votes)
     return expose_runs(diff, votes, centre);
 }
 
+static bool is_in_unpaired_binary(const struct at_matching *matching, const struct at_item *item)
+{
+    return at_binary_of(matching, item)->sides != AT_BOTH_SIDES;
+}
+
+/*
+ * Whether each side mostly ran binaries that the other did not, as when two builds of a program
+ * have different names. What they share is then a library or the start-up code, and how often that
+ * ran says nothing sure about the work.
+ */
+static bool are_mostly_unpaired(const struct at_matching *matching)
+{
+    uint64_t all[AT_SIDES] = {0}, unpaired[AT_SIDES] = {0};
+    at_vector_for_each (item, &matching->items) {
+        all[item->side] += item->samples;
+        unpaired[item->side] += is_in_unpaired_binary(matching, item) ? item->samples : 0;
+    }
+    return 2 * unpaired[AT_OLD] > all[AT_OLD] && 2 * unpaired[AT_NEW] > all[AT_NEW];
+}
+
 /* In one build the same work means the same branches, so their number can stand for it. */
 static void count_samples(struct at_diff *diff)
 {
@@ -221,7 +242,8 @@ static void count_samples(struct at_diff *diff)
         double own = at_diff_samples(diff, item->side, &item->cell->counters);
         work->exposures[item->run] += own;
         samples[item->side] += own;
-        rebuilt += item->pairing == AT_PAIRED_BY_ADDRESS ? 0 : own;
+        if (item->pairing != AT_PAIRED_BY_ADDRESS || is_in_unpaired_binary(diff->matching, item))
+            rebuilt += own;
     }
     if (samples[AT_OLD] == 0 || samples[AT_NEW] == 0 ||
         rebuilt > negligible_share * (samples[AT_OLD] + samples[AT_NEW]))
@@ -291,6 +313,8 @@ struct at_error *at_work_find(struct at_diff *diff, const at_pairs *pairs)
         take_given(diff);
         return find_rival(diff, &votes);
     }
+    if (are_mostly_unpaired(diff->matching))
+        return NULL;
     AT_TRY(infer(diff, &votes));
     if (work->basis)
         AT_TRY(find_rival(diff, &votes));
