@@ -2,6 +2,7 @@
 switches, missing code and hardware's own traces. full/stacks_test.py has the programs."""
 
 import functools
+import itertools
 import re
 import struct
 import unittest
@@ -106,6 +107,18 @@ class Gaps(unittest.TestCase):
         stopped = 2 * E + exception(IRQ, at("waiting"))
         self.assertEqual(folded(traced(stopped + again))["_start;task_a;wait"], 4)
         self.assertEqual(folded(traced(stopped + OVERFLOW + SYNC + again))["[cut];wait"], 3)
+
+    def test_a_call_that_is_stopped_at_its_entry_counts_once(self):
+        stopped = SYNC + trace_on(at("_start")) + 2 * E + exception(IRQ, at("wait"))
+        sequel = SYNC + trace_on(at("wait")) + to("a_back")
+        elsewhere = SYNC + trace_on(at("waiting")) + exception(IRQ, at("waiting") + 4)
+        script = f'mmap pid=7 start=0x400000 size=0x1000 path="{tasks()[0]}"\n'
+        # Without timestamps, the pieces of a thread can come in any order.
+        for pieces in (*itertools.permutations((stopped, sequel, elsewhere)),
+                       (stopped + OVERFLOW + sequel,)):
+            blocks = "".join(block(piece, cpu, time=cpu + 1) for cpu, piece in enumerate(pieces))
+            path = capture(script + blocks, units=[(cpu, CONTEXT_IDS) for cpu in range(3)])
+            self.assertEqual(view(path)["wait"]["calls"], 1)
 
     def test_a_return_to_address_zero_ends_nothing(self):
         path = traced(E + address(0) + E, start="serve")

@@ -26,6 +26,8 @@ void at_call_tracker_init(struct at_call_tracker *tracker, struct at_call_survey
     *tracker = (struct at_call_tracker){
         .model = {&survey->functions, &survey->hindsight, .listener = listener},
         .threads = AT_MAP_INIT(struct thread_key, struct thread_entry),
+        .entry_stops = &survey->entry_stops,
+        .resumed_stops = AT_MAP_INIT(struct at_entry_key, struct at_entry_stops),
     };
 }
 
@@ -37,6 +39,7 @@ void at_call_tracker_deinit(struct at_call_tracker *tracker)
         free(entry->thread);
     }
     at_map_deinit(&tracker->threads);
+    at_map_deinit(&tracker->resumed_stops);
     at_vector_deinit(&tracker->model.revealed);
 }
 
@@ -88,6 +91,50 @@ void at_call_lane_charge(struct at_call_lane *lane)
     totals->cut_instructions += thread->stack.is_whole ? 0 : cost.instructions;
 }
 
+/* The function's entry at which an exception has just stopped the thread, or else 0. */
+static uint64_t stopped_entry(const struct at_stack_owner *thread)
+{
+    if (thread->stack.frames.count < 2)
+        return 0;
+    const struct at_call_frame *top = at_top_frame(thread);
+    bool is_at_entry = at_frame_is_exception(top) && top->back.address == top[-1].address;
+    return is_at_entry ? top->back.address : 0;
+}
+
+static struct at_entry_key entry_key(const struct at_call_lane *lane, uint64_t address)
+{
+    const struct at_who *who = &lane->thread->owner.public.who;
+    return (struct at_entry_key){who->pid, who->tid, address};
+}
+
+/* Without timestamps, a thread's pieces on several CPUs can come in any order. */
+static struct at_error *survey_stop(struct at_call_lane *lane, uint64_t entry, int change)
+{
+    const struct at_unit *unit = lane->thread->owner.public.unit;
+    if (!entry || !lane->tracker->model.is_survey || at_unit_has_timestamps(&unit->config) ||
+        lane->state->session->capture->units.count < 2)
+        return NULL;
+    struct at_entry_key key = entry_key(lane, entry);
+    struct at_entry_stops *stops = at_map_get(lane->tracker->entry_stops, &key);
+    AT_TRY_ALLOC(stops);
+    stops->count += change;
+    return NULL;
+}
+
+/* Whether a piece that begins at an entry is the sequel of one that stopped there, out of turn. */
+static struct at_error *claim_stop(struct at_call_lane *lane, uint64_t entry, bool *ret)
+{
+    struct at_entry_key key = entry_key(lane, entry);
+    const struct at_entry_stops *stops = at_map_find(lane->tracker->entry_stops, &key);
+    *ret = false;
+    if (!stops || lane->tracker->model.is_survey)
+        return NULL;
+    struct at_entry_stops *resumed = at_map_get(&lane->tracker->resumed_stops, &key);
+    AT_TRY_ALLOC(resumed);
+    *ret = resumed->count++ < stops->count;
+    return NULL;
+}
+
 /* The lane's thread is seen no more, and may go on anywhere. */
 static struct at_error *release(struct at_call_lane *lane)
 {
@@ -95,6 +142,7 @@ static struct at_error *release(struct at_call_lane *lane)
     if (!thread)
         return NULL;
     at_call_lane_charge(lane);
+    AT_TRY(survey_stop(lane, stopped_entry(&thread->owner), 1));
     lane->thread = NULL;
     lane->is_steady = false;
     thread->lane = NULL;
@@ -207,8 +255,15 @@ static struct at_error *rejoin(struct at_call_lane *lane, const struct at_point 
     if (!thread->is_lost)
         AT_TRY(at_unwind_find_way_on(&thread->owner, to, &way));
     thread->was_unseen = thread->is_lost = false;
-    if (!way.depth)
-        return restart(lane, to);
+    /* A call that was stopped at its entry has been counted, so to go on there is no new call. */
+    struct at_point start = *to;
+    start.is_resumed = to->address && stopped_entry(&thread->owner) == to->address;
+    if (start.is_resumed || (way.depth && !way.is_call))
+        AT_TRY(survey_stop(lane, at_point_is_entry(to) ? to->address : 0, -1));
+    else if (at_point_is_entry(to))
+        AT_TRY(claim_stop(lane, to->address, &start.is_resumed));
+    if (!way.depth || (way.is_call && start.is_resumed))
+        return restart(lane, &start);
     AT_TRY(keep_stack(lane));
     return at_unwind_go_on(&thread->owner, to, way);
 }
@@ -300,7 +355,8 @@ struct at_error *at_call_lane_take_runs(struct at_call_lane *lane, const struct 
 
 static struct at_error *arrive_at(struct at_call_lane *lane, uint64_t address, bool lacks_code)
 {
-    struct at_point to = {address, at_cpu_state_place(lane->state, address), lacks_code, NULL};
+    struct at_point to = {address, at_cpu_state_place(lane->state, address),
+                          .lacks_code = lacks_code};
     AT_TRY(arrive(lane, &to));
     lane->thread->owner.branch = (struct at_open_branch){AT_KIND_NONE, {address, to.place}};
     lane->thread->was_unseen = lacks_code;

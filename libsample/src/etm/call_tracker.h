@@ -9,17 +9,29 @@
 #include "etm/gauge.h"
 #include "sample/stream.h"
 
+/* How often exceptions stopped a thread at a function's entry, and it was not seen to go on. */
+struct at_entry_stops {
+    struct at_entry_key {
+        int32_t pid, tid;
+        uint64_t address;
+    } key;
+    int64_t count;
+};
+
 struct at_call_survey {
     struct at_session *session;
     struct at_function_table functions;
     struct at_hindsight hindsight;
+    struct at_map entry_stops; /* only where the order of a thread's pieces is unknown */
     struct at_skim *skim;
 };
 
 struct at_call_tracker {
     struct at_call_model model;
     struct at_map threads;
-    uint64_t losses; /* of trace, on any lane */
+    struct at_map *entry_stops;  /* the survey's */
+    struct at_map resumed_stops; /* those of them that this pass has found the sequel of */
+    uint64_t losses;             /* of trace, on any lane */
     struct at_call_totals totals;
 };
 

@@ -192,6 +192,7 @@ struct at_error *at_call_survey_create(struct at_session *session, struct at_cal
     survey->session = session;
     at_function_table_init(&survey->functions, session);
     at_hindsight_init(&survey->hindsight);
+    survey->entry_stops = AT_MAP_INIT(struct at_entry_key, struct at_entry_stops);
     AT_TRY(at_skim_create(session, (struct at_run_limits){0}, &survey->skim));
 
     AT_AUTO(call_pass_deinit) struct call_pass pass = {0};
@@ -207,6 +208,7 @@ void at_call_survey_destroy(struct at_call_survey *survey)
     if (!survey)
         return;
     at_skim_destroy(survey->skim);
+    at_map_deinit(&survey->entry_stops);
     at_hindsight_deinit(&survey->hindsight);
     at_function_table_deinit(&survey->functions);
     free(survey);

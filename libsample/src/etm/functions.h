@@ -29,6 +29,7 @@ struct at_point {
     uint64_t address;
     struct at_place place;
     bool lacks_code;
+    bool is_resumed; /* an exception had stopped the thread here, so no call leads here */
     const struct at_known_function *function;
 };
 

@@ -45,7 +45,7 @@ static struct at_error *begin(struct at_stack_owner *thread, const struct at_poi
         AT_TRY(push_open(thread, &next->resume, caller, false));
         caller = next;
     }
-    return push_open(thread, to, caller, at_point_is_entry(to));
+    return push_open(thread, to, caller, at_point_is_entry(to) && !to->is_resumed);
 }
 
 struct at_error *at_stack_restart(struct at_stack_owner *thread, const struct at_point *to)
