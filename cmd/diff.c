@@ -40,7 +40,8 @@ static struct at_error *trace_both(struct invocation *invocation, struct at_sess
     const struct side *new = &tracing->sides->of[AT_NEW];
     invocation->images = tracing->shared_images;
     AT_TRY(sides_on_capture(invocation, new, new->paths.items[0], NULL, trace_new, tracing));
-    return at_divergence_locate(tracing->divergence, AT_OLD, session);
+    AT_TRY(at_divergence_locate(tracing->divergence, AT_OLD, session));
+    return at_divergence_conclude(tracing->divergence, session);
 }
 
 static struct at_error *find_divergence(struct invocation *invocation, const struct sides *sides)

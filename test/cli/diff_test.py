@@ -6,6 +6,7 @@ import random
 import unittest
 from pathlib import Path
 
+import etm_bytes as etm
 from common import armtrace, main, pick, read_csv, scratch
 from comparisons import (INSERTED, SOURCE, Build, Fork, changes, codes, diff, saved,
                          sides, unknown_code)
@@ -248,10 +249,57 @@ class Traces(unittest.TestCase):
         self.assertEqual(self.parting(2)["divergence"]["branch"]["address"],
                          fork().labels["switch"])
 
+    def assert_not_compared(self, old, new, obstacle):
+        text = armtrace("diff", old, new, "--first-divergence").stdout
+        self.assertRegex(text, r"^The paths (agree for .*, and )?cannot be compared")
+        self.assertNotIn("taken", text)
+        report = armtrace("diff", old, new, "--first-divergence", "--format=json").stdout
+        found = json.loads(report)["divergence"]
+        self.assertEqual((found["obstacle"], found["branch"], found["calls"]), (obstacle, None, []))
+        return text, found["branches_before"]
+
     def test_a_gap_is_not_passed_off_as_a_parting(self):
-        result = armtrace("diff", fork().trace(0), fork().trace(0, "--overflows 30"),
-                          "--first-divergence")
-        self.assertIn("Some trace was lost", result.stdout)
+        whole = fork().trace(0)
+        for seed in range(1, 4):
+            lossy = fork().trace(0, f"--overflows 30 --seed {seed}")
+            for pair in (whole, lossy), (lossy, whole):
+                text, _ = self.assert_not_compared(*pair, "discontinuous")
+                self.assertIn("Some trace was lost", text)
+
+    def test_a_path_that_goes_on_elsewhere_has_not_diverged(self):
+        def trace(resume):
+            code = etm.jump(1), etm.jump(1), etm.jump(1), etm.jump(1), etm.jump(0)
+            payload = (etm.SYNC + etm.trace_on(0x1000) + 2 * etm.E + etm.exception(14, 0x1008)
+                       + etm.trace_on(resume) + 3 * etm.E)
+            return etm.capture(etm.mmap(0x1000, code) + etm.block(payload))
+
+        _, equal = self.assert_not_compared(trace(0x1008), trace(0x100C), "discontinuous")
+        self.assertEqual(equal, 2)
+
+    def test_pieces_in_an_unknown_order_are_not_compared(self):
+        # Most of the pieces stop and start in one loop, so they seem to join in any order.
+        moving = "--cpus 3 --quantum 40"
+        whole, unordered = fork().trace(0), fork().trace(0, moving + " --timestamps 0")
+        self.assert_not_compared(whole, unordered, "unordered")
+        self.assert_not_compared(unordered, fork().trace(1), "unordered")
+        self.assertIn("[unordered-thread]",
+                      armtrace("diff", whole, unordered, "--first-divergence").stderr)
+        for options in moving, moving + " --timestamps 0 --per-thread":
+            self.assertIn("The paths are the same for all", armtrace(
+                "diff", whole, fork().trace(0, options), "--first-divergence").stdout)
+
+    def test_the_calls_are_those_that_are_still_open(self):
+        # The innermost of two calls returns straight to the outermost, as a C++ exception does.
+        branch_if_equal = 0x54000040
+        code = (etm.jump(3, link=True), etm.jump(4, link=True), etm.NOP,
+                etm.jump(5, link=True), etm.NOP, branch_if_equal, etm.jump(0), etm.jump(0), etm.RET)
+        start = etm.SYNC + etm.trace_on(0x1000) + 3 * etm.E + etm.address(0x1004) + etm.E
+        old, new = (etm.capture(etm.mmap(0x1000, code) + etm.block(start + atom + etm.E))
+                    for atom in (etm.E, etm.N))
+        report = armtrace("diff", old, new, "--first-divergence", "--format=json").stdout
+        found = json.loads(report)["divergence"]
+        self.assertEqual(found["branch"]["address"], "0x1014")
+        self.assertEqual(pick(found["calls"], "address", "kind"), [("0x1004", "call")])
 
 
 if __name__ == "__main__":

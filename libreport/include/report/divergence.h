@@ -24,7 +24,13 @@ struct at_path_thread {
     int64_t cpu; /* where threads are unknown */
 };
 
-/* Each is a site's index times two, plus one if the branch was taken. */
+/* A step is a site's index times AT_STEP_SITE, plus these flags. */
+enum {
+    AT_STEP_TAKEN = 1 << 0,
+    AT_STEP_AFTER_BREAK = 1 << 1, /* the trace does not show how the path came to this branch */
+    AT_STEP_SITE = 1 << 2,
+};
+
 typedef AT_VECTOR(uint32_t) at_path_steps;
 
 /* One thread's branches, apart from where it was loaded and when it was interrupted. */
@@ -32,15 +38,29 @@ struct at_path {
     struct at_path_thread thread;
     struct at_path_digest digest;
     at_path_steps excerpt; /* the steps around the divergence, from the divergence's `first_step` */
-    at_path_steps calls;   /* that are open before those, the outermost first */
+    bool is_unordered;     /* it ran on several CPUs, and nothing tells the order of its pieces */
+    uint64_t first_piece;  /* the steps before it could first have moved to another CPU */
     const char *capture, *comm;
     struct at_health health;
+};
+
+enum at_parting {
+    AT_PARTING_NONE,
+    AT_PARTING_ONE_ENDS,
+    AT_PARTING_FROM_START,
+    AT_PARTING_AT_BRANCH,
+    AT_PARTING_UNORDERED, /* unknown, since a path's pieces may be out of order */
+    AT_PARTING_BROKEN,    /* unknown, since a path does not go on where its last branch led */
 };
 
 struct at_divergence {
     struct at_path paths[AT_SIDES];
     uint64_t first_step;
-    struct at_map sites; /* of both */
+    enum at_parting parting;
+    size_t step; /* in the excerpts: the branch at which they part, or else the first unknown one */
+    AT_VECTOR(struct at_key) calls; /* that are open at that branch, the innermost first */
+    bool has_more_calls;            /* which are unknown, or too many */
+    struct at_map sites;            /* of both */
     struct at_strings strings;
 };
 
@@ -58,18 +78,19 @@ AT_MUST_USE struct at_error *at_divergence_add(struct at_divergence *divergence,
 AT_MUST_USE struct at_error *at_divergence_locate(struct at_divergence *divergence,
                                                   enum at_side side, struct at_session *session);
 
+/* Once both sides are located, this finds how they part. The old session gives the open calls. */
+AT_MUST_USE struct at_error *at_divergence_conclude(struct at_divergence *divergence,
+                                                    struct at_session *old);
+
 /* Whether both sides, which have been added, took the same path. */
 bool at_divergence_is_absent(const struct at_divergence *divergence);
 
 static inline const struct at_key *at_divergence_names(const struct at_divergence *divergence,
                                                        uint32_t step)
 {
-    return &((const struct at_path_site *)at_map_at(&divergence->sites, step / 2))->names;
+    return &((const struct at_path_site *)at_map_at(&divergence->sites, step / AT_STEP_SITE))
+                ->names;
 }
-
-/* Brings a list of open calls past a step. */
-AT_MUST_USE struct at_error *at_divergence_follow_calls(const struct at_divergence *divergence,
-                                                        uint32_t step, at_path_steps *calls);
 
 AT_MUST_USE struct at_error *at_divergence_write(const struct at_divergence *divergence,
                                                  struct at_writer *writer);

@@ -11,6 +11,9 @@ struct at_step {
     struct at_who who;
     const struct at_stream *stream;
     const struct at_unit *unit;
+    const struct at_caller *callers; /* the innermost first; they last only for the call */
+    size_t caller_count;
+    bool has_more_callers; /* which are unknown, or more than were asked for */
     uint32_t flags;
     enum at_kind kind;
     enum at_exception exception; /* with AT_KIND_EXCEPTION */
@@ -25,3 +28,8 @@ typedef struct at_error *at_step_fn(void *context, const struct at_step *step);
  */
 AT_MUST_USE struct at_error *at_session_walk(struct at_session *session, at_step_fn *take,
                                              void *context, struct at_pass_account *ret_account);
+
+/* The same for a path, with up to so many callers at each step. */
+AT_MUST_USE struct at_error *at_session_walk_calls(struct at_session *session, unsigned callers,
+                                                   at_step_fn *take, void *context,
+                                                   struct at_pass_account *ret_account);
