@@ -76,7 +76,8 @@ const struct command commands[COMMAND_COUNT] = {
             .description = "Lists the samples in time order, with their threads and symbols. By "
                            "default, a row is one SPE record, or one taken branch or exception of "
                            "a CoreSight trace. To list something else, give one of --itrace, "
-                           "--ranges, --insn-trace and --call-trace.",
+                           "--ranges, --insn-trace and --call-trace. With --last, the rows are "
+                           "grouped by CPU.",
             .examples = "armtrace decode --itrace=b\n"
                         "armtrace decode etr.bin --elf firmware.elf --insn-trace --last 20\n"
                         "armtrace decode -F time,symbol,line,latency --format jsonl\n",

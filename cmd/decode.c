@@ -22,9 +22,13 @@ static struct at_error *decode(struct invocation *invocation, struct at_session 
     const struct at_decode_request *request = context;
     if (request->last)
         AT_TRY(at_health_require_end(session));
-    if (option_value(invocation->options, OPTION_CALL_TRACE))
-        return at_call_trace_write(session, request->fields, request->last, invocation->output,
-                                   ret_account);
+    if (option_value(invocation->options, OPTION_CALL_TRACE)) {
+        AT_TRY(at_call_trace_write(session, request->fields, request->last, invocation->output,
+                                   ret_account));
+        if (request->last)
+            at_decode_check_end(session, ret_account, request->warnings);
+        return NULL;
+    }
     check_letters(invocation, session, &request->itrace);
     return at_decode_write(session, request, invocation->output, ret_account);
 }

@@ -95,7 +95,8 @@ const struct option_spec option_table[OPTION_COUNT] = {
                            "indented by call depth, with its duration.",
                            NULL},
     [OPTION_LAST] = {"last", 0, "N", DECODE, rows,
-                     "Show only the last N rows of each CPU, such as those that led to a crash.",
+                     "Show only the last N rows of each CPU, such as those that led to a crash. "
+                     "The CPUs are listed one after another, each in time order.",
                      NULL},
     [OPTION_PREDICTOR] = {"predictor", 0, "MODEL", STATS | ANNOTATE | DIFF, rows,
                           "Estimate mispredictions, which CoreSight does not record, by replaying "

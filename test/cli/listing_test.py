@@ -10,6 +10,7 @@ import termios
 import unittest
 from collections import Counter
 
+import etm_bytes as etm
 import workload
 from common import (ARMTRACE, CROSS, EMULATOR, ENVIRONMENT, PROGRAMS, armtrace, compile_script,
                     cross_compile, decode, execute, main, pick, read_csv, scratch, shared,
@@ -214,6 +215,22 @@ class Crash(unittest.TestCase):
             self.assertEqual("[lost-end]" in armtrace("decode", *arguments).stderr, is_marked)
             self.assertEqual("what ran last is unknown" in self.text(trace + ending, "--last", 2),
                              is_marked)
+
+    def test_every_listing_warns_of_a_lost_end(self):
+        def traced(ending=b"", flags=etm.RAW):
+            block = etm.block(etm.SYNC + etm.trace_on(0x1000) + 200 * E + ending)
+            return etm.capture(etm.mmap(0x1000, [etm.jump(0)])
+                               + block.replace(f"flags={etm.RAW}", f"flags={flags}"))
+
+        whole, cut = traced(), scratch(".data")
+        content = whole.read_bytes()
+        cut.write_bytes(content[:content.index(200 * E) + 100])
+        truncated = traced(flags=etm.RAW | 1)
+        for path in whole, cut, truncated, traced(etm.OVERFLOW):
+            for rows in [], ["--insn-trace"], ["--call-trace"]:
+                errors = armtrace("decode", path, "--last", 1, *rows).stderr
+                self.assertEqual("[lost-end]" in errors, path != whole, errors)
+        self.assertNotIn("[lost-end]", armtrace("decode", cut).stderr)
 
     def test_no_source(self):
         self.assertNotIn("bl      leaf", self.text(self.faulted, "--last", 20, "--no-source"))

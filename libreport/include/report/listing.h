@@ -27,3 +27,7 @@ AT_MUST_USE struct at_error *at_decode_write(struct at_session *session,
                                              const struct at_decode_request *request,
                                              const struct at_output *output,
                                              struct at_pass_account *ret_account);
+
+/* Warns if the last rows of a pass could be taken for the last that ran, and may not be. */
+void at_decode_check_end(const struct at_session *session, const struct at_pass_account *account,
+                         struct at_warnings *warnings);

@@ -238,6 +238,20 @@ static struct at_error *find_tail(struct decoder *decoder, struct at_session *se
     }
 }
 
+void at_decode_check_end(const struct at_session *session, const struct at_pass_account *account,
+                         struct at_warnings *warnings)
+{
+    const char *hint = "the other warnings give the cause of the gap, and how to avoid it";
+    if (account->lost_ends)
+        at_warn(
+            warnings, "lost-end", hint,
+            "the trace of %zu source%s ends in a gap, so the last rows are not the last that ran",
+            account->lost_ends, at_plural(account->lost_ends));
+    else if (session->capture->recording.incomplete)
+        at_warn(warnings, "lost-end", hint,
+                "the capture is incomplete, so the last rows may not be the last that ran");
+}
+
 static struct at_error *list_samples(struct decoder *decoder, struct at_session *session,
                                      struct at_pass_account *ret_account)
 {
@@ -256,12 +270,7 @@ static struct at_error *list_samples(struct decoder *decoder, struct at_session 
         return at_session_stream(session, &wanted, &sink, ret_account);
     }
     AT_TRY(find_tail(decoder, session, &wanted, &sink, ret_account));
-    if (ret_account->lost_ends)
-        at_warn(
-            request->warnings, "lost-end",
-            "the other warnings give the cause of the gap, and how to avoid it",
-            "the trace of %zu source%s ends in a gap, so the last rows are not the last that ran",
-            ret_account->lost_ends, at_plural(ret_account->lost_ends));
+    at_decode_check_end(session, ret_account, request->warnings);
     return write_tail(decoder);
 }
 

@@ -66,7 +66,7 @@ struct at_pass_account {
     AT_VECTOR(struct at_binary_account) binaries; /* at the indices of the session's */
     AT_VECTOR(struct at_undecoded) undecoded;
     size_t traced_cpus; /* that the decoded CoreSight trace came from; they can share a stream */
-    size_t lost_ends;   /* of a pass that streams: sources whose path is lost before their end */
+    size_t lost_ends;   /* of a pass in time order: sources whose path is lost before their end */
 };
 
 void at_pass_account_deinit(struct at_pass_account *account);

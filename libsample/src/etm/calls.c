@@ -8,6 +8,7 @@ struct lane {
     struct at_account account;
     struct at_call_lane calls;
     bool is_on_path; /* a range or an exception has come since the last gap or missing code */
+    bool is_lost;    /* something ran since the last of those that cannot be followed */
 };
 
 struct call_pass {
@@ -93,6 +94,11 @@ static struct at_error *take_event(struct call_pass *self, struct lane *lane,
     AT_TRY(at_call_lane_take_event(&lane->calls, &event));
     if (event.type == AT_ETM_EXCEPTION || event.type == AT_ETM_GAP || event.type == AT_ETM_NO_CODE)
         lane->is_on_path = event.type == AT_ETM_EXCEPTION;
+    if (event.type == AT_ETM_EXCEPTION)
+        lane->is_lost = false;
+    else if (event.type == AT_ETM_NO_PATH ||
+             (event.type == AT_ETM_GAP && event.gap.kind == AT_GAP_LOSS))
+        lane->is_lost = true;
     /* As in decode's rows, cycles that follow no instruction are left out. */
     if (event.type == AT_ETM_CYCLES && !lane->is_on_path)
         event.value = 0;
@@ -112,6 +118,7 @@ static struct at_error *take_ranges(struct call_pass *self, struct lane *lane,
     AT_TRY(at_call_lane_take_runs(&lane->calls, first, (size_t)(end - first)));
     reader->next += (size_t)(end - first);
     lane->is_on_path = true;
+    lane->is_lost = false;
     for (; first < end && !self->tracker.model.is_survey; first++) {
         uint64_t ranges = 1U + first->lead.ranges;
         at_account_ranges(&lane->account, &lane->state, ranges);
@@ -177,6 +184,10 @@ static struct at_error *run(struct call_pass *self, const struct at_call_survey 
         lane->calls = (struct at_call_lane){&self->tracker, .state = &lane->state};
     self->in_ticks = at_session_times_in_ticks(session);
     AT_TRY(at_merge_run(&self->merge, survey->skim, take_turns, self));
+    for (size_t i = 0; i < count; i++)
+        self->pass.account.lost_ends +=
+            self->lanes[i].is_lost ||
+            at_lane_is_truncated(&self->merge.plan.lanes.items[i], session->capture);
     return at_call_tracker_finish(&self->tracker);
 }
 

@@ -245,6 +245,14 @@ void at_plan_deinit(struct at_plan *plan)
     at_arena_deinit(&plan->marks);
 }
 
+/* Snapshots and raw buffers are cut wherever they were taken, which loses nothing. */
+bool at_lane_is_truncated(const struct at_lane *lane, const struct at_capture *capture)
+{
+    const struct at_extent *last = &lane->extents[lane->count - 1];
+    return last->block->flags & AT_BLOCK_CUT && !capture->recording.snapshot_mode &&
+           capture->streams.items[last->stream].loss.truncated;
+}
+
 void at_plan_set_tails(struct at_plan *plan, uint64_t bytes)
 {
     at_vector_for_each (lane, &plan->lanes) {

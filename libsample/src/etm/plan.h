@@ -32,6 +32,9 @@ struct at_lane {
     size_t count;
 };
 
+/* Whether the kernel said that trace was lost after the lane's last block. */
+bool at_lane_is_truncated(const struct at_lane *lane, const struct at_capture *capture);
+
 /* A zeroed one is empty. */
 struct at_plan {
     AT_VECTOR(struct at_extent) extents; /* lane by lane */

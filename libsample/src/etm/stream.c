@@ -209,6 +209,8 @@ struct at_error *at_etm_stream(struct at_pass *pass, const struct at_stream_requ
     for (size_t i = 0; i < pass->account.binaries.count; i++)
         pass->account.binaries.items[i].samples += stream.synthesis.skipped[i].samples;
     for (size_t i = 0; i < stream.merge.plan.lanes.count; i++)
-        pass->account.lost_ends += stream.cursors[i].is_lost;
+        pass->account.lost_ends +=
+            stream.cursors[i].is_lost ||
+            at_lane_is_truncated(&stream.merge.plan.lanes.items[i], session->capture);
     return NULL;
 }
