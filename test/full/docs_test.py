@@ -11,9 +11,7 @@ from pathlib import Path
 
 from common import (ARMTRACE, COMPILER, CROSS, EMULATOR, ENVIRONMENT, START, compile_script,
                     execute, main, scratch, skip_without)
-from etm_bytes import E, SYNC, exception, trace_on
 
-DATA_FAULT = 12
 ROOT = Path(__file__).resolve().parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 PROGRAMS = ROOT / "test/full/docs_programs"
@@ -55,15 +53,6 @@ def build_alone(source, entry, path):
     return execute([CROSS + "objdump", "--disassemble", "--syms", path]).stdout
 
 
-def make_crash(folder):
-    """firmware.elf, and the raw buffer etr.bin, which has two calls and then a fault."""
-    listing = build_alone("firmware.c", "boot", folder / "firmware.elf")
-    start = int(re.search(r"(\w+) <boot>:", listing)[1], 16)
-    load = int(re.search(r"(\w+):\t\w+ \tldr\tw0, \[x0\]", listing)[1], 16)
-    trace = SYNC + trace_on(start, el=1) + E + E + exception(DATA_FAULT, load)
-    (folder / "etr.bin").write_bytes(trace)
-
-
 def make_false_sharing(folder):
     """server.data, in which two threads on two CPUs store to neighbouring members."""
     listing = build_alone("server.c", "count_hit", folder / "server")
@@ -93,7 +82,7 @@ def make_workspace():
     execute([folder / "bin/qemu-aarch64", "-singlestep", "-d", "exec,nochain", "-D", "app.log",
              "./app"], cwd=folder)
     execute([SIMULATE, "spe", "app", "app.log", "perf.data", "--passes", 200], cwd=folder)
-    make_crash(folder)
+    execute([ROOT / "test/tools/demo/crash.py", folder])
     make_false_sharing(folder)
     return folder
 

@@ -21,6 +21,7 @@ with a small model of a branch predictor. On hardware, `perf record -e arm_spe//
 
 TEXT
 "$here/capture.sh" "$1" "$program"
+"$here/crash.py" "$2"
 show "$armtrace" stats "$program.data" --top 5
 
 worst=$("$armtrace" stats "$program.data" --by line --format csv | sed -n 2p)

@@ -69,6 +69,12 @@ class Demo(unittest.TestCase):
                          ["return"])
         self.assertLess(3 * fixed["totals"]["misses"], self.report["totals"]["misses"])
 
+    def test_it_leaves_the_crash_that_the_guide_reads(self):
+        text = output(BUILD / "bin/armtrace", "decode", self.folder / "etr.bin", "--elf",
+                      self.folder / "firmware.elf", "--insn-trace", "--last", "3")
+        self.assertIn("Last fault: data-fault at poll_device+0x4, firmware.c:12", text)
+        self.assertRegex(text, r"first:\n  poll_device.*\n  start_console.*\n  boot.*\n$")
+
     def test_it_ends_with_the_diff_of_the_fix(self):
         last = self.text.rpartition("\n$ ")[2]
         self.assertRegex(last, r"^\S+ diff .*\nImproved: misses fell")
