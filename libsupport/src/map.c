@@ -1,14 +1,10 @@
 #include "support/map.h"
 
-#include <sys/mman.h>
-#include <unistd.h>
-
 #include "support/parallel.h"
 
 enum {
     FIRST_SLOTS = 16,
     SLOTS_PER_ENTRY = 4,
-    BYTES_PER_TASK = 1 << 20,
 };
 
 void at_map_deinit(struct at_map *map)
@@ -57,28 +53,12 @@ bool at_map_reserve(struct at_map *map, size_t total)
     return true;
 }
 
-/* This is only advice: before Linux 5.14 it fails, and the pages come when they are first used. */
-static struct at_error *fault_in(void *context, unsigned worker, size_t task)
-{
-    (void)worker;
-#ifdef MADV_POPULATE_WRITE
-    char *start = (char *)context + task * BYTES_PER_TASK;
-    size_t skipped = -(uintptr_t)start % (size_t)sysconf(_SC_PAGESIZE);
-    madvise(start + skipped, BYTES_PER_TASK - skipped, MADV_POPULATE_WRITE);
-#else
-    (void)context;
-    (void)task;
-#endif
-    return NULL;
-}
-
 bool at_map_prepare(struct at_map *map, size_t total, unsigned threads)
 {
     if (!at_map_reserve(map, total))
         return false;
     size_t unused = (total - AT_MIN(total, map->count)) * map->entry_size;
-    at_error_destroy(
-        at_parallel_for(threads, unused / BYTES_PER_TASK, fault_in, at_map_at(map, map->count)));
+    at_fault_in(at_map_at(map, map->count), unused, threads);
     return true;
 }
 

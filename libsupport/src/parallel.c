@@ -2,7 +2,12 @@
 
 #include <pthread.h>
 #include <sched.h>
+#include <sys/mman.h>
 #include <unistd.h>
+
+enum {
+    BYTES_PER_TASK = 1 << 20
+};
 
 typedef void worker_fn(void *shared, unsigned worker);
 
@@ -79,6 +84,26 @@ struct at_error *at_parallel_for(unsigned threads, size_t count, at_task_fn *tas
     run_workers((unsigned)AT_MIN(threads, count), run_loop, &loop);
     pthread_mutex_destroy(&loop.lock);
     return loop.error;
+}
+
+/* This is only advice: before Linux 5.14 it fails, and the pages come when they are first used. */
+static struct at_error *fault_in(void *context, unsigned worker, size_t task)
+{
+    (void)worker;
+#ifdef MADV_POPULATE_WRITE
+    char *start = (char *)context + task * BYTES_PER_TASK;
+    size_t skipped = -(uintptr_t)start % (size_t)sysconf(_SC_PAGESIZE);
+    madvise(start + skipped, BYTES_PER_TASK - skipped, MADV_POPULATE_WRITE);
+#else
+    (void)context;
+    (void)task;
+#endif
+    return NULL;
+}
+
+void at_fault_in(void *memory, size_t size, unsigned threads)
+{
+    at_error_destroy(at_parallel_for(threads, size / BYTES_PER_TASK, fault_in, memory));
 }
 
 struct line {

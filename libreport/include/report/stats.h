@@ -64,6 +64,7 @@ struct at_stats {
     bool lacks_rows;            /* that report had folded some away */
     bool cut_off;               /* a capture ends early */
     double lost_share;          /* of the trace, as far as that is known or can be estimated */
+    unsigned threads;           /* that its captures were read on; 0 if it was read back */
     struct at_builds builds;
     struct at_labels *labels;     /* that all of its tables share; NULL before the first */
     const char *models, *filters; /* of the recording, for a comparison; NULL when unknown */

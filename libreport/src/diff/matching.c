@@ -7,6 +7,7 @@
 #include "diff/placements.h"
 #include "report/escape.h"
 #include "stats/labels.h"
+#include "support/parallel.h"
 
 static struct at_error *intern(struct at_matching *matching, const char **text)
 {
@@ -86,8 +87,6 @@ static struct at_error *add_run(struct at_matching *matching, struct at_stats *s
                                        .run = index};
         AT_TRY_ALLOC(at_vector_push(&matching->run_binaries, binary));
     }
-    AT_TRY_ALLOC(at_vector_reserve(&matching->items, matching->items.count + stats->cells.count +
-                                                         stats->reference.count));
     at_stats_for_each (cell, stats)
         AT_TRY(add_item(matching, &run, cell, true));
     at_map_for_each_sized (const struct at_stats_row, cell, &stats->reference)
@@ -367,6 +366,27 @@ static struct at_error *match(struct at_matching *matching)
     return at_label_branches(matching);
 }
 
+static size_t count_sampled(const struct at_stats *stats, const struct at_map *cells)
+{
+    size_t count = 0;
+    at_map_for_each_sized (const struct at_stats_row, cell, cells)
+        count += stats->request.view->counters.samples(&cell->counters) > 0;
+    return count;
+}
+
+/* Items are large, and one thread would spend much of its time on their page faults. */
+static struct at_error *prepare_items(struct at_matching *matching, const struct at_diff *diff)
+{
+    size_t count = 0;
+    for (size_t run = 0; run < at_diff_run_count(diff); run++) {
+        const struct at_stats *stats = at_diff_run(diff, run);
+        count += count_sampled(stats, &stats->cells) + count_sampled(stats, &stats->reference);
+    }
+    AT_TRY_ALLOC(at_vector_reserve(&matching->items, count));
+    at_fault_in(matching->items.items, count * sizeof(struct at_item), diff->threads);
+    return NULL;
+}
+
 struct at_error *at_matching_create(const struct at_diff *diff, struct at_matching **ret)
 {
     struct at_matching *matching = *ret = calloc(1, sizeof(*matching));
@@ -376,6 +396,7 @@ struct at_error *at_matching_create(const struct at_diff *diff, struct at_matchi
         at_vector_for_each (stats, &diff->runs[side])
             matching->any_saved |= (*stats)->saved;
     }
+    AT_TRY(prepare_items(matching, diff));
     size_t run = 0;
     for (enum at_side side = 0; side < AT_SIDES; side++) {
         at_vector_for_each (stats, &diff->runs[side])

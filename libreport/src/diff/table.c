@@ -101,7 +101,7 @@ static struct at_error *gather(struct at_diff_table *table, const struct at_diff
 {
     /* Rows are large, and copying them as the map grew cost more than filling it. */
     if (table->keys.set & AT_DIM(ADDRESS))
-        AT_TRY_ALLOC(at_map_reserve(&table->rows, pairs->count));
+        AT_TRY_ALLOC(at_map_prepare(&table->rows, pairs->count, diff->threads));
     at_vector_for_each (item, &diff->matching->items) {
         const struct at_pair *pair = &pairs->items[item->pair];
         if (item->selected && can_be_compared(diff, item, pair))

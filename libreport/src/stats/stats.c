@@ -235,6 +235,7 @@ static struct at_error *add_builds(struct at_stats *stats, const struct at_sessi
 struct at_error *at_stats_add(struct at_stats *stats, struct at_session *session, bool named)
 {
     const struct at_view *view = stats->request.view;
+    stats->threads = session->options.threads;
     bool was_doubtful = stats->totals->intervals == AT_INTERVALS_DOUBTFUL;
     if (stats->request.keeps_runs)
         AT_TRY(begin_run(stats, session->capture));

@@ -59,6 +59,7 @@ struct at_error *at_stats_table_init(struct at_stats_table *table, struct at_sta
     /* The column to sort by was chosen before there was a report for it to read. */
     selection.order.context = stats;
     AT_TRY(at_rollup_init(&table->rollup, type, table->keys.items, selection));
+    table->rollup.threads = AT_MAX(stats->threads, 1);
     at_stats_for_each (cell, stats) {
         /* Other instructions have no place among rows of branches. */
         if (keys.set & AT_DIM(KIND) && !counters->samples(&cell->counters))

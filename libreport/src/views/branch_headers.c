@@ -29,12 +29,14 @@ static double share_in_headers(const struct at_stats *stats, enum at_dimension d
     const char *last_file = NULL;
     bool is_header = false;
     at_map_for_each (const struct at_branch_row, cell, &stats->cells) {
+        double weight = of_misses ? cell->counters.weights.events : cell->counters.weights.trials;
+        if (weight == 0)
+            continue;
         const char *file =
             *(const char *const *)((const char *)&cell->key + at_dimensions[dimension].offset);
         if (file != last_file)
             is_header = at_is_system_header(file);
         last_file = file;
-        double weight = of_misses ? cell->counters.weights.events : cell->counters.weights.trials;
         all += weight;
         in_headers += is_header ? weight : 0;
         worst[is_header] = AT_MAX(worst[is_header], weight);

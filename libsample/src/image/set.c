@@ -98,17 +98,11 @@ struct at_error *at_image_set_create(const struct at_image_search *search,
     pthread_mutex_init(&set->lock, NULL);
     set->images = AT_MAP_INIT(struct key, struct entry);
     if (search)
-        set->search = (struct at_image_search){.symfs = unless_empty(search->symfs),
-                                               .vmlinux = unless_empty(search->vmlinux),
-                                               .kallsyms = unless_empty(search->kallsyms),
-                                               .buildid_dir = unless_empty(search->buildid_dir),
-                                               .files = search->files,
-                                               .file_count = search->file_count,
-                                               .source_dirs = search->source_dirs,
-                                               .source_dir_count = search->source_dir_count,
-                                               .no_source = search->no_source,
-                                               .on_source = search->on_source,
-                                               .context = search->context};
+        set->search = *search;
+    set->search.symfs = unless_empty(set->search.symfs);
+    set->search.vmlinux = unless_empty(set->search.vmlinux);
+    set->search.kallsyms = unless_empty(set->search.kallsyms);
+    set->search.buildid_dir = unless_empty(set->search.buildid_dir);
     elf_version(EV_CURRENT);
     AT_TRY(check_search(set));
     AT_TRY(choose_caches(set));

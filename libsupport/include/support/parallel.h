@@ -21,6 +21,9 @@ typedef struct at_error *at_task_fn(void *context, unsigned worker, size_t index
 AT_MUST_USE struct at_error *at_parallel_for(unsigned threads, size_t count, at_task_fn *task,
                                              void *context);
 
+/* Has all threads take the page faults of fresh memory that one of them is about to fill. */
+void at_fault_in(void *memory, size_t size, unsigned threads);
+
 /*
  * An ordered pipeline. Each item passes through the three stages on one worker, so the worker's own
  * state can hold it, and memory is bounded by one item for each worker.

@@ -40,6 +40,12 @@ TEST(equal_requests_share_an_image_even_if_missing)
     EXPECT_OK(at_image_set_check(set));
 }
 
+TEST(an_image_gets_the_threads_of_its_search)
+{
+    ck_assert_uint_eq(at_image_threads(find_image((struct at_image_search){.threads = 3}, app)), 3);
+    ck_assert_uint_eq(at_image_threads(find_image((struct at_image_search){0}, app)), 1);
+}
+
 TEST(named_files_must_be_usable)
 {
     struct at_image_set *set;
