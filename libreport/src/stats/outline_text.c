@@ -7,6 +7,7 @@
 enum {
     DIGIT_BITS = 5,
     MORE_DIGITS = 1 << DIGIT_BITS,
+    MOST_DIGITS = 64 / DIGIT_BITS + 1,
 };
 
 static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
@@ -18,9 +19,13 @@ struct packer {
 
 static void put(struct packer *packer, uint64_t number)
 {
+    char *start = at_buffer_reserve(packer->out, MOST_DIGITS), *next = start;
+    if (!start)
+        return;
     for (; number >= MORE_DIGITS; number >>= DIGIT_BITS)
-        at_buffer_char(packer->out, digits[MORE_DIGITS + number % MORE_DIGITS]);
-    at_buffer_char(packer->out, digits[number]);
+        *next++ = digits[MORE_DIGITS + number % MORE_DIGITS];
+    *next++ = digits[number];
+    packer->out->size += (size_t)(next - start);
 }
 
 static void put_string(struct packer *packer, const char *text)

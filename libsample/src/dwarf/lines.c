@@ -22,7 +22,8 @@ void at_dwarf_lines_deinit(struct at_dwarf_lines *lines)
         at_vector_for_each (sequence, &table->sequences)
             at_vector_deinit(&sequence->rows);
         at_vector_deinit(&table->sequences);
-        at_vector_deinit(&table->paths);
+        at_line_files_deinit(&table->files);
+        free(table->paths);
     }
     at_vector_deinit(&lines->tables);
     at_vector_deinit(&lines->sequences);
@@ -157,37 +158,49 @@ static void join_path(struct at_buffer *path, const char *root, struct at_line_f
     at_buffer_text(path, file.name);
 }
 
-static bool name_files(struct at_dwarf_lines *lines, struct at_line_table *table)
+/* False without memory. */
+static bool list_files(struct at_dwarf_lines *lines, struct at_line_table *table)
 {
-    AT_AUTO(at_line_files_deinit) struct at_line_files files = {0};
-    if (!at_line_files_read(&files, &table->program, lines->units->sections))
+    if (!at_line_files_read(&table->files, &table->program, lines->units->sections))
         return false;
-    const char *root = unit_folder(lines, table, &files);
-    AT_AUTO(at_buffer_deinit) struct at_buffer path = {0};
-    at_vector_for_each (file, &files.list) {
-        const char *interned = NULL;
-        if (file->name && *file->name) {
-            path.size = 0;
-            join_path(&path, root, *file);
-            pthread_mutex_lock(&lines->lock);
-            interned = path.failed ? NULL : at_strings_intern(&lines->paths, path.data, path.size);
-            pthread_mutex_unlock(&lines->lock);
-            if (!interned)
-                return false;
-        }
-        if (!at_vector_push(&table->paths, interned))
-            return false;
-    }
-    return true;
+    table->root = unit_folder(lines, table, &table->files);
+    table->paths = calloc(table->files.list.count + 1, sizeof(*table->paths));
+    return table->paths;
 }
 
+/* NULL without memory. */
+static const char *intern_path(struct at_dwarf_lines *lines, const char *root,
+                               struct at_line_file file)
+{
+    AT_AUTO(at_buffer_deinit) struct at_buffer path = {0};
+    join_path(&path, root, file);
+    if (path.failed)
+        return NULL;
+    pthread_mutex_lock(&lines->lock);
+    const char *interned = at_strings_intern(&lines->paths, path.data, path.size);
+    pthread_mutex_unlock(&lines->lock);
+    return interned;
+}
+
+/* A C++ unit lists hundreds of headers, and has code in few of them. */
 const char *at_dwarf_lines_path(struct at_dwarf_lines *lines, struct at_line_table *table,
                                 uint32_t file)
 {
     if (at_once_begin(&table->naming)) {
-        if (!name_files(lines, table))
+        if (!list_files(lines, table))
             *lines->units->sections->starved = true;
         at_once_end(&table->naming);
     }
-    return file < table->paths.count ? table->paths.items[file] : NULL;
+    if (!table->paths || file >= table->files.list.count)
+        return NULL;
+    const char *path = table->paths[file];
+    struct at_line_file entry = table->files.list.items[file];
+    if (path || !entry.name || !*entry.name)
+        return path;
+    /* Threads that get here together store the same string. */
+    path = intern_path(lines, table->root, entry);
+    if (!path)
+        *lines->units->sections->starved = true;
+    table->paths[file] = path;
+    return path;
 }

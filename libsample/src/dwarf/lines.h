@@ -12,7 +12,9 @@ struct at_line_table {
     struct at_line_program program;
     AT_VECTOR(struct at_line_sequence) sequences;
     struct at_once naming;
-    AT_VECTOR(const char *) paths; /* by the numbers that rows use; NULL where unknown */
+    struct at_line_files files;
+    const char *root;           /* the unit's own folder, or NULL */
+    const char *_Atomic *paths; /* one for each of the files; NULL until it is asked for */
 };
 
 /* The owner sets the first two, and zeroes the rest. Any thread may use it. */

@@ -13,6 +13,11 @@ enum {
     ZSTD_GREATEST_RATIO = 1 << 15,
 };
 
+enum {
+    USUAL_GREATEST_RATIO = 16,
+    LARGE_SECTION = 16 << 20,
+};
+
 void at_dwarf_sections_deinit(struct at_dwarf_sections *sections)
 {
     for (size_t i = 0; i < AT_DEBUG_SECTIONS; i++) {
@@ -63,6 +68,25 @@ static bool decompress(const struct at_dwarf_sections *sections,
     return result == LIBDEFLATE_SUCCESS;
 }
 
+struct inflation {
+    const struct at_dwarf_sections *sections;
+    const struct at_dwarf_section *section;
+    void *out;
+    bool is_whole;
+};
+
+/* Only one thread can decode a stream, but a second can take its page faults ahead of it. */
+static struct at_error *decompress_or_fault_in(void *context, unsigned worker, size_t task)
+{
+    (void)worker;
+    struct inflation *inflation = context;
+    if (task == 0)
+        inflation->is_whole = decompress(inflation->sections, inflation->section, inflation->out);
+    else
+        at_fault_in(inflation->out, inflation->section->size, 1);
+    return NULL;
+}
+
 static struct at_span inflate_section(const struct at_dwarf_sections *sections,
                                       const struct at_dwarf_section *section)
 {
@@ -78,7 +102,12 @@ static struct at_span inflate_section(const struct at_dwarf_sections *sections,
     }
     /* With small pages, the faults take a good part of the time. */
     madvise(out, section->size, MADV_HUGEPAGE);
-    if (decompress(sections, section, out))
+    /* A damaged header can claim far more than the stream holds, and that must cost no memory. */
+    bool is_plausible = section->size / USUAL_GREATEST_RATIO <= section->stored.size;
+    size_t tasks = sections->threads > 1 && is_plausible && section->size >= LARGE_SECTION ? 2 : 1;
+    struct inflation inflation = {sections, section, out, false};
+    at_error_destroy(at_parallel_for(sections->threads, tasks, decompress_or_fault_in, &inflation));
+    if (inflation.is_whole)
         return (struct at_span){out, section->size};
     munmap(out, section->size);
     return (struct at_span){0};
