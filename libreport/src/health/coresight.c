@@ -38,7 +38,7 @@ bool at_check_sources(const struct at_checker *checker)
     struct at_account account = checker->account->total;
     if (account.overflows)
         at_warn(checker->warnings, "overflow",
-                "generate less trace: filter by address (`perf record --filter`), or turn cycle "
+                "generate less trace: filter by address with perf's --filter, or turn cycle "
                 "counts off",
                 "the trace unit overflowed %s time%s, and the instructions that ran during an "
                 "overflow are unknown",
