@@ -168,10 +168,13 @@ static void distribute(const struct ranked *from, struct ranked *to, size_t coun
         to[starts[(from[i].keys[key] >> shift) % DIGITS]++] = from[i];
 }
 
-/* A radix sort, since this runs on one thread. `items` has room for twice the cells. */
-static const struct ranked *sort_by_place(const struct at_map *cells, struct ranked *items)
+/* A radix sort, since this runs on one thread. The caller frees the result; NULL without memory. */
+static struct ranked *sort_by_place(const struct at_map *cells)
 {
-    struct ranked *spare = items + cells->count;
+    AT_AUTO_FREE struct ranked *items = calloc(cells->count + 1, sizeof(*items));
+    AT_AUTO_FREE struct ranked *spare = calloc(cells->count + 1, sizeof(*spare));
+    if (!items || !spare)
+        return NULL;
     uint64_t varying[2] = {0};
     for (size_t i = 0; i < cells->count; i++) {
         struct at_place place = at_tally_key_place(at_map_at(cells, i));
@@ -189,7 +192,7 @@ static const struct ranked *sort_by_place(const struct at_map *cells, struct ran
             items = sorted;
         }
     }
-    return items;
+    return AT_TAKE(items);
 }
 
 /* The measures are large, so they stay where they were counted. */
@@ -199,9 +202,8 @@ static struct at_error *export_operations(struct at_tally *tally, struct at_prof
     profile->measures = tally->operations;
     tally->operations = AT_MAP_INIT(struct at_tally_key, struct at_tally_operations);
     AT_TRY_ALLOC(at_vector_reserve(&profile->operations, entries->count));
-    AT_AUTO_FREE struct ranked *room = calloc(2 * entries->count + 1, sizeof(*room));
-    AT_TRY_ALLOC(room);
-    const struct ranked *order = sort_by_place(entries, room);
+    AT_AUTO_FREE struct ranked *order = sort_by_place(entries);
+    AT_TRY_ALLOC(order);
     for (size_t i = 0; i < entries->count; i++) {
         const struct at_tally_operations *entry = at_map_at(entries, order[i].entry);
         profile->operations.items[profile->operations.count++] = (struct at_operation_cell){
@@ -244,9 +246,8 @@ static struct at_error *export_accesses(struct at_tally *tally, struct at_profil
     profile->access_counts = tally->accesses;
     tally->accesses = AT_MAP_INIT(struct at_tally_key, struct at_tally_accesses);
     AT_TRY_ALLOC(at_vector_reserve(&profile->accesses, entries->count));
-    AT_AUTO_FREE struct ranked *room = calloc(2 * entries->count + 1, sizeof(*room));
-    AT_TRY_ALLOC(room);
-    const struct ranked *order = sort_by_place(entries, room);
+    AT_AUTO_FREE struct ranked *order = sort_by_place(entries);
+    AT_TRY_ALLOC(order);
     for (size_t i = 0; i < entries->count; i++) {
         const struct at_tally_accesses *entry = at_map_at(entries, order[i].entry);
         profile->accesses.items[profile->accesses.count++] = (struct at_access_cell){
@@ -263,9 +264,8 @@ struct at_error *at_tally_export(struct at_tally *tally, struct at_profile *prof
     at_map_for_each (const struct at_group, group, &tally->groups)
         AT_TRY_ALLOC(at_vector_push(&profile->groups, *group));
     AT_TRY_ALLOC(at_vector_reserve(&profile->cells, tally->cells.count));
-    AT_AUTO_FREE struct ranked *room = calloc(2 * tally->cells.count + 1, sizeof(*room));
-    AT_TRY_ALLOC(room);
-    const struct ranked *order = sort_by_place(&tally->cells, room);
+    AT_AUTO_FREE struct ranked *order = sort_by_place(&tally->cells);
+    AT_TRY_ALLOC(order);
     for (size_t i = 0; i < tally->cells.count; i++) {
         const struct at_tally_entry *entry = at_map_at(&tally->cells, order[i].entry);
         profile->cells.items[profile->cells.count++] = (struct at_cell){
