@@ -83,7 +83,6 @@ static struct at_keys keys_of_table(const struct at_diff *diff, size_t index)
     return keys;
 }
 
-/* The verdict rests on the finest rows, whichever are shown. */
 /* Tables do not depend on each other, so they are made side by side. */
 struct table_plan {
     const struct at_diff *diff;
