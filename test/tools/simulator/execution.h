@@ -18,7 +18,7 @@ struct at_sim_execution {
     struct at_build_id build_id;
     uint64_t bias;                             /* added to the file's addresses */
     AT_VECTOR(struct at_sim_mapping) mappings; /* the executable segments, in whole pages */
-    AT_VECTOR(struct at_sim_step) steps;       /* never empty; the last one is the exit */
+    AT_VECTOR(struct at_sim_step) steps;       /* never empty; the last is the exit, or a crash */
 };
 
 /*

@@ -3,6 +3,7 @@
 
 #include <inttypes.h>
 
+#include "support/a64_access.h"
 #include "support/random.h"
 
 enum {
@@ -67,11 +68,17 @@ static void stamp(struct stint *stint)
     stint->stamped = stint->machine->time;
 }
 
+static const char *event_of(unsigned exception)
+{
+    if (exception == AT_SIM_EXCEPTION_CALL)
+        return "syscall";
+    return exception == AT_SIM_EXCEPTION_IRQ ? "interrupt" : "fault";
+}
+
 static void take_exception(struct stint *stint, unsigned number, uint64_t preferred_return)
 {
     end_range(stint, true);
-    note(stint, number == AT_SIM_EXCEPTION_CALL ? "syscall" : "interrupt", preferred_return, 0,
-         true);
+    note(stint, event_of(number), preferred_return, 0, true);
     at_sim_tracer_exception(&stint->cpu->tracer, number, preferred_return);
     stamp(stint);
     stint->machine->time += KERNEL_NS;
@@ -107,15 +114,43 @@ static void send_periodic(struct stint *stint)
     drain(cpu);
 }
 
+static bool accesses_memory(uint32_t opcode)
+{
+    const unsigned any_vector_bytes = 16;
+    bool is_load_or_store = (opcode & 0x0a000000) == 0x08000000;
+    return is_load_or_store || at_a64_access_bytes(opcode, any_vector_bytes) ||
+           at_a64_zeroes_block(opcode);
+}
+
+/*
+ * qemu logs an instruction before it runs, so a program that did not exit ended at the last one.
+ * If that cannot fault, the program was killed or its log cut short, as if by an interrupt.
+ */
+static unsigned fatal_exception(uint32_t opcode)
+{
+    bool is_brk = (opcode & 0xffe0001f) == 0xd4200000;
+    if (is_brk)
+        return AT_SIM_EXCEPTION_BREAKPOINT;
+    if (at_a64_is_undefined(opcode))
+        return AT_SIM_EXCEPTION_TRAP;
+    return accesses_memory(opcode) ? AT_SIM_EXCEPTION_DATA_FAULT : AT_SIM_EXCEPTION_IRQ;
+}
+
 /* Returns whether trace is still on. */
 static bool run_instruction(struct stint *stint)
 {
     struct at_sim_thread *thread = stint->thread;
-    const struct at_sim_step *step = step_at(thread, thread->step++);
+    const struct at_sim_step *step = step_at(thread, thread->step);
     enum at_a64_class type = at_a64_classify(step->opcode).type;
+    if (step == at_vector_last(&thread->execution->steps) && type != AT_A64_SVC) {
+        /* The instruction does not retire, so no range holds it. */
+        take_exception(stint, fatal_exception(step->opcode), step->address);
+        thread->step++;
+        return false;
+    }
+    thread->step++;
     stint->machine->time++;
-    /* A log that was cut short ends as if its last instruction were the exit. */
-    if (type == AT_A64_SVC || thread->step % thread->execution->steps.count == 0) {
+    if (type == AT_A64_SVC) {
         take_exception(stint, AT_SIM_EXCEPTION_CALL, step->address + 4);
         return false;
     }

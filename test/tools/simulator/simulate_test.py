@@ -1,5 +1,6 @@
 """armtrace finds in a simulated capture what the simulator was asked to put there."""
 
+import csv
 import json
 import os
 import struct
@@ -14,7 +15,9 @@ BUILD = Path(os.environ["BUILD_DIR"])
 SVC, RET, LOAD, STORE = 0xD4000001, 0xD65F03C0, 0xF9400000, 0xF9000000
 CODE = [0x94000003,  # 0: bl 3
         0xB5FFFFE0,  # 1: cbnz x0, 0
-        SVC, LOAD, STORE, RET]
+        SVC, LOAD, STORE, RET,
+        0xD4200000,  # 6: brk 0
+        0]  # 7: udf 0
 RUN = [0, 3, 4, 5, 1] * 100 + [2]
 BASE, ENTRY = 0x400000, 0x400078
 
@@ -110,6 +113,26 @@ class Simulate(unittest.TestCase):
                                 ("--to buffer --sinks 2", 2), ("--to buffer --per-thread", 2)):
             result = simulate("etm", self.elf, self.log, self.capture, *options.split())
             self.assertEqual(result.returncode, status, options)
+
+    def test_a_program_that_did_not_exit_ends_before_its_last_instruction(self):
+        truth = self.log.with_name("ranges")
+        for last, exception in ((3, "data-fault"), (4, "data-fault"), (5, "irq"),
+                                (6, "breakpoint"), (7, "trap")):
+            with self.subTest(exception):
+                run = [0, 3, 4, 5, last] if last > 5 else [0, *range(3, last + 1)]
+                self.replay(run)
+                simulate("etm", self.elf, self.log, self.capture, "--ranges", truth, "--passes", 2)
+                retired = 2 * (len(run) - 1)
+                totals = stats(self.capture, "dso")["totals"]
+                self.assertEqual((totals["instructions"], totals["exact"]), (retired, True))
+                place = f"{ENTRY + 4 * last:#x}"
+                self.assertEqual(self.decoded("ip,exception")[-1], f"{place},{exception}")
+                events = list(csv.DictReader(truth.read_text().splitlines(), delimiter="\t"))
+                self.assertEqual(sum(int(event["instructions"]) for event in events), retired)
+                self.assertEqual((events[-1]["event"], events[-1]["start"]),
+                                 ("interrupt" if exception == "irq" else "fault", place))
+                listing = armtrace("decode", self.capture, "--insn-trace", "--last", "3")
+                self.assertEqual("Last fault" in listing, exception != "irq")
 
     def test_bad_options_are_refused(self):
         for words in (["--cpus", 0], ["--cpus"], ["--cpu", 2], ["--passes", 2], ["extra"]):
