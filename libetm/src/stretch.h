@@ -9,7 +9,10 @@
  * - An indirect branch that no address follows must have its target on the return stack.
  * - The way to an exception, a source address or a PTM waypoint update must be straight, end on an
  *   instruction's boundary, and pass no branch that needed an atom.
- * - Without an exception, the path must pass no svc, and in A64 no udf, which is how zeros read.
+ * - Without an exception, the path must pass no svc, hvc or smc, and in A64 no udf, which is how
+ *   zeros read.
+ * - In ETMv4 and ETE, a Call exception must come straight after an svc, hvc or smc, and no
+ *   interrupt or fault may. This does not hold for an M-profile core.
  *
  * Wrong code passes the checks now and then, as any indirect branch fits any address. So after a
  * mismatch the path is on probation: it is held until several stretches in a row have passed, and

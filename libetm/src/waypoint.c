@@ -7,6 +7,15 @@ enum {
     FIRST_VERSION_WITH_WAITS = 0x43,
 };
 
+/* The numbers of an A- or R-profile core's exceptions. */
+enum {
+    DEBUG_HALT = 1,
+    CALL = 2,
+    TRAP = 3,
+    SYSTEM_ERROR = 4,
+    FIRST_IMPLEMENTATION_DEFINED = 16,
+};
+
 uint64_t at_walk_rules(const struct at_unit_config *config)
 {
     const uint32_t *registers = config->registers;
@@ -17,12 +26,18 @@ uint64_t at_walk_rules(const struct at_unit_config *config)
     bool waits = at_unit_version(config) >= FIRST_VERSION_WITH_WAITS &&
                  registers[AT_TRCIDR2] & AT_TRCIDR2_WAITS_ARE_BRANCHES;
     bool return_stack = registers[AT_TRCCONFIGR] & AT_TRCCONFIGR_RETURN_STACK;
-    return (waits ? AT_RULE_WAITS : 0U) | (return_stack ? AT_RULE_RETURN_STACK : 0U);
+    /*
+     * An M-profile core's SVCall is pended like an interrupt. A late arrival can take its place
+     * after the SVC, and it can be tail-chained or pended by software, so it can follow anything.
+     */
+    bool has_calls = config->architecture < AT_ARCH_V8_1_M;
+    return (waits ? AT_RULE_WAITS : 0U) | (return_stack ? AT_RULE_RETURN_STACK : 0U) |
+           (has_calls ? AT_RULE_CALL_EXCEPTIONS : 0U);
 }
 
 bool at_decode_waypoint(uint32_t word, uint64_t rules, struct at_waypoint *ret)
 {
-    static const uint8_t endings[AT_A64_SVC + 1] = {
+    static const uint8_t endings[AT_A64_CLASSES] = {
         [AT_A64_CONDITIONAL] = AT_ENDING_JUMP,
         [AT_A64_JUMP] = AT_ENDING_JUMP,
         [AT_A64_CALL] = AT_ENDING_CALL,
@@ -35,6 +50,26 @@ bool at_decode_waypoint(uint32_t word, uint64_t rules, struct at_waypoint *ret)
     enum at_a64_class type = instruction.type;
     *ret =
         (struct at_waypoint){instruction.displacement, endings[type], type == AT_A64_CONDITIONAL};
-    return type != AT_A64_OTHER && type != AT_A64_SVC &&
+    return type != AT_A64_OTHER && !at_a64_is_exception_call(type) &&
            (type != AT_A64_WAIT || rules & AT_RULE_WAITS);
+}
+
+/*
+ * A call that is trapped gives a Trap, and Arm's own test traces show its preferred return after
+ * the call. A reset, a halt or a system error can break in anywhere. Nothing is known of the types
+ * that an implementation defines.
+ */
+static bool may_displace_a_call(uint32_t number)
+{
+    return number <= DEBUG_HALT || number == TRAP || number == SYSTEM_ERROR ||
+           number >= FIRST_IMPLEMENTATION_DEFINED;
+}
+
+bool at_exception_may_follow(uint64_t rules, uint32_t number, enum at_calling last)
+{
+    if (!(rules & AT_RULE_CALL_EXCEPTIONS))
+        return true;
+    if (number == CALL)
+        return last != AT_CALLS_NEVER;
+    return last != AT_CALLS_ALWAYS || may_displace_a_call(number);
 }

@@ -32,6 +32,8 @@ static const struct encoding encodings[] = {
     {0xffffffdf, 0xd503205f, AT_A64_WAIT, 0, 0}, /* WFE, WFI */
     {0xffffffc0, 0xd5031000, AT_A64_WAIT, 0, 0}, /* WFET, WFIT */
     {0xffe0001f, 0xd4000001, AT_A64_SVC, 0, 0},
+    {0xffe0001f, 0xd4000002, AT_A64_HVC, 0, 0},
+    {0xffe0001f, 0xd4000003, AT_A64_SMC, 0, 0},
 };
 
 static int32_t displacement(uint32_t word, const struct encoding *encoding)

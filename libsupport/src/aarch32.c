@@ -15,10 +15,12 @@ enum {
 };
 
 static const struct encoding a32_with_condition[] = {
-    {0x0f000000, 0x0a000000, AT_AARCH32_JUMP},  /* B */
-    {0x0f000000, 0x0b000000, AT_AARCH32_CALL},  /* BL */
-    {0x0fffffff, 0x0f123456, AT_AARCH32_OTHER}, /* semihosting */
+    {0x0f000000, 0x0a000000, AT_AARCH32_JUMP}, /* B */
+    {0x0f000000, 0x0b000000, AT_AARCH32_CALL}, /* BL */
+    {0x0fffffff, 0x0f123456, AT_AARCH32_SEMIHOSTING},
     {0x0f000000, 0x0f000000, AT_AARCH32_SVC},
+    {0x0ff000f0, 0x01400070, AT_AARCH32_HVC},
+    {0x0ff000f0, 0x01600070, AT_AARCH32_SMC},
     {0x0fffffff, 0x012fff1e, AT_AARCH32_RETURN},           /* BX LR */
     {0x0ffffff0, 0x012fff10, AT_AARCH32_INDIRECT_JUMP},    /* BX */
     {0x0ffffff0, 0x012fff20, AT_AARCH32_INDIRECT_JUMP},    /* BXJ */
@@ -45,11 +47,11 @@ static const struct encoding a32_without_condition[] = {
 };
 
 static const struct encoding t32_narrow[] = {
-    {0xffff, 0xdfab, AT_AARCH32_OTHER}, /* semihosting */
-    {0xff00, 0xdf00, AT_AARCH32_SVC},           {0xff00, 0xde00, AT_AARCH32_OTHER}, /* UDF */
-    {0xf000, 0xd000, AT_AARCH32_JUMP},                                              /* B<cc> */
-    {0xf800, 0xe000, AT_AARCH32_JUMP},                                              /* B */
-    {0xf500, 0xb100, AT_AARCH32_JUMP},                                              /* CBZ, CBNZ */
+    {0xffff, 0xdfab, AT_AARCH32_SEMIHOSTING},   {0xff00, 0xdf00, AT_AARCH32_SVC},
+    {0xff00, 0xde00, AT_AARCH32_OTHER},         /* UDF */
+    {0xf000, 0xd000, AT_AARCH32_JUMP},          /* B<cc> */
+    {0xf800, 0xe000, AT_AARCH32_JUMP},          /* B */
+    {0xf500, 0xb100, AT_AARCH32_JUMP},          /* CBZ, CBNZ */
     {0xfffb, 0x4770, AT_AARCH32_RETURN},        /* BX LR, BXNS LR */
     {0xff83, 0x4700, AT_AARCH32_INDIRECT_JUMP}, /* BX, BXNS */
     {0xff83, 0x4780, AT_AARCH32_INDIRECT_CALL}, /* BLX, BLXNS */
@@ -63,6 +65,8 @@ static const struct encoding t32_wide[] = {
     {0xffffff00, 0xf3de8f00, AT_AARCH32_EXCEPTION_RETURN}, /* SUBS PC, LR; ERET */
     {0xfff0ffff, 0xf3c08f00, AT_AARCH32_INDIRECT_JUMP},    /* BXJ */
     {0xfffffff0, 0xf3bf8f60, AT_AARCH32_ISB},
+    {0xfff0f000, 0xf7e08000, AT_AARCH32_HVC},
+    {0xfff0f000, 0xf7f08000, AT_AARCH32_SMC},
     {0xfb80d000, 0xf3808000, AT_AARCH32_OTHER},            /* other control instructions */
     {0xf800c000, 0xf0008000, AT_AARCH32_JUMP},             /* B<cc>, B */
     {0xf800d000, 0xf000d000, AT_AARCH32_CALL},             /* BL */

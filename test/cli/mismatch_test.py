@@ -1,5 +1,6 @@
 """Where trace and code disagree, no path is invented. The traces are simulated, or public."""
 
+import itertools
 import struct
 import unittest
 
@@ -9,7 +10,8 @@ from etm_bytes import E, N, NOP, RET, SYNC, address, exception, jump
 from etm_runs import Trace
 
 START = 0x400000
-SVC, BRANCH_IF_EQUAL, IRQ = 0xD4000001, 0x54000040, 14
+SVC, HVC, SMC, BRANCH_IF_EQUAL = 0xD4000001, 0xD4000002, 0xD4000003, 0x54000040
+DEBUG_HALT, CALL, TRAP, SYSTEM_ERROR, DATA_FAULT, IRQ = 1, 2, 3, 4, 12, 14
 # A return that is no part of the code under test.
 SAFE = START + 32
 # So many stretches in a row must pass before the path is believed again after a mismatch.
@@ -57,7 +59,38 @@ class A64(unittest.TestCase):
         self.expect_gap([NOP, jump(4)], source_address, "0x400000 to 0x40000c")
 
     def test_a_system_call_without_its_exception(self):
-        self.expect_gap([SVC], E, "0x400000")
+        for call in SVC, HVC, SMC:
+            self.expect_gap([call], E, "0x400000")
+
+    def test_a_call_exception_after_another_instruction(self):
+        self.expect_gap([NOP, SVC], exception(CALL, START + 4), "0x400000 to 0x400004")
+
+    def test_a_call_exception_at_the_target_of_a_branch_that_skips_the_call(self):
+        self.expect_gap([jump(2), SVC], E + exception(CALL, START + 8), "0x400000")
+
+    def test_an_interrupt_or_a_fault_in_place_of_a_call_exception(self):
+        for number in DATA_FAULT, IRQ:
+            self.expect_gap([SVC], exception(number, START + 4), "0x400000 to 0x400004")
+
+    def test_exceptions_that_fit_a_call_are_no_mismatch(self):
+        after = START + 8
+        cases = {
+            "taken": (exception(CALL, after), 2),
+            "trapped": (exception(TRAP, START + 4), 1),
+            "trapped and passed": (exception(TRAP, after), 2),
+            "interrupted on its return": (
+                exception(CALL, after) + etm.trace_on(after) + exception(IRQ, after), 2),
+            "synced": (SYNC + address(START) + exception(CALL, after), 2),
+            "before trace began": (etm.trace_on(after) + exception(CALL, after), 0),
+            "halted": (exception(DEBUG_HALT, after), 2),
+            "with an error": (exception(SYSTEM_ERROR, after), 2),
+        }
+        for call, name, engine in itertools.product((SVC, HVC, SMC), cases, ("fast", "opencsd")):
+            payload, count = cases[name]
+            with self.subTest(f"{call:#x} {name}, {engine}"):
+                report = stats(capture([NOP, call], payload, after=1), "--engine", engine)
+                self.assertEqual(pick([report["totals"]], "instructions", "exact"),
+                                 [(2 + count, True)])
 
     def test_zeros(self):
         self.expect_gap([0], E, "0x400000")
@@ -92,6 +125,7 @@ class A64(unittest.TestCase):
 
 class Thumb(unittest.TestCase):
     NOP, RETURN, IF_EQUAL, WIDE = [0xBF00], [0x4770], [0xBF08], [0xF240, 0x0101]
+    SVC, SEMIHOSTING, HVC, SMC = [0xDF00], [0xDFAB], [0xF7E0, 0x8000], [0xF7F0, 0x8000]
 
     def report(self, halfwords, payload, architecture="armv7-m", depth=0):
         trace, code, config = scratch(".bin"), scratch(".bin"), scratch(".yaml")
@@ -111,6 +145,9 @@ memory: [{{file: {code}, address: {START}}}]
     def address(offset):
         return struct.pack("<BBBH", 0x9B, offset >> 1, 0, START >> 16)
 
+    def exception(self, number, offset):
+        return bytes([0x06, number << 1 | 1]) + self.address(offset)
+
     def test_a_narrow_instruction_can_end_the_code(self):
         self.assertEqual(self.report(self.NOP + self.RETURN, E), (2, []))
 
@@ -122,6 +159,30 @@ memory: [{{file: {code}, address: {START}}}]
         code = self.WIDE + 9 * self.NOP + self.RETURN
         self.assertEqual(self.report(code, b"\x06\x1f" + self.address(4)), (1, []))
         self.assertEqual(self.report(code, b"\x06\x1f" + self.address(2)), (0, ["code-mismatch"]))
+
+    def test_a_call_exception_needs_its_instruction(self):
+        def report(code, payload=b""):
+            payload += self.exception(CALL, 2 * len(code))
+            return self.report(code + self.RETURN, payload, "armv8-r")
+
+        for call in self.SVC, self.SEMIHOSTING, self.HVC, self.SMC:
+            self.assertEqual(report(self.NOP + call), (2, []))
+        self.assertEqual(report(self.IF_EQUAL + self.SVC), (2, []))
+        self.assertEqual(report(self.IF_EQUAL + self.SVC + self.NOP), (0, ["code-mismatch"]))
+        call_past_the_next = [0xF000, 0xF801]
+        self.assertEqual(report(call_past_the_next + self.SVC, E), (0, ["code-mismatch"]))
+
+    def test_an_interrupt_follows_only_a_call_that_may_make_no_exception(self):
+        for code, expected in ((self.IF_EQUAL + self.SVC, (2, [])),
+                               (self.NOP + self.SEMIHOSTING, (2, [])),
+                               (self.NOP + self.SVC, (0, ["code-mismatch"]))):
+            self.assertEqual(self.report(code + self.RETURN, self.exception(IRQ, 4), "armv8-r"),
+                             expected)
+
+    def test_an_m_profile_core_takes_any_exception_after_any_instruction(self):
+        nmi, svcall, systick = 2, 11, 15
+        for code, number in itertools.product((self.NOP, self.SVC), (nmi, svcall, systick)):
+            self.assertEqual(self.report(code + self.RETURN, self.exception(number, 2)), (1, []))
 
     def test_padding_that_ends_in_a_return_is_no_path(self):
         call_and_return = 2 * E + self.address(0)

@@ -29,7 +29,8 @@ ISAS = {
 CONDITION = r"\.?(eq|ne|hs|lo|mi|pl|vs|vc|hi|ls|ge|lt|gt|le)"
 CONDITIONAL = re.compile(rf"\w+?{CONDITION}\b|[ct]bn?z")
 DIRECT = re.compile(rf"(bl?({CONDITION})?(\.w)?|[ct]bn?z)\t")
-INDIRECT = re.compile(rf"ret|bl?r\t|bl?x({CONDITION})?\t|tb[bh]\t|pop.*pc|(mov|ldr|add)\S*\tpc")
+INDIRECT = re.compile(rf"ret|bl?r\t|bl?x({CONDITION})?\t|tb[bh]\t|pop.*pc"
+                      rf"|(movs?|ldr|adds?)({CONDITION})?(\.w)?\tpc")
 
 
 def is_branch(text):

@@ -118,10 +118,11 @@ static void take_address(struct at_fast_engine *self, uint64_t address)
         at_fast_arrive(self, address);
     at_fast_pop(self);
     at_fast_settle(self);
+    uint32_t number = state->exception - 1U;
     if (!state->needs_context && !state->needs_address)
-        at_fast_walk_to_exception(self, address);
+        at_fast_walk_to_exception(self, number, address);
     at_fast_leave_path(self);
-    add_exception(self, state->exception - 1U, address);
+    add_exception(self, number, address);
     state->exception = 0;
     state->exception_is_target = false;
 }

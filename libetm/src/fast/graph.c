@@ -54,8 +54,8 @@ static struct at_basic_block decode_block(const struct at_graph *graph, uint32_t
             continue;
         if (at_decode_waypoint(word, code->rules, &block.last))
             block.type = AT_BLOCK_CLOSED;
-        else if (at_a64_classify(word).type == AT_A64_SVC)
-            block.type = AT_BLOCK_BROKEN;
+        else if (at_a64_is_exception_call(at_a64_classify(word).type))
+            block.type = AT_BLOCK_CALLING;
     }
     return block;
 }

@@ -34,9 +34,10 @@ struct at_node {
 };
 
 enum at_block_type {
-    AT_BLOCK_CLOSED, /* by a waypoint */
-    AT_BLOCK_OPEN,   /* it runs off the end of its region */
-    AT_BLOCK_BROKEN, /* by an exception: after SVC, or before UDF */
+    AT_BLOCK_CLOSED,  /* by a waypoint */
+    AT_BLOCK_OPEN,    /* it runs off the end of its region */
+    AT_BLOCK_CALLING, /* it ends in SVC, HVC or SMC, which an exception must follow */
+    AT_BLOCK_BROKEN,  /* it ends before UDF */
 };
 
 /* Two blocks have no code, and no links, so that a walk stops at them. */

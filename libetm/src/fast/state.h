@@ -112,7 +112,7 @@ void at_fast_arrive(struct at_fast_engine *self, uint64_t address);
 /* An element has come in place of an address, so a branch's target must be on the return stack. */
 void at_fast_pop(struct at_fast_engine *self);
 
-void at_fast_walk_to_exception(struct at_fast_engine *self, uint64_t address);
+void at_fast_walk_to_exception(struct at_fast_engine *self, uint32_t number, uint64_t address);
 void at_fast_walk_through(struct at_fast_engine *self, uint64_t source);
 
 /* Queues the counts so far, under the current context. */

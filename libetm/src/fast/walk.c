@@ -287,7 +287,7 @@ static uint32_t find_waypoint(struct at_fast_engine *self, uint64_t start, uint6
         const struct at_basic_block *block = &self->graph.blocks.items[index];
         if (!index || block->type == AT_BLOCK_CLOSED)
             return index;
-        if (block->type == AT_BLOCK_BROKEN) {
+        if (block->type != AT_BLOCK_OPEN) {
             report_mismatch(self, 0);
             return AT_NO_BLOCK;
         }
@@ -332,11 +332,17 @@ void at_fast_step(struct at_fast_engine *self, bool taken)
 }
 
 /* No waypoint can lie on the way, since it would have had an atom. */
-void at_fast_walk_to_exception(struct at_fast_engine *self, uint64_t address)
+void at_fast_walk_to_exception(struct at_fast_engine *self, uint32_t number, uint64_t address)
 {
     uint64_t start = self->state.position;
     if (address < start || (address - start) % 4) {
         report_mismatch(self, address);
+        return;
+    }
+    /* The last instruction is then a waypoint, unless the trace itself gave the position. */
+    if (address == start && self->state.has_walked &&
+        !at_exception_may_follow(self->rules, number, AT_CALLS_NEVER)) {
+        report_mismatch(self, 0);
         return;
     }
     for (uint64_t at = start; at < address;) {
@@ -346,7 +352,12 @@ void at_fast_walk_to_exception(struct at_fast_engine *self, uint64_t address)
         const struct at_basic_block *block = &self->graph.blocks.items[index];
         uint32_t plain_size = block->size - (block->type == AT_BLOCK_CLOSED ? 4 : 0);
         if (address - at <= plain_size) {
-            add_range(self, start, address, (struct at_waypoint){0}, true);
+            bool calls = block->type == AT_BLOCK_CALLING && address - at == block->size;
+            if (at_exception_may_follow(self->rules, number,
+                                        calls ? AT_CALLS_ALWAYS : AT_CALLS_NEVER))
+                add_range(self, start, address, (struct at_waypoint){0}, true);
+            else
+                report_mismatch(self, address);
             return;
         }
         if (block->type != AT_BLOCK_OPEN) {

@@ -249,7 +249,7 @@ static void take_atom(struct at_audit *audit, const struct at_opencsd_range *giv
         return;
     /* ETMv3 has an atom for every instruction. */
     bool is_whole = given->ends_at_waypoint || audit->config->protocol == AT_PROTOCOL_ETMV3;
-    if (!reaches(&walk, given->end) || (walk.end == AT_WALK_AT_SVC && !is_whole)) {
+    if (!reaches(&walk, given->end) || (walk.end == AT_WALK_AT_EXCEPTION_CALL && !is_whole)) {
         report_failure(audit, &walk, given->start, 0);
     } else if (!is_whole) {
         /* The code ended first. Where the range ends is not known, so none of it is given. */
@@ -382,22 +382,35 @@ bool at_audit_find_stopped(struct at_audit *audit, uint64_t *ret)
     return is_known;
 }
 
-void at_audit_run_to_exception(struct at_audit *audit, uint64_t address)
+static void walk_to_exception(struct at_audit *audit, uint32_t number, uint64_t address)
+{
+    uint64_t rules = audit->code->rules;
+    if (address < audit->position) {
+        report_mismatch(audit, address);
+        return;
+    }
+    if (address == audit->position) {
+        /* The last instruction is then a waypoint, unless the trace itself gave the position. */
+        if (audit->has_walked && !at_exception_may_follow(rules, number, AT_CALLS_NEVER))
+            report_mismatch(audit, 0);
+        return;
+    }
+    struct at_walk walk = at_code_reader_walk(audit->code, audit->isa, audit->position, address);
+    if (walk.end != AT_WALK_AT_WAYPOINT && reaches(&walk, address) &&
+        at_exception_may_follow(rules, number, walk.calling))
+        at_stretch_add(audit->engine, &walk.range);
+    else
+        report_failure(audit, &walk, audit->position, address);
+}
+
+void at_audit_run_to_exception(struct at_audit *audit, uint32_t number, uint64_t address)
 {
     /* An M-profile core can go from one handler straight to the next, with no target between. */
     if (audit->trusts_packets &&
         (audit->returns.count || audit->config->architecture < AT_ARCH_V8_1_M))
         pop(audit);
-    if (audit->state == AT_AUDIT_KNOWN && address < audit->position) {
-        report_mismatch(audit, address);
-    } else if (audit->state == AT_AUDIT_KNOWN && address > audit->position) {
-        struct at_walk walk =
-            at_code_reader_walk(audit->code, audit->isa, audit->position, address);
-        if (walk.end != AT_WALK_AT_WAYPOINT && reaches(&walk, address))
-            at_stretch_add(audit->engine, &walk.range);
-        else
-            report_failure(audit, &walk, audit->position, address);
-    }
+    if (audit->state == AT_AUDIT_KNOWN)
+        walk_to_exception(audit, number, address);
     audit->onward = 0;
     at_audit_leave(audit);
 }

@@ -81,7 +81,7 @@ void at_audit_take_trace_on(struct at_audit *audit);
 void at_audit_take_no_code(struct at_audit *audit, uint32_t index, uint64_t address);
 
 /* Runs up to the preferred return address of an ETMv4 or ETE exception. */
-void at_audit_run_to_exception(struct at_audit *audit, uint64_t address);
+void at_audit_run_to_exception(struct at_audit *audit, uint32_t number, uint64_t address);
 
 /* At an ETMv3 exception: the address of the instruction that it stopped, if that is known. */
 bool at_audit_find_stopped(struct at_audit *audit, uint64_t *ret);

@@ -107,9 +107,10 @@ static enum at_walk_end step_a64(struct at_code_reader *reader, uint64_t address
             continue;
         else if (at_decode_waypoint(word, reader->rules, &walk->last))
             end = AT_WALK_AT_WAYPOINT;
-        else if (at_a64_classify(word).type == AT_A64_SVC)
-            end = AT_WALK_AT_SVC;
+        else if (at_a64_is_exception_call(at_a64_classify(word).type))
+            end = AT_WALK_AT_EXCEPTION_CALL;
     }
+    walk->calling = end == AT_WALK_AT_EXCEPTION_CALL ? AT_CALLS_ALWAYS : AT_CALLS_NEVER;
     add_instructions(&walk->range, count, 4);
     return end;
 }
@@ -117,7 +118,7 @@ static enum at_walk_end step_a64(struct at_code_reader *reader, uint64_t address
 static enum at_walk_end step_aarch32(struct at_code_reader *reader, uint64_t address,
                                      struct at_walk *walk)
 {
-    static const uint8_t endings[AT_AARCH32_SVC + 1] = {
+    static const uint8_t endings[AT_AARCH32_CLASSES] = {
         [AT_AARCH32_JUMP] = AT_ENDING_JUMP,
         [AT_AARCH32_LOOP] = AT_ENDING_JUMP,
         [AT_AARCH32_CALL] = AT_ENDING_CALL,
@@ -136,11 +137,13 @@ static enum at_walk_end step_aarch32(struct at_code_reader *reader, uint64_t add
     add_instructions(&walk->range, 1, found.size);
     walk->last = (struct at_waypoint){(int32_t)(found.target - here), endings[found.type],
                                       found.conditional};
-    if (found.type == AT_AARCH32_SVC) {
-        bool may_be_skipped =
-            found.conditional || (thumb && at_code_reader_may_be_in_it_block(reader, address));
-        return may_be_skipped ? AT_WALK_AT_LIMIT : AT_WALK_AT_SVC;
+    if (at_aarch32_is_exception_call(found.type)) {
+        bool may_be_skipped = found.conditional || found.type == AT_AARCH32_SEMIHOSTING ||
+                              (thumb && at_code_reader_may_be_in_it_block(reader, address));
+        walk->calling = may_be_skipped ? AT_CALLS_MAYBE : AT_CALLS_ALWAYS;
+        return may_be_skipped ? AT_WALK_AT_LIMIT : AT_WALK_AT_EXCEPTION_CALL;
     }
+    walk->calling = AT_CALLS_NEVER;
     return found.type == AT_AARCH32_OTHER ? AT_WALK_AT_LIMIT : AT_WALK_AT_WAYPOINT;
 }
 

@@ -4,8 +4,8 @@
 #include "waypoint.h"
 
 enum at_walk_end {
-    AT_WALK_AT_LIMIT, /* or past it, if the limit is inside an instruction */
-    AT_WALK_AT_SVC,   /* which an exception must follow */
+    AT_WALK_AT_LIMIT,          /* or past it, if the limit is inside an instruction */
+    AT_WALK_AT_EXCEPTION_CALL, /* which an exception must follow */
     AT_WALK_AT_WAYPOINT,
     AT_WALK_UNDEFINED,
     AT_WALK_NO_CODE,
@@ -16,6 +16,7 @@ struct at_walk {
     enum at_walk_end end;
     struct at_range range; /* taken, as far as it came */
     struct at_waypoint last;
+    enum at_calling calling; /* of its last instruction */
 };
 
 enum {

@@ -60,7 +60,7 @@ static void add_exception(struct at_opencsd_engine *self, const ocsd_generic_tra
     uint64_t address = element->excep_ret_addr ? element->en_addr : 0;
     bool has_address = element->excep_ret_addr;
     if (at_protocol_is_v4(self->tree.config.protocol) && has_address) {
-        at_audit_run_to_exception(&self->audit, address);
+        at_audit_run_to_exception(&self->audit, element->exception_number, address);
         has_address = at_v4_exception_has_address(element->exception_number, address);
     } else if (self->tree.config.protocol == AT_PROTOCOL_ETMV3) {
         has_address = at_audit_find_stopped(&self->audit, &address);

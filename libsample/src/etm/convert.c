@@ -1,5 +1,8 @@
 #include "etm/convert.h"
 
+#include "support/a64.h"
+#include "support/aarch32.h"
+
 enum {
     V4_CALL = 2,
     V4_ASYNCHRONOUS = 1 << 0 | 1 << 1 | 1 << 4 | 1 << 6 | 1 << 7 | 1 << 14 | 1 << 15,
@@ -20,36 +23,48 @@ uint32_t at_kind_flags(enum at_kind kind)
     return AT_FLAG_BRANCH | flags[kind];
 }
 
+static enum at_exception a64_call(enum at_a64_class type)
+{
+    switch (type) {
+    case AT_A64_SVC:
+        return AT_EXCEPTION_SYSCALL;
+    case AT_A64_HVC:
+        return AT_EXCEPTION_HVC;
+    case AT_A64_SMC:
+        return AT_EXCEPTION_SMC;
+    default:
+        return AT_EXCEPTION_CALL;
+    }
+}
+
+static enum at_exception aarch32_call(enum at_aarch32_class type)
+{
+    switch (type) {
+    case AT_AARCH32_SVC:
+    case AT_AARCH32_SEMIHOSTING:
+        return AT_EXCEPTION_SYSCALL;
+    case AT_AARCH32_HVC:
+        return AT_EXCEPTION_HVC;
+    case AT_AARCH32_SMC:
+        return AT_EXCEPTION_SMC;
+    default:
+        return AT_EXCEPTION_CALL;
+    }
+}
+
 /* Which of SVC, HVC and SMC is at an address; AT_EXCEPTION_CALL if none can be seen there. */
 static enum at_exception call_at(const struct at_cpu_state *state, enum at_isa isa,
                                  uint64_t address)
 {
-    static const struct {
-        enum at_isa isa;
-        uint32_t size, mask, value;
-        enum at_exception exception;
-    } calls[] = {
-        {AT_ISA_A64, 4, 0xffe0001f, 0xd4000001, AT_EXCEPTION_SYSCALL},
-        {AT_ISA_A64, 4, 0xffe0001f, 0xd4000002, AT_EXCEPTION_HVC},
-        {AT_ISA_A64, 4, 0xffe0001f, 0xd4000003, AT_EXCEPTION_SMC},
-        {AT_ISA_A32, 4, 0xff000000, 0xff000000, AT_EXCEPTION_CALL}, /* SVC has no such condition */
-        {AT_ISA_A32, 4, 0x0f000000, 0x0f000000, AT_EXCEPTION_SYSCALL},
-        {AT_ISA_A32, 4, 0x0ff000f0, 0x01400070, AT_EXCEPTION_HVC},
-        {AT_ISA_A32, 4, 0x0ff000f0, 0x01600070, AT_EXCEPTION_SMC},
-        {AT_ISA_T32, 2, 0x0000ff00, 0x0000df00, AT_EXCEPTION_SYSCALL},
-        {AT_ISA_T32, 4, 0xf000fff0, 0x8000f7e0, AT_EXCEPTION_HVC},
-        {AT_ISA_T32, 4, 0xf000fff0, 0x8000f7f0, AT_EXCEPTION_SMC},
-    };
     struct at_span code = at_cpu_state_code(state, address);
-    if (code.size < 2)
+    size_t size = isa == AT_ISA_T32 && code.size >= 2 ? at_t32_size(code.data) : 4;
+    if (code.size < size)
         return AT_EXCEPTION_CALL;
-    uint32_t word = code.size >= 4 ? at_load32(code.data) : at_load16(code.data);
-    for (size_t i = 0; i < AT_COUNT(calls); i++) {
-        if (calls[i].isa == isa && calls[i].size <= code.size &&
-            (word & calls[i].mask) == calls[i].value)
-            return calls[i].exception;
-    }
-    return AT_EXCEPTION_CALL;
+    if (isa == AT_ISA_A64)
+        return a64_call(at_a64_classify(at_load32(code.data)).type);
+    if (isa == AT_ISA_A32)
+        return aarch32_call(at_a32_classify(at_load32(code.data), (uint32_t)address).type);
+    return aarch32_call(at_t32_classify(code.data, (uint32_t)address).type);
 }
 
 static bool is_system_call(const struct at_cpu_state *state, enum at_isa isa, uint64_t address)

@@ -17,6 +17,9 @@ enum at_a64_class {
     AT_A64_TSTART,
     AT_A64_WAIT, /* WFE, WFI and their timed forms */
     AT_A64_SVC,
+    AT_A64_HVC,
+    AT_A64_SMC,
+    AT_A64_CLASSES,
 };
 
 struct at_a64_instruction {
@@ -61,6 +64,12 @@ static inline bool at_a64_is_branch(enum at_a64_class type)
 static inline bool at_a64_is_direct(enum at_a64_class type)
 {
     return type >= AT_A64_CONDITIONAL && type <= AT_A64_CALL;
+}
+
+/* SVC, HVC and SMC, which call a higher Exception level. */
+static inline bool at_a64_is_exception_call(enum at_a64_class type)
+{
+    return type >= AT_A64_SVC && type <= AT_A64_SMC;
 }
 
 /* A quick test that PAuth_LR's returns, compare-and-branch and TEXIT pass, and little else. */

@@ -13,7 +13,11 @@ enum at_aarch32_class {
     AT_AARCH32_EXCEPTION_RETURN,
     AT_AARCH32_LOOP, /* Armv8.1-M's WLS and LE, and their tail-predicated forms */
     AT_AARCH32_ISB,
-    AT_AARCH32_SVC, /* but for semihosting, which a model carries out with no exception */
+    AT_AARCH32_SVC,
+    AT_AARCH32_SEMIHOSTING, /* an SVC that a model may carry out with no exception */
+    AT_AARCH32_HVC,
+    AT_AARCH32_SMC,
+    AT_AARCH32_CLASSES,
 };
 
 struct at_aarch32_instruction {
@@ -50,4 +54,10 @@ static inline unsigned at_t32_it_length(uint16_t halfword)
 static inline bool at_aarch32_is_branch(enum at_aarch32_class type)
 {
     return type >= AT_AARCH32_JUMP && type <= AT_AARCH32_LOOP;
+}
+
+/* SVC, HVC and SMC, which call a more privileged mode. */
+static inline bool at_aarch32_is_exception_call(enum at_aarch32_class type)
+{
+    return type >= AT_AARCH32_SVC && type <= AT_AARCH32_SMC;
 }

@@ -25,9 +25,10 @@ static uint64_t some_address(struct random_trace *trace)
 static uint32_t some_instruction(struct random_trace *trace, uint32_t index)
 {
     static const uint32_t fixed[] = {
-        0xd61f0020, 0xd63f0040, 0xd71f0822, 0xd73f0c22, 0xd61f083f, 0xd63f0c3f, 0xd65f03c0,
-        0xd65f03c0, 0xd65f03c0, 0xd65f0bff, 0xd65f0fff, 0xd69f03e0, 0xd69f0bff, 0xd5033fdf,
-        0xd503205f, 0xd503207f, 0xd5031001, 0xd5031022, 0xd4000001, 0xd5033f9f, 0xd5033bbf,
+        0xd61f0020, 0xd63f0040, 0xd71f0822, 0xd73f0c22, 0xd61f083f, 0xd63f0c3f,
+        0xd65f03c0, 0xd65f03c0, 0xd65f03c0, 0xd65f0bff, 0xd65f0fff, 0xd69f03e0,
+        0xd69f0bff, 0xd5033fdf, 0xd503205f, 0xd503207f, 0xd5031001, 0xd5031022,
+        0xd4000001, 0xd5033f9f, 0xd5033bbf, 0xd4000002, 0xd4000003,
     };
     uint32_t words = (uint32_t)((some_address(trace) - trace->base) / 4) - index;
     switch (below(trace, 24)) {
@@ -138,6 +139,12 @@ static struct at_a64_instruction fetch(const struct random_trace *trace, uint64_
     return found;
 }
 
+static unsigned some_other_exception(struct random_trace *trace)
+{
+    unsigned number = 1 + below(trace, 15);
+    return number == AT_SIM_EXCEPTION_CALL ? AT_SIM_EXCEPTION_IRQ : number;
+}
+
 static void run_one_range(struct random_trace *trace)
 {
     struct at_sim_tracer *tracer = &trace->tracer;
@@ -146,11 +153,12 @@ static void run_one_range(struct random_trace *trace)
     bool calls = false;
     while (!calls && !at_sim_is_waypoint(fetch(trace, at).type) &&
            !(interrupted && one_in(trace, 3))) {
-        calls = fetch(trace, at).type == AT_A64_SVC;
+        calls = at_a64_is_exception_call(fetch(trace, at).type);
         at += 4;
     }
     if (interrupted || calls) {
-        at_sim_tracer_exception(tracer, 1 + below(trace, 15), at);
+        at_sim_tracer_exception(tracer, calls ? AT_SIM_EXCEPTION_CALL : some_other_exception(trace),
+                                at);
         go_elsewhere(trace, one_in(trace, 2));
         return;
     }

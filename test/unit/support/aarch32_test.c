@@ -33,6 +33,10 @@ static const struct specimen a32[] = {
     {0xeb048d16, AT_AARCH32_CALL, false, 0x123460},      /* bl */
     {0xfb000040, AT_AARCH32_CALL, false, 0x10a},         /* blx */
     {0xf57ff06f, AT_AARCH32_ISB, false, 0},              /* isb */
+    {0x0f000000, AT_AARCH32_SVC, true, 0},               /* svceq #0 */
+    {0xef123456, AT_AARCH32_SEMIHOSTING, false, 0},      /* svc #0x123456 */
+    {0xe1412374, AT_AARCH32_HVC, false, 0},              /* hvc #0x1234 */
+    {0xe1600071, AT_AARCH32_SMC, false, 0},              /* smc #1 */
     {0xe320f000, AT_AARCH32_OTHER, false, 0},            /* nop */
     {0xe121f000, AT_AARCH32_OTHER, false, 0},            /* msr cpsr_c, r0 */
     {0xe710f211, AT_AARCH32_OTHER, false, 0},            /* sdiv r0, r1, r2 */
@@ -63,6 +67,10 @@ static const struct specimen t32[] = {
     {0xe880f000, AT_AARCH32_CALL, false, 0x104},         /* blx */
     {0x8f6ff3bf, AT_AARCH32_ISB, false, 0},              /* isb */
     {0xdf00, AT_AARCH32_SVC, false, 0},                  /* svc #0 */
+    {0xdfab, AT_AARCH32_SEMIHOSTING, false, 0},          /* svc #0xab */
+    {0x8234f7e1, AT_AARCH32_HVC, false, 0},              /* hvc #0x1234 */
+    {0x8000f7f1, AT_AARCH32_SMC, false, 0},              /* smc #1 */
+    {0xa000f7f0, AT_AARCH32_OTHER, false, 0},            /* udf.w #0 */
     {0x8f4ff3bf, AT_AARCH32_OTHER, false, 0},            /* dsb sy */
     {0x8000f3ef, AT_AARCH32_OTHER, false, 0},            /* mrs r0, apsr */
     {0xf000f890, AT_AARCH32_OTHER, false, 0},            /* pld [r0] */

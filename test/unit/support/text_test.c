@@ -71,7 +71,8 @@ TEST(a64_branches_are_classified)
         {0xd5033fdf, AT_A64_ISB, 0},           {0xd503207f, AT_A64_WAIT, 0},
         {0xd4000001, AT_A64_SVC, 0},           {0xd503201f, AT_A64_OTHER, 0},
         {0xf9400020, AT_A64_OTHER, 0},         {0x5500003f, AT_A64_RETURN, 0},
-        {0x75003fe0, AT_A64_CONDITIONAL, -4},
+        {0x75003fe0, AT_A64_CONDITIONAL, -4},  {0xd4000022, AT_A64_HVC, 0},
+        {0xd4000003, AT_A64_SMC, 0},
     };
     for (size_t i = 0; i < AT_COUNT(cases); i++) {
         struct at_a64_instruction found = at_a64_classify(cases[i].word);
