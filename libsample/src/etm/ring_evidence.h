@@ -40,6 +40,11 @@ AT_MUST_USE struct at_error *at_ring_evidence_init(struct at_ring_evidence *evid
                                                    const struct at_ring *ring);
 void at_ring_evidence_deinit(struct at_ring_evidence *evidence);
 
+static inline struct at_arc at_arc_whole(const struct at_ring *ring)
+{
+    return (struct at_arc){0, ring->bytes.size};
+}
+
 /* The first offset after the arc's start that is the same place in the ring. */
 size_t at_arc_unwrap(struct at_arc arc, size_t offset, const struct at_ring *ring);
 
