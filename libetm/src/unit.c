@@ -60,6 +60,15 @@ bool at_unit_has_timestamps(const struct at_unit_config *config)
                                                : config->registers[AT_ETMCR] >> 28 & 1;
 }
 
+bool at_unit_has_gray_timestamps(const struct at_unit_config *config)
+{
+    const uint32_t natural_binary = 1U << 28;
+    /* No unit that has timestamps reads 0 here, so that is a register which was not recorded. */
+    uint32_t features = config->registers[AT_ETMCCER];
+    return at_unit_has_register(config->protocol, AT_ETMCCER) && features &&
+           !(features & natural_binary);
+}
+
 bool at_unit_counts_cycles(const struct at_unit_config *config)
 {
     return at_protocol_is_v4(config->protocol) ? config->registers[AT_TRCCONFIGR] >> 4 & 1

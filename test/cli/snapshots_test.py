@@ -127,6 +127,15 @@ class Snapshots(unittest.TestCase):
                         for jobs in (1, 2, 8)]
                 self.assertEqual(len({(run.stdout, run.stderr) for run in runs}), 1, name)
 
+    def test_timestamps_in_gray_code_run_forwards(self):
+        listing = armtrace("decode", shared("captures/snapshots/Snowball"), "--trace-id", "0x10",
+                           "--format", "csv", "-F", "ticks")
+        ticks = [int(line) for line in listing.stdout.split()[1:] if line.isdigit()]
+        steps = [later - earlier for earlier, later in zip(ticks, ticks[1:])]
+        self.assertEqual(min(steps), 0)
+        # The unit counted as many cycles between its second and third timestamps.
+        self.assertIn(111269, steps)
+
     def test_a_source_with_no_decoder_is_named(self):
         report = stats(shared("captures/snapshots/itm_only_csformat"))
         self.assertIn("ITM", warnings(report)["no-decoder"][0])

@@ -85,6 +85,8 @@ static inline bool at_protocol_has_instructions(enum at_protocol protocol)
 unsigned at_unit_version(const struct at_unit_config *config);
 
 bool at_unit_has_timestamps(const struct at_unit_config *config);
+/* Early PTMs, such as the Cortex-A9's, send their timestamps in Gray code. */
+bool at_unit_has_gray_timestamps(const struct at_unit_config *config);
 bool at_unit_counts_cycles(const struct at_unit_config *config);
 
 /* Where Linux puts the running thread's id, with this configuration. */

@@ -49,8 +49,18 @@ static void add_end(struct at_opencsd_engine *self, unsync_info_t reason)
         at_engine_push_gap(&self->engine, AT_GAP_LOSS);
 }
 
-static void add_timestamp(struct at_opencsd_engine *self, uint64_t ticks)
+static uint64_t from_gray_code(uint64_t code)
 {
+    uint64_t value = 0;
+    for (; code; code >>= 1)
+        value ^= code;
+    return value;
+}
+
+/* OpenCSD gives a timestamp's bits as they were sent. */
+static void add_timestamp(struct at_opencsd_engine *self, uint64_t bits)
+{
+    uint64_t ticks = at_unit_has_gray_timestamps(&self->tree.config) ? from_gray_code(bits) : bits;
     at_code_reader_set_ticks(&self->code, ticks);
     at_engine_push_value(&self->engine, AT_ETM_TIMESTAMP, ticks);
 }
