@@ -138,7 +138,8 @@ static struct at_error *assume_units(struct at_capture *capture, enum at_framing
 {
     if (!capture->streams.items->blocks.count)
         return NULL;
-    struct at_span bytes = at_sniff_up_to_last_sync(capture->streams.items->blocks.items->bytes);
+    struct at_span ring = capture->streams.items->blocks.items->bytes;
+    struct at_span bytes = at_sniff_up_to_last_sync(ring);
     struct at_deframer deframer = at_deframer_start(framing, bytes);
     struct at_survey survey = {0};
     while (deframer.at < deframer.end)
@@ -147,8 +148,11 @@ static struct at_error *assume_units(struct at_capture *capture, enum at_framing
     bool raw = framing == AT_FRAMING_RAW;
     for (uint8_t id = 0; id < (uint8_t)AT_TRACE_IDS; id++) {
         struct at_unit unit = {.cpu = AT_NONE, .trace_id = raw ? wanted : id, .assumed = true};
-        if (survey.source_bytes[id] &&
-            (at_sniff_source(bytes, framing, id, &unit.config) || unit.trace_id == wanted))
+        if (!survey.source_bytes[id])
+            continue;
+        bool has_sync = at_sniff_source(bytes, framing, id, &unit.config) ||
+                        at_sniff_source_at_base(ring, framing, id, &unit.config);
+        if (has_sync || unit.trace_id == wanted)
             AT_TRY(at_wiring_add_unit(capture, unit, 0));
     }
     return NULL;

@@ -165,6 +165,24 @@ bool at_sniff_source(struct at_span bytes, enum at_framing framing, uint8_t id,
     return evidence.syncs;
 }
 
+/* Frames name their source only now and then, so those at the base may rely on the last ones. */
+bool at_sniff_source_at_base(struct at_span ring, enum at_framing framing, uint8_t id,
+                             struct at_unit_config *ret)
+{
+    enum {
+        REACH = 4096
+    };
+    uint8_t joined[2 * REACH];
+    size_t size = AT_MIN(ring.size, REACH);
+    bool may_wrap =
+        framing == AT_FRAMING_RAW || (framing == AT_FRAMING_MEMORY && ring.size % FRAME == 0);
+    if (!may_wrap)
+        return false;
+    memcpy(joined, ring.data + ring.size - size, size);
+    memcpy(joined + size, ring.data, size);
+    return at_sniff_source((struct at_span){joined, 2 * size}, framing, id, ret);
+}
+
 struct layout_candidate {
     struct at_frame_layout layout;
     struct at_span bytes;

@@ -18,6 +18,10 @@ bool at_sniff_layout(struct at_span bytes, enum at_framing framing, struct at_fr
 bool at_sniff_source(struct at_span bytes, enum at_framing framing, uint8_t id,
                      struct at_unit_config *ret);
 
+/* Likewise, for a ring buffer whose only sync of that source lies where its end meets its start. */
+bool at_sniff_source_at_base(struct at_span ring, enum at_framing framing, uint8_t id,
+                             struct at_unit_config *ret);
+
 /* Leaves out most of what follows the last sync point, as old memory has every trace id. */
 struct at_span at_sniff_up_to_last_sync(struct at_span bytes);
 
