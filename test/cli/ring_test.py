@@ -6,13 +6,13 @@ import unittest
 from random import Random
 
 from common import armtrace, decode, execute, main, pick, scratch, shared, stats, warnings
-from etm_bytes import exception
+from etm_bytes import SYNC, E, N, board, exception, jump, timestamp, trace_on, v4_unit
 from etm_runs import need, run
 from rings import FRAME, public, saved, simulated, wrapped
 
 RAW = "--framing raw --ete"
 SINKS = ["", "--timestamps 0", "--cpus 3 --threads 2 --quantum 300", RAW, f"{RAW} --timestamps 0"]
-SIZE, POINTER, BASE = 2048, 0x530, 0x8_8000_0000
+SIZE, POINTER, BASE, LOOP = 2048, 0x530, 0x8_8000_0000, 0x1000
 
 
 def codes(result):
@@ -46,6 +46,24 @@ class Rings(unittest.TestCase):
         low, high = re.findall(r"0x\w+", warnings(report)["unknown-seam"][0])
         self.assertTrue(int(low, 16) < POINTER <= int(high, 16), (low, high))
 
+    def test_an_unflushed_ring_that_wrapped_by_a_few_bytes_is_not_taken_to_be_in_order(self):
+        for options in SINKS:
+            buffer = simulated(options)
+            linear = buffer.data[-SIZE - 40 * FRAME:-40 * FRAME]
+            for pointer in 0, FRAME, 2 * FRAME, SIZE - FRAME:
+                with self.subTest(options=options, pointer=pointer):
+                    self.assertIsNone(buffer.last(wrapped(linear, pointer)))
+            # It is still read in its likeliest order.
+            found, given = buffer.decode(linear), buffer.decode(linear, "--write-pointer", 0)
+            self.assertEqual((found.stdout, codes(found)), (given.stdout, {"unknown-seam"}))
+
+    def test_a_sink_that_filled_up_has_exact_counts_but_no_last_row(self):
+        buffer = simulated()
+        full = buffer.data[:SIZE]
+        self.assertTrue(stats(saved(full), *buffer.options, "--strict")["totals"]["exact"])
+        self.assertIn("it is full", buffer.decode(full, "--last", 1, status=2).stderr)
+        self.assertIsNotNone(buffer.last(full + bytes(SIZE)))
+
     def test_old_memory_is_left_out(self):
         for options in SINKS:
             buffer = simulated(options)
@@ -60,19 +78,32 @@ class Rings(unittest.TestCase):
                     self.assertEqual(codes(found), set() if name == "zeros" else {"old-memory"})
 
     def test_an_older_trace_behind_an_unflushed_one_gives_no_wrong_end(self):
-        random = Random(1)
-        for options in "--timestamps 0", f"{RAW} --timestamps 0":
-            buffer = simulated(options)
-            for _ in range(12):
-                end, start = (random.randrange(low, high, buffer.step)
-                              for low, high in ((1280, len(buffer.data) - 64), (64, 1024)))
-                newest = buffer.data[:end]
-                truth = buffer.last(newest, "--write-pointer", 0)
-                with self.subTest(options=options, end=end, start=start):
-                    self.assertEqual(buffer.last(newest), truth)
-                    # After an untraced handler the path may go on anywhere, so nothing tells.
-                    if not truth.endswith("syscall\n"):
-                        self.assertIn(buffer.last(newest + buffer.data[start:]), (None, truth))
+        for options in SINKS:
+            with self.subTest(options):
+                self.assertEqual(simulated(options).cut_splices(Random(1), 8)["wrong"], 0)
+
+    def test_each_sign_of_a_splice_is_enough(self):
+        """The trace starts afresh at each sync, so the path fits in any order."""
+        def period(ticks, size=200):
+            return (SYNC + trace_on(LOOP) + timestamp(ticks)).ljust(size, E)
+
+        def last(*periods, status):
+            files = board(b"".join(periods), struct.pack("<I", jump(0)), v4_unit("armv8-a"))
+            return armtrace("decode", *files, "--last", 1, status=status).stderr
+
+        last(period(1), period(2), period(3), period(4), status=0)
+        for name, periods in {
+                "time": [period(2), period(3), period(1), period(4)],
+                "a long period": [period(1), period(2, 300), period(3), period(4)],
+                "no more syncs": [period(1), period(2), period(3), period(4, 300)],
+                "a mismatch": [period(1) + N + E * 400]}.items():
+            with self.subTest(name):
+                self.assertIn("an older one", last(*periods, status=2))
+
+    def test_a_sync_that_was_half_written_is_no_splice(self):
+        buffer = simulated(RAW)
+        newest = buffer.data[:buffer.data.rindex(SYNC[:12]) + 5]
+        self.assertEqual(buffer.last(newest), buffer.last(newest, "--write-pointer", 0))
 
     def test_a_mismatch_in_the_last_packets_is_no_splice(self):
         buffer = simulated(RAW)
@@ -84,7 +115,7 @@ class Rings(unittest.TestCase):
         for options in "", "--timestamps 0":
             buffer = simulated(options)
             ring = wrapped(buffer.data[-SIZE:], 0x540)
-            for pointer, is_words in (0x150, True), (0x100, False):
+            for pointer, is_words in (0x150, True), (0x100, False), (0, False):
                 message = buffer.decode(ring, "--write-pointer", pointer, status=2).stderr
                 self.assertIn("ends at 0x540", message)
                 self.assertEqual("end of the trace: give 0x540" in message, is_words)

@@ -23,6 +23,10 @@ def wrapped(data, pointer):
     return data[len(data) - pointer:] + data[:len(data) - pointer]
 
 
+def outcome(found, truth):
+    return "true" if found == truth else "wrong" if found else "unknown"
+
+
 class Buffer:
     """Trace in order, with the options that decode it. `step` is what its sink writes at once."""
 
@@ -47,7 +51,28 @@ class Buffer:
         truth, outcomes = self.last(linear, "--write-pointer", 0), Counter()
         for _ in range(count):
             found = self.last(wrapped(linear, random.randrange(0, len(linear), self.step)))
-            outcomes["true" if found == truth else "wrong" if found else "unknown"] += 1
+            outcomes[outcome(found, truth)] += 1
+        return outcomes
+
+    def cut_unflushed_rings(self, random, count, size):
+        """Likewise for trace that stops anywhere. Half of the seams are near the base."""
+        outcomes = Counter()
+        for index in range(count):
+            end = random.randrange(size, len(self.data), self.step)
+            linear, reach = self.data[end - size:end], 96 if index % 2 else size // 2
+            truth = self.last(linear, "--write-pointer", 0)
+            found = self.last(wrapped(linear, random.randrange(-reach, reach, self.step) % size))
+            outcomes[outcome(found, truth)] += 1
+        return outcomes
+
+    def cut_splices(self, random, count):
+        """Likewise for trace that stops anywhere, with the rest of an earlier run behind it."""
+        outcomes = Counter()
+        for _ in range(count):
+            newest = self.data[:random.randrange(1280, len(self.data) - 64, self.step)]
+            older = self.data[random.randrange(64, 1024, self.step):] + bytes(512)
+            truth = self.last(newest, "--write-pointer", 0)
+            outcomes[outcome(self.last(newest + older), truth)] += 1
         return outcomes
 
 

@@ -22,6 +22,20 @@ class RandomCuts(unittest.TestCase):
                     buffer = simulated(f"{sink} {timestamps}")
                     self.expect_true(buffer, 50 if sink else 200, 2048, share)
 
+    def test_a_sink_that_was_not_flushed(self):
+        buffers = [(simulated(f"{sink} {timestamps}"), 1024)
+                   for sink in SINKS for timestamps in ("", "--timestamps 0")]
+        buffers += [(public(snapshot, "cstrace.bin"), 16384)
+                    for snapshot in ("bugfix-exact-match", "juno_r1_1", "TC2")]
+        for index, (buffer, size) in enumerate(buffers):
+            with self.subTest(index):
+                self.assertEqual(buffer.cut_unflushed_rings(Random(1), 20, size)["wrong"], 0)
+
+    def test_an_earlier_run_behind_the_trace(self):
+        for sink in SINKS:
+            with self.subTest(sink):
+                self.assertEqual(simulated(sink).cut_splices(Random(1), 40)["wrong"], 0)
+
     def test_public_trace(self):
         for snapshot in "bugfix-exact-match", "juno_r1_1", "TC2", "Snowball":
             with self.subTest(snapshot):

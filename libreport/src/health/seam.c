@@ -8,7 +8,16 @@ static const char unknown_hint[] =
 static void describe_unknown(struct at_buffer *out, const struct at_seam *seam)
 {
     at_buffer_text(out, "cannot tell where the newest trace in this buffer ends");
-    if (seam->earliest != seam->offset)
+    if (seam->doubt == AT_SEAM_SPLICED)
+        at_buffer_printf(
+            out, ": the trace breaks at offset 0x%zx, as it would if an older one lay behind it",
+            seam->oddity);
+    else if (seam->doubt == AT_SEAM_UNMARKED)
+        at_buffer_text(out, ": it seems to be in order, but no flush or exception ends it, and a "
+                            "ring that wrapped by a few bytes would look the same");
+    else if (seam->doubt == AT_SEAM_FULL)
+        at_buffer_text(out, ": it is full, and no flush or exception ends it");
+    else if (seam->earliest != seam->offset)
         at_buffer_printf(out,
                          ": the end is after offset 0x%zx and no later than 0x%zx, most likely a "
                          "little before the latter",
@@ -17,7 +26,7 @@ static void describe_unknown(struct at_buffer *out, const struct at_seam *seam)
 
 struct at_error *at_health_require_end(const struct at_session *session)
 {
-    if (session->seam.basis != AT_SEAM_UNKNOWN)
+    if (session->seam.doubt == AT_SEAM_UNDOUBTED)
         return NULL;
     AT_AUTO(at_buffer_deinit) struct at_buffer text = {0};
     describe_unknown(&text, &session->seam);

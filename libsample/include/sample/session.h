@@ -75,12 +75,23 @@ enum at_seam_basis {
     AT_SEAM_BLANK, /* likewise, up to memory that is all zeros */
     AT_SEAM_GIVEN,
     AT_SEAM_FOUND,
-    AT_SEAM_UNKNOWN, /* so the last row may not be the last that ran */
+    AT_SEAM_UNKNOWN, /* so the path may have old trace in it, or be out of order */
+};
+
+/* Why the last row may not be the last that ran. */
+enum at_seam_doubt {
+    AT_SEAM_UNDOUBTED,
+    AT_SEAM_UNPLACED, /* the seam is somewhere from `earliest` to `offset` */
+    AT_SEAM_UNMARKED, /* it is at or near the buffer's end, but nothing shows a stop there */
+    AT_SEAM_SPLICED,  /* an older trace may start at `oddity`, or some way before */
+    AT_SEAM_FULL,     /* the path is whole and in order, but it runs into the end of the sink */
 };
 
 /* Where the newest trace ends in a ring buffer, and the oldest or old memory begins. */
 struct at_seam {
     enum at_seam_basis basis;
+    enum at_seam_doubt doubt;
+    size_t oddity;
     size_t offset;         /* in the dump. If it is unknown, the latest that it can be */
     size_t earliest;       /* if it is unknown; equal to `offset` when it could be anywhere */
     size_t old_bytes;      /* from the offset on, which are left out; 0 if the ring has wrapped */

@@ -8,9 +8,11 @@ enum {
     LEAST_FILL = 48,
     MOST_FINAL_ZEROS = 8, /* of a packet; after it they are the harmless start of a sync */
     USUAL_PERIOD = 4096,  /* between syncs, where a buffer has too few to measure it */
-    LEAST_SYNCS = 4,      /* that show how regular the periods are */
+    LEAST_SYNCS = 3,      /* that show how regular the periods are */
     SYNC_DELAY = 24,      /* bytes of other packets that a sync may wait for */
-    SYNC_REACH = 256,     /* of a sync in the buffer, with other sources' bytes inside it */
+    SMALLEST_SINK = 512,
+    PAGE = 4096,
+    SYNC_REACH = 256, /* of a sync in the buffer, with other sources' bytes inside it */
 };
 
 void at_ring_copy(const struct at_ring *ring, size_t offset, size_t size, uint8_t *ret)
@@ -49,11 +51,6 @@ bool at_ring_opens_with_sync(const struct at_ring *ring, uint8_t id)
     return data.count && data.ids[0] == id && !data.bytes[0];
 }
 
-static size_t period_after(const struct at_ring_sync *sync)
-{
-    return sync[1].position - sync->position;
-}
-
 /* The shortest and the longest period, but for the one after `left_out`. */
 struct extremes {
     const struct at_ring_sync *shortest, *longest;
@@ -67,22 +64,36 @@ static struct extremes find_extremes(const struct at_ring_source *source,
     for (const struct at_ring_sync *sync = first; sync < at_vector_last(&source->syncs); sync++) {
         if (sync == left_out)
             continue;
-        if (period_after(sync) < period_after(found.shortest))
+        if (at_ring_period_after(sync) < at_ring_period_after(found.shortest))
             found.shortest = sync;
-        if (period_after(sync) > period_after(found.longest))
+        if (at_ring_period_after(sync) > at_ring_period_after(found.longest))
             found.longest = sync;
     }
     return found;
 }
 
+/* The lengths that a period can have, to judge by the others. Any, unless those are regular. */
+struct period_range {
+    size_t least, most;
+};
+
+static struct period_range usual_periods(const struct at_ring_source *source,
+                                         const struct at_ring_sync *left_out)
+{
+    struct extremes others = find_extremes(source, left_out);
+    size_t least = at_ring_period_after(others.shortest),
+           most = at_ring_period_after(others.longest);
+    /* A few periods show little of how far they vary. */
+    size_t margin = AT_MAX(most - least, SYNC_DELAY) + 2 * SYNC_DELAY / (source->syncs.count - 2);
+    if (most - least > least / 4)
+        return (struct period_range){0, SIZE_MAX};
+    return (struct period_range){least - AT_MIN(least, margin), most + margin};
+}
+
 static bool stands_out(const struct at_ring_source *source, const struct at_ring_sync *sync)
 {
-    struct extremes others = find_extremes(source, sync);
-    size_t least = period_after(others.shortest), most = period_after(others.longest);
-    size_t margin = AT_MAX(most - least, SYNC_DELAY);
-    bool are_regular = most - least <= least / 4;
-    return are_regular &&
-           (period_after(sync) + margin < least || period_after(sync) > most + margin);
+    struct period_range usual = usual_periods(source, sync);
+    return at_ring_period_after(sync) < usual.least || at_ring_period_after(sync) > usual.most;
 }
 
 const struct at_ring_sync *at_ring_odd_period(const struct at_ring_source *source)
@@ -90,18 +101,16 @@ const struct at_ring_sync *at_ring_odd_period(const struct at_ring_source *sourc
     if (source->syncs.count < LEAST_SYNCS)
         return NULL;
     struct extremes all = find_extremes(source, NULL);
-    if (stands_out(source, all.shortest))
-        return all.shortest;
-    return stands_out(source, all.longest) ? all.longest : NULL;
+    if (stands_out(source, all.longest))
+        return all.longest;
+    return stands_out(source, all.shortest) ? all.shortest : NULL;
 }
 
-bool at_ring_is_extreme_period(const struct at_ring_source *source, const struct at_ring_sync *sync)
+size_t at_ring_period_limit(const struct at_ring_source *source)
 {
-    if (source->syncs.count < LEAST_SYNCS || sync == at_vector_last(&source->syncs))
-        return false;
-    struct extremes others = find_extremes(source, sync);
-    return period_after(sync) < period_after(others.shortest) ||
-           period_after(sync) > period_after(others.longest);
+    if (source->syncs.count < LEAST_SYNCS)
+        return SIZE_MAX;
+    return usual_periods(source, NULL).most;
 }
 
 /* A run of zeros in one source's bytes, which is how a sync starts. */
@@ -147,7 +156,10 @@ static bool scan_byte(struct scanner *scanner, uint8_t id, uint8_t byte, struct 
         return true;
     size_t needed =
         at_protocol_is_v4(source->unit->config.protocol) ? V4_SYNC_ZEROS : V3_SYNC_ZEROS;
-    return zeros < needed || add_sync(scanner->ring, source, run->start);
+    /* Zeros at the end of the buffer run on into a sync at its base, which is already known. */
+    bool is_known = place.offset >= scanner->ring->bytes.size && source->syncs.count &&
+                    !source->syncs.items->offset;
+    return zeros < needed || is_known || add_sync(scanner->ring, source, run->start);
 }
 
 static size_t leading_zeros(const struct at_frame_data *data)
@@ -278,6 +290,12 @@ static bool is_fill(const struct at_ring *ring, size_t size)
     return is_blank || size > 2 * ring->longest_period;
 }
 
+/* A sink has a RAM of its own, whose size is a power of two, or whole pages of main memory. */
+static bool is_sink_size(size_t size)
+{
+    return size >= SMALLEST_SINK && (size % PAGE == 0 || PAGE % size == 0);
+}
+
 struct at_error *at_ring_init(struct at_ring *ring, const struct at_capture *capture)
 {
     const struct at_stream *stream = capture->streams.items;
@@ -292,13 +310,17 @@ struct at_error *at_ring_init(struct at_ring *ring, const struct at_capture *cap
     }
     AT_TRY(scan(ring, stream->routing));
     size_t fill = measure_fill(ring->bytes) / step * step;
-    if (!fill || ring->origin || !is_fill(ring, fill))
+    ring->has_fill = fill && !ring->origin && is_fill(ring, fill);
+    ring->is_excerpt = ring->bytes.size < SMALLEST_SINK;
+    ring->is_full = !ring->has_fill && is_sink_size(ring->bytes.size);
+    ring->written = ring->bytes.size - (ring->has_fill ? fill : 0);
+    if (!ring->has_fill)
         return NULL;
-    size_t written = ring->bytes.size - fill;
-    if (!ring->is_framed && !ring->bytes.data[written])
-        written += MOST_FINAL_ZEROS;
+    size_t size = ring->written;
+    if (!ring->is_framed && !ring->bytes.data[size])
+        size += MOST_FINAL_ZEROS;
     /* The trace may end in bytes that look like the fill, and a write pointer says so. */
-    ring->bytes.size = AT_MAX(written, AT_MIN(capture->sink_dump.write_pointer, ring->bytes.size));
+    ring->bytes.size = AT_MAX(size, AT_MIN(capture->sink_dump.write_pointer, ring->bytes.size));
     return scan(ring, stream->routing);
 }
 

@@ -25,6 +25,10 @@ struct at_ring_flush {
 
 struct at_ring {
     struct at_span bytes; /* without any fill that follows them */
+    size_t written;       /* of them. The rest are zeros that may end a packet, or be fill */
+    bool is_full;         /* no fill follows, and the dump is of a size that a sink's memory has */
+    bool is_excerpt;      /* the dump is smaller than any sink, so someone chose its bytes */
+    bool has_fill;
     size_t origin; /* the byte at offset 0, so that frames start at multiples of their size */
     bool is_framed;
     struct at_ring_source sources[AT_TRACE_IDS];
@@ -51,16 +55,20 @@ bool at_ring_read(const struct at_ring *ring, size_t offset, uint8_t *id,
 /* Of a source that has syncs: whether the first is the first thing in the buffer. */
 bool at_ring_opens_with_sync(const struct at_ring *ring, uint8_t id);
 
+/* The source's bytes from a sync, which is not its last, to the next. */
+static inline size_t at_ring_period_after(const struct at_ring_sync *sync)
+{
+    return sync[1].position - sync->position;
+}
+
 /*
  * A unit sends a sync every so many bytes. Gives the sync that starts the one period that stands
  * out from all the others, or NULL.
  */
 const struct at_ring_sync *at_ring_odd_period(const struct at_ring_source *source);
 
-/* Whether the period that a sync starts is whole, and shorter or longer than several others.
- */
-bool at_ring_is_extreme_period(const struct at_ring_source *source,
-                               const struct at_ring_sync *sync);
+/* The most bytes that the source sends between two syncs, or SIZE_MAX if that is not regular. */
+size_t at_ring_period_limit(const struct at_ring_source *source);
 
 /* Copies at most one turn. */
 void at_ring_copy(const struct at_ring *ring, size_t offset, size_t size, uint8_t *ret);

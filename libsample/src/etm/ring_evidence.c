@@ -4,7 +4,6 @@
 #include "support/ranges.h"
 
 enum {
-
     CHANCE_BYTES = 48,         /* old trace seldom agrees with the code for longer */
     ALWAYS_FOLLOWED = 4 << 20, /* a larger buffer is followed only where the seam is likely */
 };
@@ -132,12 +131,21 @@ static void add_jumps(struct at_ring_evidence *evidence, const struct at_probe *
     evidence->jump_exception = probe->jump_exception;
 }
 
+/* The last probe runs on past the first sync, where it can meet the source's first break again. */
+static bool comes_round(const struct at_ring_evidence *evidence, size_t first_break,
+                        const struct at_ring_break *found, const struct at_ring *ring)
+{
+    return first_break < evidence->breaks.count &&
+           found->arc.end > evidence->breaks.items[first_break].arc.start + ring->bytes.size;
+}
+
 static struct at_error *check_path(struct at_ring_evidence *evidence, struct at_prober *prober,
                                    uint8_t id)
 {
     const struct at_ring *ring = prober->ring;
     const struct at_ring_source *source = &ring->sources[id];
     size_t first_break = evidence->breaks.count;
+    prober->period_limits[id] = at_ring_period_limit(source);
     struct at_oddities oddities = at_oddities_start(ring, source);
     for (size_t i = 0; i < source->syncs.count; i++) {
         bool is_odd = &source->syncs.items[i] == oddities.period;
@@ -148,6 +156,7 @@ static struct at_error *check_path(struct at_ring_evidence *evidence, struct at_
         add_jumps(evidence, &probe, ring->bytes.size);
         evidence->has_path |= probe.has_path;
         evidence->carries_over |= probe.checked_bytes > CHANCE_BYTES;
+        evidence->stops_at_end |= probe.stops_at_end;
         at_oddities_add(&oddities, &source->syncs.items[i], &probe);
         if (!probe.is_broken)
             continue;
@@ -165,14 +174,16 @@ static struct at_error *check_path(struct at_ring_evidence *evidence, struct at_
         if (previous && previous->arc.end > found.arc.start) {
             previous->is_final = found.is_final;
             previous->is_garbage = found.is_garbage;
-        } else {
+        } else if (!comes_round(evidence, first_break, &found, ring)) {
             AT_TRY_ALLOC(at_vector_push(&evidence->breaks, found));
         }
     }
     AT_TRY(at_oddities_find_first(&oddities, prober->reader->session, &evidence->first_oddity));
     /* A buffer that has not wrapped also breaks where its end meets its start. */
     size_t expected = evidence->is_unwrapped ? 2 : 1;
-    evidence->has_stray_breaks |= evidence->breaks.count - first_break > expected;
+    size_t breaks = evidence->breaks.count - first_break;
+    evidence->has_stray_breaks |= breaks > expected;
+    evidence->breaks_often |= at_is_habit(breaks, source->syncs.count);
     return NULL;
 }
 

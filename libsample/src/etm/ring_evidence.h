@@ -25,6 +25,8 @@ struct at_ring_evidence {
     AT_VECTOR(struct at_ring_break) breaks;
     bool has_path;
     bool has_stray_breaks; /* more than one seam can explain, so the code or the trace is bad */
+    bool breaks_often;     /* too often for splices to explain */
+    bool stops_at_end;     /* an exception is the last thing in the buffer */
     bool carries_over;     /* the path goes on from the end of the buffer well into its start */
     size_t source_count;
     /* The earliest place before the buffer's end that looks like a splice, or 0. It proves none. */

@@ -7,32 +7,50 @@ struct at_oddities at_oddities_start(const struct at_ring *ring,
 }
 
 /* Probes overlap, so two may meet one oddity. */
-static void count(struct at_oddity_count *kind, const struct at_ring *ring,
-                  const struct at_ring_sync *sync, size_t offset)
+static void count(struct at_oddity_count *kind, const struct at_ring *ring, size_t offset)
 {
     if (!offset || offset >= ring->bytes.size || offset == kind->last)
         return;
-    if (!kind->count++) {
+    if (!kind->count++)
         kind->first = offset;
-        kind->first_period = sync;
-    }
     kind->last = offset;
+}
+
+/*
+ * A crash shows damaged code or a wild jump in its last packets, with no room for old trace. But
+ * what goes wrong in the final zeros may be a packet that was only half written.
+ */
+static size_t unless_last(const struct at_ring *ring, size_t offset)
+{
+    const size_t last_packets = 48;
+    bool is_last = offset < ring->written && offset + last_packets >= ring->bytes.size;
+    return is_last ? 0 : offset;
+}
+
+/* Of a period that stands out, so that any other shows which way. */
+static bool is_shortest(const struct at_ring_source *source, const struct at_ring_sync *sync)
+{
+    const struct at_ring_sync *other = sync == source->syncs.items ? sync + 1 : sync - 1;
+    return at_ring_period_after(sync) < at_ring_period_after(other);
 }
 
 void at_oddities_add(struct at_oddities *oddities, const struct at_ring_sync *sync,
                      const struct at_probe *probe)
 {
     const struct at_ring *ring = oddities->ring;
-    if (sync == oddities->period && !probe->restarts)
-        count(&oddities->periods, ring, sync, sync[1].offset);
-    /* A crash in damaged code shows a mismatch in its last packets, with no room for old trace. */
-    const size_t last_packets = 48;
-    if (probe->is_refuted && probe->end + last_packets < ring->bytes.size)
-        count(&oddities->faults, ring, sync, probe->end);
+    /* A restart may bring a sync forward, but never delays one. */
+    if (sync == oddities->period && !(probe->restarts && is_shortest(oddities->source, sync)))
+        count(&oddities->periods, ring, sync[1].offset);
+    count(&oddities->periods, ring, probe->overdue);
+    if (probe->is_refuted)
+        count(&oddities->faults, ring, unless_last(ring, probe->fault));
+    count(&oddities->setbacks, ring, probe->setback);
     if (!oddities->returns.count)
         oddities->returner = probe->returner;
-    count(&oddities->returns, ring, sync, probe->odd_return);
-    count(&oddities->dead_ends, ring, sync, probe->dead_end);
+    count(&oddities->returns, ring, unless_last(ring, probe->odd_return));
+    if (!oddities->dead_ends.count)
+        oddities->returns_to_dead_end = probe->returns_to_dead_end;
+    count(&oddities->dead_ends, ring, unless_last(ring, probe->dead_end));
 }
 
 /* The functions that throw exceptions or switch stacks are meant to return elsewhere. */
@@ -54,18 +72,19 @@ static void keep_earliest(size_t *earliest, const struct at_oddity_count *kind)
 struct at_error *at_oddities_find_first(const struct at_oddities *oddities,
                                         struct at_session *session, size_t *earliest)
 {
-    const struct at_ring_source *source = oddities->source;
-    /* With one sync, nothing shows what is usual. */
-    if (source->syncs.count < 2)
-        return NULL;
+    size_t sync_count = oddities->source->syncs.count;
     keep_earliest(earliest, &oddities->periods);
-    /* Wrong code breaks most periods. */
-    if (oddities->faults.count <= AT_MAX(source->syncs.count / 4, 2U))
+    if (!at_is_habit(oddities->faults.count, sync_count))
         keep_earliest(earliest, &oddities->faults);
-    /* A splice can garble an address, but a program too may call missing code just once. */
+    if (!at_is_habit(oddities->setbacks.count, sync_count))
+        keep_earliest(earliest, &oddities->setbacks);
+    /* With one sync, nothing shows what is usual for the program. */
+    if (sync_count < 2)
+        return NULL;
+    /* A splice can garble the addresses up to the next sync. */
     const struct at_oddity_count *dead_ends = &oddities->dead_ends;
-    if (dead_ends->count && dead_ends->last - dead_ends->first <= oddities->ring->longest_period &&
-        at_ring_is_extreme_period(source, dead_ends->first_period))
+    if (oddities->returns_to_dead_end &&
+        dead_ends->last - dead_ends->first <= oddities->ring->longest_period)
         keep_earliest(earliest, dead_ends);
     bool is_unexplained = false;
     if (oddities->returns.count == 1)

@@ -1,19 +1,18 @@
 /*
  * Signs that one source's trace was spliced to an older one, where no flush shows it. Behind a sink
- * that was not flushed, an older trace of the same program can pass for more of the new one. So the
- * seam is unknown if a buffer starts where tracing started, has several syncs, and has any of
- * these:
+ * that was not flushed, an older trace of the same program can pass for more of the new one, and
+ * has an end of its own. These are the signs:
  *
- * - Damage or a mismatch in only a few places, other than its last 48 bytes.
- * - One distance between syncs that stands out from the others.
+ * - Damage or a mismatch in only a few places, other than the buffer's last packets.
+ * - Time that runs backwards in only a few places.
+ * - One distance between syncs that stands out from the others, or a sync that never comes.
  * - A single return that contradicts its call, in a function that neither throws nor switches
  *   stacks.
- * - A single visit to missing code, between the two syncs that are closest together or furthest
- *   apart.
+ * - A return into missing code, if the path meets none anywhere else.
  *
  * A splice makes one oddity or two. Many of a kind are a habit of the program or the unit, and say
- * nothing. An older trace that by chance fits both the path and the spacing of the syncs is not
- * noticed. That is likeliest in a short trace without timestamps, just where tracing came back on.
+ * nothing. A splice that makes none gives the very bytes that one unbroken trace could have, so
+ * only the write pointer tells the two apart.
  */
 #pragma once
 
@@ -22,16 +21,22 @@
 /* Of one kind. Offsets are those of the ring, and 0 is none. */
 struct at_oddity_count {
     size_t count, first, last;
-    const struct at_ring_sync *first_period;
 };
 
 struct at_oddities {
     const struct at_ring *ring;
     const struct at_ring_source *source;
     const struct at_ring_sync *period; /* that is of an odd length, or NULL */
-    struct at_oddity_count periods, faults, returns, dead_ends;
+    struct at_oddity_count periods, faults, setbacks, returns, dead_ends;
     struct at_point returner; /* of the first odd return */
+    bool returns_to_dead_end; /* to the first */
 };
+
+/* Whether more periods have some oddity than a splice or two explain. Wrong code breaks most. */
+static inline bool at_is_habit(size_t odd_periods, size_t periods)
+{
+    return odd_periods > AT_MAX(periods / 4, 2U);
+}
 
 struct at_oddities at_oddities_start(const struct at_ring *ring,
                                      const struct at_ring_source *source);

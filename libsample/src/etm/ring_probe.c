@@ -48,6 +48,8 @@ struct follower {
 static void note_break(struct follower *follower, bool is_in_time)
 {
     struct at_probe *probe = follower->probe;
+    size_t *first = is_in_time ? &probe->setback : &probe->fault;
+    *first = *first ?: follower->offset;
     if (probe->is_broken)
         return;
     probe->is_broken = true;
@@ -68,7 +70,6 @@ static void note_jump(struct follower *follower)
 
 static void arrive(struct follower *follower, uint64_t address)
 {
-
     if (follower->expectation == EXPECT_VECTOR && address % VECTOR_ALIGNMENT)
         note_break(follower, false);
     if (follower->expectation == EXPECT_RESUMPTION && address != follower->return_address)
@@ -83,16 +84,21 @@ static void forget_calls(struct follower *follower)
 }
 
 /* Old trace that follows an indirect branch agrees with the code, but not with the open calls. */
+static void check_return(struct follower *follower, uint64_t address)
+{
+    if (follower->ending != AT_ENDING_RETURN || !follower->call_count ||
+        follower->calls[--follower->call_count] == address)
+        return;
+    if (!follower->probe->odd_return) {
+        follower->probe->odd_return = follower->offset;
+        follower->probe->returner = follower->last;
+    }
+    forget_calls(follower);
+}
+
 static void follow_calls(struct follower *follower, const struct at_range *range)
 {
-    if (follower->ending == AT_ENDING_RETURN && follower->call_count &&
-        follower->calls[--follower->call_count] != range->start) {
-        if (!follower->probe->odd_return) {
-            follower->probe->odd_return = follower->offset;
-            follower->probe->returner = follower->last;
-        }
-        forget_calls(follower);
-    }
+    check_return(follower, range->start);
     follower->ending = range->taken ? range->ending : AT_ENDING_OTHER;
     uint64_t last = at_range_last(range);
     follower->last = (struct at_point){last, .place = at_range_place(range, last)};
@@ -164,8 +170,20 @@ static void follow_gap(struct follower *follower, enum at_gap kind)
     follower->expectation = EXPECT_NOTHING;
 }
 
+static void note_dead_end(struct follower *follower, uint64_t address)
+{
+    struct at_probe *probe = follower->probe;
+    if (!probe->dead_end) {
+        probe->dead_end = follower->offset;
+        probe->returns_to_dead_end = follower->ending == AT_ENDING_RETURN;
+    }
+    check_return(follower, address);
+}
+
 static void follow(struct follower *follower, const struct at_etm_event *event)
 {
+    if (event->type == AT_ETM_NO_CODE)
+        note_dead_end(follower, event->value);
     if (event->type != AT_ETM_RANGE && event->type != AT_ETM_TIMESTAMP &&
         event->type != AT_ETM_CYCLES)
         forget_calls(follower);
@@ -178,8 +196,6 @@ static void follow(struct follower *follower, const struct at_etm_event *event)
     } else if (event->type == AT_ETM_GAP) {
         follow_gap(follower, event->gap.kind);
     } else if (event->type == AT_ETM_NO_CODE || event->type == AT_ETM_NO_PATH) {
-        if (event->type == AT_ETM_NO_CODE && !follower->probe->dead_end)
-            follower->probe->dead_end = follower->offset;
         if (follower->expectation == EXPECT_VECTOR && event->type == AT_ETM_NO_CODE)
             arrive(follower, event->value);
         follower->expectation = EXPECT_NOTHING;
@@ -229,6 +245,8 @@ static struct at_error *feed_step(struct follower *follower, const struct at_rin
     const struct at_etm_totals *totals = at_engine_totals(follower->reader->engine);
     if (follower->offset < ring->bytes.size)
         follower->probe->is_refuted = follower->probe->is_malformed || totals->mismatches.count;
+    if (follower->offset + follower->step == ring->bytes.size)
+        follower->probe->stops_at_end = follower->exception_end == ring->bytes.size;
     if (follower->offset >= ring->bytes.size && follower->probe->last_jump < ring->bytes.size &&
         follower->is_a64 && follower->expectation != EXPECT_NOTHING && !follower->probe->is_broken)
         follower->probe->checked_bytes += *ret_count;
@@ -236,12 +254,13 @@ static struct at_error *feed_step(struct follower *follower, const struct at_rin
 }
 
 /* Feeds the source's bytes from a sync up to `last_sync`, and then those that open that. */
-static struct at_error *feed_period(struct follower *follower, const struct at_ring *ring,
+static struct at_error *feed_period(struct follower *follower, const struct at_prober *prober,
                                     uint8_t id, struct at_ring_sync first, size_t last_sync)
 {
     struct at_probe *probe = follower->probe;
+    const struct at_ring *ring = prober->ring;
     uint8_t current = first.id;
-    size_t opening = 0;
+    size_t opening = 0, sent = 0;
     follower->next_sync = last_sync;
     for (follower->offset = first.offset;
          opening < OPENING_BYTES && follower->offset < last_sync + ring->bytes.size &&
@@ -252,7 +271,13 @@ static struct at_error *feed_period(struct follower *follower, const struct at_r
         if (!at_ring_read(ring, follower->offset, &current, &data))
             break;
         AT_TRY(feed_step(follower, ring, &data, id, &count));
-        opening += follower->offset >= last_sync ? count : 0;
+        if (follower->offset >= last_sync)
+            opening += count;
+        else
+            sent += count;
+        /* The frame of the sync may also hold bytes from before it. */
+        if (!probe->overdue && sent - AT_MIN(sent, follower->step) > prober->period_limits[id])
+            probe->overdue = follower->offset;
     }
     if (!probe->is_broken)
         probe->end = follower->offset;
@@ -280,7 +305,7 @@ struct at_error *at_probe_run(struct at_prober *prober, uint8_t id, size_t sync,
         at_engine_hurry(reader->engine);
         *ret = (struct at_probe){0};
         struct follower follower = {.reader = reader, .probe = ret, .step = at_ring_step(ring)};
-        AT_TRY(feed_period(&follower, ring, id, syncs[sync],
+        AT_TRY(feed_period(&follower, prober, id, syncs[sync],
                            goal == AT_PROBE_PERIOD ? next : syncs[sync].offset));
         if (!at_engine_refusal(reader->engine))
             return NULL;

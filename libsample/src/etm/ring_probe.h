@@ -22,6 +22,10 @@ struct at_probe {
 
     size_t end; /* where it stopped. After a break, the seam can be no later than this */
     bool is_broken;
+    size_t fault;       /* where a packet was first bad, or the path first wrong; or 0 */
+    size_t setback;     /* where time first ran backwards, or 0 */
+    size_t overdue;     /* where the source had sent more bytes than it does between syncs, or 0 */
+    bool stops_at_end;  /* an exception is the last thing in the buffer */
     bool is_bad_packet; /* it met one, at the break or after */
     bool is_malformed;  /* that, or branches where an address was due */
     bool is_refuted;    /* either, or a path that the code does not have; before the ring's end */
@@ -34,12 +38,14 @@ struct at_probe {
     size_t odd_return; /* where a return led to code that no open call was to return to; or 0 */
     struct at_point returner; /* the instruction that returned so */
     size_t dead_end;          /* where the path first led to missing code, or 0 */
+    bool returns_to_dead_end; /* a return led there */
     size_t checked_bytes;     /* of the source after the ring's end, that agreed with A64 code */
 };
 
 struct at_prober {
     const struct at_ring *ring;
     struct at_etm_reader *reader;
+    size_t period_limits[AT_TRACE_IDS]; /* from at_ring_period_limit */
     bool needs_opencsd[AT_TRACE_IDS];
 };
 

@@ -9,12 +9,18 @@ struct search {
 
 static struct at_ring_verdict ends_at(size_t offset)
 {
-    return (struct at_ring_verdict){{0, offset}, true};
+    return (struct at_ring_verdict){{0, offset}, .is_exact = true};
 }
 
 static struct at_ring_verdict ends_within(struct at_arc arc)
 {
-    return (struct at_ring_verdict){arc, false};
+    return (struct at_ring_verdict){arc, .doubt = AT_SEAM_UNPLACED};
+}
+
+/* The buffer is read as it lies, which is the likeliest order. */
+static struct at_ring_verdict ends_unmarked(const struct at_ring *ring)
+{
+    return (struct at_ring_verdict){at_arc_whole(ring), .doubt = AT_SEAM_UNMARKED};
 }
 
 /* Of the flushes in an arc. Where a trace goes on, a stop means less than where it does not. */
@@ -136,7 +142,7 @@ static struct at_ring_verdict judge_by_breaks(const struct search *search, struc
         stop = telling_exception(search, found);
     }
     bool may_be_in_order = at_arc_holds(arc, ring->bytes.size, ring) && !evidence->carries_over;
-    if (!stop && !may_be_in_order)
+    if (!stop)
         stop = telling_jump(evidence);
     if (stop && at_arc_holds(arc, stop, ring)) {
         /* If nothing runs from there to the end of the buffer, no rows depend on the choice. */
@@ -144,8 +150,8 @@ static struct at_ring_verdict judge_by_breaks(const struct search *search, struc
         bool reaches_end = idle.start < idle.end && at_arc_holds(idle, ring->bytes.size, ring);
         return ends_at(reaches_end ? ring->bytes.size : stop);
     }
-    /* Most buffers that break where they end are simply in order. */
-    return may_be_in_order ? ends_at(ring->bytes.size) : ends_within(arc);
+    /* A ring whose seam is a few bytes from its base breaks in just the same place. */
+    return may_be_in_order ? ends_unmarked(ring) : ends_within(arc);
 }
 
 static struct at_ring_verdict judge_arc(const struct search *search, struct at_arc arc)
@@ -193,18 +199,56 @@ static struct at_ring_verdict judge_by_marks(const struct search *search)
     struct at_ring_verdict verdict = judge_ring(search);
     /* Not every unit says that tracing starts, but few rings have a sync at their very base. */
     bool turns_back = evidence->is_dated && evidence->time_arc.end < search->ring->bytes.size;
-    if (!verdict.is_exact && evidence->opens_with_sync && !turns_back && !search->ring->is_framed)
+    bool may_be_in_order = verdict.doubt == AT_SEAM_UNMARKED || !search->ring->is_framed;
+    if (!verdict.is_exact && evidence->opens_with_sync && !turns_back && may_be_in_order)
         return ends_at(search->ring->bytes.size);
     return verdict;
 }
 
-/* An older trace can begin behind a sink that was not flushed, and have an end of its own. */
+/* Whether tracing may have started afresh at the base, with older trace further on. */
+static bool may_start_at_base(const struct search *search, size_t seam)
+{
+    const struct at_ring *ring = search->ring;
+    const struct at_ring_evidence *evidence = search->evidence;
+    if (ring->is_excerpt)
+        return false;
+    if (evidence->is_unwrapped || ring->has_fill)
+        return true;
+    if (seam == ring->bytes.size)
+        return evidence->opens_with_sync;
+    /* Otherwise the end of the buffer leads on into its start, as far as the seam. */
+    bool breaks_at_base = false;
+    at_vector_for_each (found, &evidence->breaks)
+        breaks_at_base |=
+            found->arc.end >= ring->bytes.size && !at_arc_holds(found->arc, seam, ring);
+    return breaks_at_base && !evidence->carries_over && !evidence->breaks_often;
+}
+
+/* Whether a flush, an exception or blank memory shows that tracing stopped at the buffer's end. */
+static bool is_end_marked(const struct search *search)
+{
+    const struct at_ring *ring = search->ring;
+    bool is_flushed =
+        ring->flushes.count && at_vector_last(&ring->flushes)->offset == ring->bytes.size;
+    return is_flushed || search->evidence->stops_at_end || !ring->is_full;
+}
+
 struct at_ring_verdict at_ring_judge(const struct at_ring *ring,
                                      const struct at_ring_evidence *evidence)
 {
-    struct at_ring_verdict verdict = judge_by_marks(&(struct search){ring, evidence});
-    bool is_doubtful = verdict.is_exact && evidence->opens_with_sync && evidence->first_oddity &&
-                       evidence->first_oddity < verdict.arc.end &&
-                       (evidence->is_unwrapped || verdict.arc.end == ring->bytes.size);
-    return is_doubtful ? ends_within(at_arc_whole(ring)) : verdict;
+    struct search search = {ring, evidence};
+    struct at_ring_verdict verdict = judge_by_marks(&search);
+    if (!verdict.is_exact)
+        return verdict;
+    size_t seam = at_arc_unwrap(at_arc_whole(ring), verdict.arc.end, ring);
+    /* An older trace can begin behind a sink that was not flushed, and have an end of its own. */
+    if (evidence->first_oddity && evidence->first_oddity < seam &&
+        may_start_at_base(&search, seam)) {
+        verdict.is_exact = false;
+        verdict.doubt = AT_SEAM_SPLICED;
+        verdict.oddity = evidence->first_oddity;
+    } else if (seam == ring->bytes.size && !is_end_marked(&search)) {
+        verdict.doubt = AT_SEAM_FULL;
+    }
+    return verdict;
 }

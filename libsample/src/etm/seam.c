@@ -8,8 +8,8 @@
  * - It has wrapped. It is read from the seam round to the seam.
  * - It starts where tracing started, and has a pattern, random bytes or an older trace behind. It
  *   is read up to the seam.
- * - The seam cannot be placed. The buffer is read from the latest place where the seam can be, and
- *   the path is not exact.
+ * - The seam cannot be placed. The buffer is read in its likeliest order, and the path is not
+ *   exact.
  *
  * A write pointer from the user is refused if time and the path run on through it and break
  * elsewhere. It is also refused if the trace visibly ends at four times its value, because an ETB
@@ -74,6 +74,8 @@ static struct at_error *apply(struct at_session *session, const struct search *s
     bool is_anywhere = verdict.arc.end - verdict.arc.start >= size;
     session->seam = (struct at_seam){
         .basis = verdict.is_exact ? basis : AT_SEAM_UNKNOWN,
+        .doubt = verdict.doubt,
+        .oddity = block->stream_offset + verdict.oddity,
         .offset = block->stream_offset + offset,
         .earliest = block->stream_offset + (is_anywhere ? offset : verdict.arc.start % size),
         .block = *block,
@@ -97,8 +99,6 @@ static bool may_be_ring(const struct at_capture *capture)
 {
     const struct at_sink_dump *dump = &capture->sink_dump;
     if (dump->bytes.size < 2 * AT_FRAME_SIZE)
-        return false;
-    if (dump->has_write_pointer && dump->write_pointer % dump->bytes.size == 0)
         return false;
     enum at_framing framing = capture->streams.items->framing;
     if (framing != AT_FRAMING_MEMORY)
@@ -135,7 +135,10 @@ static struct at_error *check_pointer(const struct at_capture *capture, const st
     size_t given = capture->sink_dump.write_pointer;
     size_t seam = at_arc_unwrap(at_arc_whole(ring), found.arc.end, ring);
     /* A pointer may well end a trace early that shows no seam, or that has not wrapped. */
-    if (seam == offset || seam == ring->bytes.size || offset >= ring->bytes.size)
+    if (seam == offset || seam == ring->bytes.size || offset > ring->bytes.size)
+        return NULL;
+    /* To call a buffer in order is the way past any doubt, so only a clear seam refutes that. */
+    if (offset == ring->bytes.size && (!found.is_exact || ring->has_fill))
         return NULL;
     bool counts_words = found.is_exact ? origin + seam == word_size * given
                                        : word_size * given < ring->bytes.size &&
@@ -170,6 +173,8 @@ struct at_error *at_etm_find_seam(struct at_session *session)
     AT_TRY(at_ring_evidence_init(&evidence, session, &ring));
     struct search search = {&ring, &evidence};
     if (dump->has_write_pointer) {
+        if (dump->write_pointer % dump->bytes.size == 0)
+            return check_pointer(capture, &search, ring.bytes.size);
         size_t offset = dump->write_pointer - capture->streams.items->blocks.items->stream_offset;
         AT_TRY(check_pointer(capture, &search, offset));
         struct at_ring_verdict given = {{0, offset}, .is_exact = true};
