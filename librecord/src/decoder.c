@@ -74,7 +74,7 @@ struct at_error *at_rec_decoder_create(const struct at_rec_options *options,
 void at_rec_decoder_destroy(struct at_rec_decoder *decoder)
 {
     if (decoder)
-        free(decoder->lanes);
+        at_lanes_destroy(decoder->lanes);
     free(decoder);
 }
 

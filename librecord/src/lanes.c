@@ -121,6 +121,11 @@ struct at_lanes *at_lanes_create(void)
     return lanes;
 }
 
+void at_lanes_destroy(struct at_lanes *lanes)
+{
+    free(lanes);
+}
+
 struct lane {
     const uint8_t *at;
     const struct step *steps;

@@ -13,8 +13,9 @@
 
 struct at_lanes;
 
-/* NULL without memory. Free it with free(). */
+/* NULL without memory. */
 struct at_lanes *at_lanes_create(void);
+void at_lanes_destroy(struct at_lanes *lanes);
 
 struct at_lanes_round {
     size_t length;   /* of the whole records at the start of the bytes, which were taken */
