@@ -37,20 +37,39 @@ static bool is_in_build(const struct at_key *key, const struct at_build *build)
     return key->dso == build->name.dso && key->build_id == build->name.build_id;
 }
 
+/* The addresses of one build's rows. */
+struct build_rows {
+    struct at_build_name name;
+    address_list addresses;
+};
+
+static void build_rows_deinit(struct at_map *builds)
+{
+    at_map_for_each (struct build_rows, rows, builds)
+        at_vector_deinit(&rows->addresses);
+    at_map_deinit(builds);
+}
+
 struct at_error *at_identities_prepare(struct at_stats *stats, const struct at_rollup *rollup)
 {
-    at_map_for_each (struct at_build, build, &stats->builds.list) {
-        if (!build->image)
+    AT_AUTO(build_rows_deinit)
+    struct at_map builds = AT_MAP_INIT(struct at_build_name, struct build_rows);
+    at_vector_for_each (row, &rollup->rows) {
+        const struct at_key *key = *row;
+        if (key->address == AT_NO_ADDRESS)
             continue;
-        AT_AUTO(at_vector_deinit) address_list addresses = {0};
-        at_vector_for_each (row, &rollup->rows) {
-            const struct at_key *key = *row;
-            if (is_in_build(key, build) && key->address != AT_NO_ADDRESS)
-                AT_TRY_ALLOC(at_vector_push(&addresses, key->address));
-        }
+        struct at_build_name name = {key->dso, key->build_id};
+        struct build_rows *rows = at_map_get(&builds, &name);
+        AT_TRY_ALLOC(rows && at_vector_push(&rows->addresses, key->address));
+    }
+    at_map_for_each (struct build_rows, rows, &builds) {
+        struct at_build *build = at_map_find(&stats->builds.list, &rows->name);
+        if (!build || !build->image)
+            continue;
         /* Neighbouring functions share their debug information, which then stays in the cache. */
-        at_vector_sort(&addresses, compare_addresses);
-        AT_TRY(at_identifier_prepare(&build->identifier, addresses.items, addresses.count));
+        address_list *addresses = &rows->addresses;
+        at_vector_sort(addresses, compare_addresses);
+        AT_TRY(at_identifier_prepare(&build->identifier, addresses->items, addresses->count));
     }
     return NULL;
 }
