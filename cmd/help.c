@@ -54,7 +54,8 @@ void help_append_overview(struct at_buffer *out)
 
 void help_append_meaning(struct at_buffer *out, enum option_id id, const struct command *command)
 {
-    at_buffer_text(out, option_table[id].help);
+    bool is_for_diff = command == &commands[COMMAND_DIFF] && option_help_for_diff[id];
+    at_buffer_text(out, is_for_diff ? option_help_for_diff[id] : option_table[id].help);
     if (id == OPTION_FORMAT) {
         at_buffer_char(out, ' ');
         format_names_append(out, command->writes);

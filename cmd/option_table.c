@@ -15,6 +15,15 @@ static const char rows[] = "Rows", comparison[] = "Comparison", filters[] = "Fil
                   input[] = "Input", binaries[] = "Binaries", general[] = "General",
                   modes[] = "Modes";
 
+#define KEYS_OF_COMPARED_VIEWS                                                                     \
+    "Group rows by these keys, separated by commas (default: function, though text may show "      \
+    "several tables). The keys are function, file, line, outer-line, own-line, dso, cpu, pid, "    \
+    "tid, comm and el. For inlined code, `line` is where it was written, `outer-line` is its "     \
+    "call site in the containing function, and `own-line` is the innermost line outside "          \
+    "system headers. The branch view adds `branch` and `kind`. The memory view adds "              \
+    "`instruction`, `data` (the variable, mapping or page), `field` (the struct member) and "      \
+    "`source` (where a load was served from)."
+
 const struct option_spec option_table[OPTION_COUNT] = {
     [OPTION_TO] = {"to", 0, "KIND", EXPORT, rows,
                    "What to write (required). `bolt`, `llvm` and `autofdo` are profiles for "
@@ -28,20 +37,13 @@ const struct option_spec option_table[OPTION_COUNT] = {
          "What to report (default: branch). `branch` counts branches and their mispredictions. "
          "From SPE, `operations` shows hot spots and their latency, `memory` shows the latency and "
          "the cache and TLB misses of loads and stores, and `sharing` shows cache lines that CPUs "
-         "contend for. From CoreSight, `calls` shows what each function cost. The diff command "
-         "takes only `branch` and `memory`.",
+         "contend for. From CoreSight, `calls` shows what each function cost.",
          NULL},
     [OPTION_BY] =
         {"by", 0, "KEYS", STATS | DIFF, rows,
-         "Group rows by these keys, separated by commas (default: function, though text may show "
-         "several tables). The keys are function, file, line, outer-line, own-line, dso, cpu, pid, "
-         "tid, comm and el. For inlined code, `line` is where it was written, `outer-line` is its "
-         "call site in the containing function, and `own-line` is the innermost line outside "
-         "system headers. The branch view adds `branch` and `kind`. The operations view adds "
-         "`instruction` and `op`. The memory view adds `instruction`, `data` (the variable, "
-         "mapping or page), `field` (the struct member) and `source` (where a load was served "
-         "from). The calls view takes only function, dso, pid, tid and comm, and the sharing view "
-         "takes no keys.",
+         KEYS_OF_COMPARED_VIEWS
+         " The operations view adds `instruction` and `op`. The calls view "
+         "takes only function, dso, pid, tid and comm, and the sharing view takes no keys.",
          NULL},
     [OPTION_INTERVAL] = {"interval", 0, "LENGTH", STATS | DIFF | EXPORT, rows,
                          "Also group by time, in intervals of this length, such as 100ms. The "
@@ -53,8 +55,7 @@ const struct option_spec option_table[OPTION_COUNT] = {
                      "branch view (branches if there are no misses), operations in the operations "
                      "view, latency_total in the memory and sharing views, and the inclusive cost "
                      "in the calls view. The branch view also takes branches, taken, miss_rate, "
-                     "instructions or a key column. An unknown name lists the view's choices. The "
-                     "diff command sorts by the rise in the column (default: by extra misses).",
+                     "instructions or a key column. An unknown name lists the view's choices.",
                      NULL},
     [OPTION_TOP] =
         {"top", 0, "N", STATS | DIFF, rows,
@@ -275,4 +276,15 @@ const struct option_spec option_table[OPTION_COUNT] = {
         {"jobs", 'j', "N", ALL, general,
          "Use N threads (default: one for each CPU). The output is the same for every N.", NULL},
     [OPTION_HELP] = {"help", 'h', NULL, ALL, general, "Show this help.", NULL},
+};
+
+const char *const option_help_for_diff[OPTION_COUNT] = {
+    [OPTION_VIEW] = "What to compare (default: branch). `branch` compares branches and their "
+                    "mispredictions. From SPE, `memory` compares the cache or TLB misses of "
+                    "loads and stores.",
+    [OPTION_BY] = KEYS_OF_COMPARED_VIEWS,
+    [OPTION_SORT] =
+        "Sort rows by the rise in this column of the stats command, such as misses or "
+        "miss_rate, or by a key column (default: by extra misses). An unknown name lists the "
+        "view's choices.",
 };

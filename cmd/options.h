@@ -89,6 +89,9 @@ struct option_spec {
 
 extern const struct option_spec option_table[OPTION_COUNT];
 
+/* In place of an option's help, where diff takes fewer values than stats; otherwise NULL. */
+extern const char *const option_help_for_diff[OPTION_COUNT];
+
 /* Every use of one option, in order. A flag's value is "". */
 typedef AT_VECTOR(const char *) option_values;
 

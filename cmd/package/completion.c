@@ -39,8 +39,12 @@ static enum value value_of(enum option_id id)
 static void append_choices(struct at_buffer *out, enum option_id id, enum command_id command)
 {
     const char *space = "";
-    for (size_t i = 0; id == OPTION_VIEW && at_views[i]; i++, space = " ")
-        at_buffer_printf(out, "%s%s", space, at_views[i]->name);
+    for (size_t i = 0; id == OPTION_VIEW && at_views[i]; i++) {
+        if (command != COMMAND_DIFF || at_views[i]->metrics) {
+            at_buffer_printf(out, "%s%s", space, at_views[i]->name);
+            space = " ";
+        }
+    }
     for (enum at_dimension key = 0; id == OPTION_BY && key < AT_DIMENSIONS; key++) {
         const char *word = at_keys_word(key, at_views[0]->scopes);
         if (word) {
