@@ -127,6 +127,7 @@ class Buffers(unittest.TestCase):
         buffer.write_bytes(data[:320] + b"\x08" * 64 + data[384:])
         report = stats(trace.path)
         self.assertIn("damaged-trace", warnings(report))
+        self.assertFalse(report["totals"]["exact"])
         self.assertTrue(40 < report["health"]["skipped_bytes"] < 250, report["health"])
         found = addresses(decode("--ranges", trace.path))
         self.assertEqual((found[:200], found[-2000:]), (run().path[:200], run().path[-2000:]))

@@ -107,6 +107,14 @@ class A64(unittest.TestCase):
             self.assertEqual(pick([report["totals"]], "instructions", "exact"), [(1000, False)])
             self.assertIn("missing code 1 time; there is", warnings(report)["missing-code"][0])
 
+    def test_a_path_with_damage_is_not_exact(self):
+        reserved_header = b"\x08"
+        path = capture([RET], E + reserved_header + SYNC + etm.trace_on(SAFE))
+        for engine, view in itertools.product(("fast", "opencsd"), ("branch", "calls")):
+            report = stats(path, "--engine", engine, "--view", view)
+            self.assertEqual(list(warnings(report)), ["damaged-trace"])
+            self.assertFalse(report["totals"]["exact"])
+
     def test_a_long_stretch_is_left_out_of_counts_and_exports(self):
         path = capture([jump(1), jump(-1)], 40000 * E + N)
         self.assertEqual(stats(path)["totals"]["instructions"], 1 + PROBATION)

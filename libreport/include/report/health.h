@@ -10,6 +10,7 @@ struct at_health {
     bool lossy;        /* trace was lost or skipped, apart from the edges of a buffer */
     bool doubtful;     /* a CoreSight path may be wrong */
     bool lacks_code;   /* a CoreSight path breaks off for want of it */
+    bool damaged;      /* bytes could not be decoded, so those just before them may be wrong too */
     bool cut_off;      /* a capture ends early */
     double lost_share; /* of the trace, in the capture that lost most; it may be an estimate */
     struct at_warnings warnings;
@@ -17,10 +18,10 @@ struct at_health {
 
 void at_health_deinit(struct at_health *health);
 
-/* Whether a CoreSight path had code throughout, and passed every check that the trace allows. */
+/* Whether a CoreSight path had sound trace and code throughout, and passed every check. */
 static inline bool at_health_is_exact(const struct at_health *health)
 {
-    return !health->doubtful && !health->lacks_code;
+    return !health->doubtful && !health->lacks_code && !health->damaged;
 }
 
 /* What the report rests on. A warning about anything else would be noise. */

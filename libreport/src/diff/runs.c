@@ -67,6 +67,7 @@ static void add_health(struct at_health *sum, const struct at_health *part)
     sum->padding_bytes += part->padding_bytes;
     sum->skipped_bytes += part->skipped_bytes;
     sum->lossy |= part->lossy;
+    sum->damaged |= part->damaged;
     sum->cut_off |= part->cut_off;
     sum->lost_share = AT_MAX(sum->lost_share, part->lost_share);
     sum->doubtful |= part->doubtful;

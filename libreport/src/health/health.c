@@ -18,6 +18,7 @@ struct at_error *at_health_add(struct at_health *health, struct at_session *sess
                              account.undecoded_bytes + account.unwanted_bytes +
                              capture->repeated_bytes + capture->unusable_bytes;
 
+    health->damaged |= account.gaps > 0;
     health->cut_off |= capture->recording.incomplete;
     health->lost_share = AT_MAX(health->lost_share, at_lost_share(capture, &account));
 
