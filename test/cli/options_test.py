@@ -1,10 +1,13 @@
 """An option takes effect or gets a warning, and so does a name in a filter."""
 
 import functools
+import itertools
 import re
 import shutil
+import struct
 import unittest
 
+import etm_bytes as etm
 import specimens
 from common import START, armtrace, compile_script, main, program, scratch
 from etm_runs import Trace
@@ -114,6 +117,43 @@ class UnknownNames(unittest.TestCase):
                         self.assertEqual(errors.count("[unknown-name]"), 1, errors)
                         self.assertIn(f"did you mean '{name}'?", errors)
                 self.assertNotIn("unknown-name", run(command, sampled(), option, name).stderr)
+
+
+class Help(unittest.TestCase):
+    def test_diff_describes_only_the_views_that_it_takes(self):
+        texts = {command: " ".join(armtrace(command, "--help").stdout.split())
+                 for command in ("stats", "diff")}
+        for view in "operations", "sharing", "calls":
+            self.assertIn(f"`{view}`", texts["stats"])
+            self.assertNotRegex(texts["diff"], f"`{view}`|{view} view")
+        self.assertIn("`memory`", texts["diff"])
+
+
+class UnknownIds(unittest.TestCase):
+    def test_every_command_names_the_option_that_matches_nothing(self):
+        for command, option in itertools.product(READERS, ("--pid", "--tid")):
+            with self.subTest(command=command, option=option):
+                errors = run(command, sampled(), option, 4242, status=None).stderr
+                self.assertRegex(errors, rf"{option} matches no recorded .*\[unknown-id\]")
+                self.assertNotIn("unknown-id", run(command, sampled(), option, "1-5000").stderr)
+
+    def test_an_id_needs_only_a_record_or_only_a_sample(self):
+        path = compile_script(f"""{START}
+            comm pid=7 name=awake
+            spe op=branch pc=0x10 context=7 ts=1
+            comm pid=8 name=asleep
+            spe op=branch pc=0x10 context=9 ts=2
+            trace""")
+        for option, is_known in (("--pid=8", True), ("--tid=8", True), ("--tid=9", True),
+                                 ("--pid=9", False), ("--tid=10", False)):
+            errors = armtrace("stats", path, option).stderr
+            self.assertEqual("unknown-id" not in errors, is_known, option)
+
+    def test_a_raw_buffer_has_threads_but_no_processes(self):
+        unit = f"protocol: etmv4, registers: {{trcconfigr: {etm.CONTEXT_IDS}, trcidr2: 0x488}}"
+        board = etm.board(etm.SYNC + etm.trace_on(0x1000) + etm.E, struct.pack("<I", etm.RET), unit)
+        self.assertNotIn("unknown-id", armtrace("stats", *board, "--tid=7").stderr)
+        self.assertIn("records no processes", armtrace("stats", *board, "--pid=7").stderr)
 
 
 if __name__ == "__main__":

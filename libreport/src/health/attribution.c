@@ -58,6 +58,44 @@ void at_check_attribution(const struct at_checker *checker)
                 "%s of the samples lie in no known mapping", at_format_percent(unmapped).text);
 }
 
+/* As at_filter_match_ids, for every process that has had a thread of this id. */
+static unsigned match_thread(const struct at_history *history, const struct at_filter *filter,
+                             int32_t tid)
+{
+    unsigned matched = 0;
+    for (uint64_t time = 0; time < AT_TIME_UNKNOWN;) {
+        struct at_thread thread = at_history_thread(history, tid, time);
+        matched |= at_filter_match_ids(filter, thread.pid, tid);
+        time = AT_MAX(thread.times.end, time + 1);
+    }
+    return matched;
+}
+
+/* A recorded thread needs no samples, and the trace can name a thread that no record does. */
+void at_check_ids(const struct at_checker *checker)
+{
+    const struct at_history *history = checker->session->capture->history;
+    const struct at_filter *filter = checker->session->options.filter;
+    unsigned unmatched = (at_filter_has(filter, AT_DIM_PID) ? AT_DIM(PID) : 0) |
+                         (at_filter_has(filter, AT_DIM_TID) ? AT_DIM(TID) : 0);
+    unmatched &= ~checker->account->total.matched_ids;
+    const int32_t *tids;
+    size_t count = at_history_thread_ids(history, &tids);
+    for (size_t i = 0; i < count && unmatched; i++)
+        unmatched &= ~match_thread(history, filter, tids[i]);
+
+    if (unmatched & AT_DIM(PID))
+        at_warn(checker->warnings, "unknown-id",
+                count ? "`armtrace stats --by pid` lists the ids in the capture"
+                      : "the capture records no processes, but --tid selects by the trace's "
+                        "context ids",
+                "--pid matches no recorded process, and none of the samples that were read");
+    if (unmatched & AT_DIM(TID))
+        at_warn(checker->warnings, "unknown-id",
+                "`armtrace stats --by tid` lists the ids in the capture",
+                "--tid matches no recorded thread, and none of the samples that were read");
+}
+
 struct used_binary {
     const char *path;
     struct at_image *image;

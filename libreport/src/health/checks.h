@@ -15,6 +15,9 @@ bool at_check_trace(const struct at_checker *checker);
 /* Threads, times and mappings that are unknown. */
 void at_check_attribution(const struct at_checker *checker);
 
+/* A --pid or --tid that matches nothing. */
+void at_check_ids(const struct at_checker *checker);
+
 /* Binaries that are missing or refused. */
 void at_check_binaries(const struct at_checker *checker);
 

@@ -49,6 +49,9 @@ bool at_filter_is_empty(const struct at_filter *filter);
 
 bool at_filter_keeps_id(const struct at_filter *filter, enum at_dimension dimension, int32_t id);
 
+/* Which of AT_DIM(PID) and AT_DIM(TID) keep a thread. */
+unsigned at_filter_match_ids(const struct at_filter *filter, int32_t pid, int32_t tid);
+
 bool at_filter_keeps_address(const struct at_filter *filter, uint64_t address);
 
 /* Whether a term selects a name. One for functions can be a pattern, and any other is exact. */

@@ -32,6 +32,7 @@ void at_account_add(struct at_account *sum, const struct at_account *part)
         sum->attributed[i] += part->attributed[i];
     sum->unmapped += part->unmapped;
     sum->unconverted += part->unconverted;
+    sum->matched_ids |= part->matched_ids;
     sum->fast_bytes += part->fast_bytes;
     sum->ranges += part->ranges;
     sum->atoms += part->atoms;

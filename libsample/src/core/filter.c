@@ -273,6 +273,12 @@ bool at_filter_keeps_id(const struct at_filter *filter, enum at_dimension dimens
     return keeps_number(filter, dimension, (uint32_t)id);
 }
 
+unsigned at_filter_match_ids(const struct at_filter *filter, int32_t pid, int32_t tid)
+{
+    return (at_filter_keeps_id(filter, AT_DIM_PID, pid) ? AT_DIM(PID) : 0) |
+           (at_filter_keeps_id(filter, AT_DIM_TID, tid) ? AT_DIM(TID) : 0);
+}
+
 bool at_filter_keeps_address(const struct at_filter *filter, uint64_t address)
 {
     return keeps_number(filter, AT_DIM_ADDRESS, address);

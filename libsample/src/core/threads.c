@@ -50,9 +50,9 @@ void at_thread_cache_find(struct at_thread_cache *cache, const struct at_session
     };
     attribute(cache, session, time);
     const struct at_filter *filter = session->options.filter;
-    cache->selected = at_filter_keeps_id(filter, AT_DIM_CPU, cache->who.cpu) &&
-                      at_filter_keeps_id(filter, AT_DIM_PID, cache->who.pid) &&
-                      at_filter_keeps_id(filter, AT_DIM_TID, cache->who.tid) &&
+    cache->matched_ids = at_filter_match_ids(filter, cache->who.pid, cache->who.tid);
+    cache->selected = cache->matched_ids == (AT_DIM(PID) | AT_DIM(TID)) &&
+                      at_filter_keeps_id(filter, AT_DIM_CPU, cache->who.cpu) &&
                       at_filter_keeps_name(filter, AT_DIM_COMM, cache->who.comm, NULL);
 }
 

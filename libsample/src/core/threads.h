@@ -8,7 +8,8 @@
 struct at_thread_cache {
     struct at_who who;
     enum at_attribution source;
-    bool selected; /* by the filters on CPU, process, thread and command */
+    bool selected;        /* by the filters on CPU, process, thread and command */
+    unsigned matched_ids; /* as in struct at_account */
 
     /* The question, and for how long the answer holds. */
     const struct at_stream *stream;

@@ -43,6 +43,7 @@ AT_INLINE void at_account_ranges(struct at_account *account, const struct at_cpu
 {
     account->ranges += count;
     account->attributed[state->thread.source] += count;
+    account->matched_ids |= state->thread.matched_ids;
     account->unconverted += state->ticks && state->time == AT_TIME_UNKNOWN ? count : 0;
 }
 
@@ -51,5 +52,6 @@ AT_INLINE void at_account_range(struct at_account *account, const struct at_cpu_
 {
     account->ranges += range->times - range->is_part;
     account->attributed[state->thread.source] += range->times;
+    account->matched_ids |= state->thread.matched_ids;
     account->unconverted += state->ticks && state->time == AT_TIME_UNKNOWN;
 }

@@ -49,6 +49,8 @@ AT_INLINE bool at_spe_attribute(struct at_spe_attributor *attributor,
     ret->time = time;
     ret->thread_changed =
         at_thread_cache_update(thread, session, attributor->stream, at_spe_context(record), time);
+    if (ret->thread_changed)
+        attributor->account->matched_ids |= thread->matched_ids;
     if (!thread->selected)
         return false;
     if (attributor->filters_each && !at_session_keeps(session, at_rec_el(record), time))
