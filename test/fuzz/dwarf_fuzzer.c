@@ -30,9 +30,10 @@ static void look_up(struct at_dwarf_lines *lines, struct at_dwarf_scopes *scopes
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     atomic_bool starved = false;
+    atomic_uint threads = 1;
     struct at_cursor input = {.bytes = {data, size}};
     struct at_dwarf_sections sections = {
-        .big_endian = at_cursor_u8(&input) & 1, .threads = 1, .starved = &starved};
+        .big_endian = at_cursor_u8(&input) & 1, .threads = &threads, .starved = &starved};
     /* Copies, so that a read past the end of one is seen. */
     uint8_t *copies[AT_DEBUG_SECTIONS];
     for (size_t i = 0; i < AT_DEBUG_SECTIONS; i++) {

@@ -108,7 +108,11 @@ static struct at_error *make_table(void *context, unsigned worker, size_t index)
 {
     (void)worker;
     const struct table_plan *plan = context;
-    return at_diff_table_init(plan->tables[index], plan->diff, &plan->pairs, plan->keys[index]);
+    /* The last table is the largest, so it gets the threads that the others leave. */
+    bool has_spare = index == plan->count - 1 && plan->diff->threads > plan->count;
+    unsigned threads = has_spare ? plan->diff->threads - (unsigned)index : 1;
+    return at_diff_table_init(plan->tables[index], plan->diff, &plan->pairs, plan->keys[index],
+                              threads);
 }
 
 static struct at_error *judge_tables(struct at_diff *diff)

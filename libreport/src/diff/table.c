@@ -97,11 +97,11 @@ static bool can_be_compared(const struct at_diff *diff, const struct at_item *it
 }
 
 static struct at_error *gather(struct at_diff_table *table, const struct at_diff *diff,
-                               const at_pairs *pairs)
+                               const at_pairs *pairs, unsigned threads)
 {
     /* Rows are large, and copying them as the map grew cost more than filling it. */
     if (table->keys.set & AT_DIM(ADDRESS))
-        AT_TRY_ALLOC(at_map_prepare(&table->rows, pairs->count, diff->threads));
+        AT_TRY_ALLOC(at_map_prepare(&table->rows, pairs->count, threads));
     at_vector_for_each (item, &diff->matching->items) {
         const struct at_pair *pair = &pairs->items[item->pair];
         if (item->selected && can_be_compared(diff, item, pair))
@@ -146,7 +146,7 @@ static int rank(const void *left, const void *right)
 }
 
 struct at_error *at_diff_table_init(struct at_diff_table *table, const struct at_diff *diff,
-                                    const at_pairs *pairs, struct at_keys keys)
+                                    const at_pairs *pairs, struct at_keys keys, unsigned threads)
 {
     size_t size = sizeof(struct at_change) + AT_SIDES * diff->request.view->counters.size;
     *table = (struct at_diff_table){
@@ -158,13 +158,13 @@ struct at_error *at_diff_table_init(struct at_diff_table *table, const struct at
     bool owns_memory = diff->request.view->counters.deinit;
     table->counters =
         (struct at_counters_type){size, merge, owns_memory ? deinit : NULL, count_samples, rank};
-    AT_TRY(gather(table, diff, pairs));
+    AT_TRY(gather(table, diff, pairs, threads));
     AT_TRY(at_diff_judge(table, diff));
     at_keys_add_columns(&table->key_columns, keys, 0);
     struct at_row_type type = {sizeof(struct at_key), &AT_UNKNOWN_KEY, &table->counters, NULL};
     AT_TRY(
         at_rollup_init(&table->ranked, type, table->key_columns.items, (struct at_selection){0}));
-    table->ranked.threads = diff->threads;
+    table->ranked.threads = threads;
     AT_TRY_ALLOC(at_vector_reserve(&table->ranked.rows, table->rows.count));
     at_diff_table_for_each (row, table)
         AT_TRY(at_rollup_offer(&table->ranked, row));

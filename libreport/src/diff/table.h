@@ -6,5 +6,5 @@
 /* Gathers the rows, judges them and ranks them. */
 AT_MUST_USE struct at_error *at_diff_table_init(struct at_diff_table *table,
                                                 const struct at_diff *diff, const at_pairs *pairs,
-                                                struct at_keys keys);
+                                                struct at_keys keys, unsigned threads);
 void at_diff_table_deinit(struct at_diff_table *table);

@@ -141,6 +141,21 @@ AT_MUST_USE struct at_error *at_image_set_create(const struct at_image_search *s
 void at_image_set_destroy(struct at_image_set *set);
 AT_DEFINE_AUTO(struct at_image_set, at_image_set_destroy)
 
+/*
+ * Debug information is read when it is first needed, on all the threads that the search allows.
+ * While a sharing lasts, those are taken to be at work already: a read starts no more, and the ones
+ * that ask for it meanwhile help with it.
+ */
+struct at_image_sharing {
+    struct at_image_set *set;
+    unsigned earlier_threads;
+};
+
+/* `workers` is how many threads will use the set. With one, nothing changes. */
+void at_image_sharing_init(struct at_image_sharing *sharing, struct at_image_set *set,
+                           unsigned workers);
+void at_image_sharing_deinit(struct at_image_sharing *sharing);
+
 /* Equal requests give one image. A binary that is missing is an image too. It copies the strings.
  */
 AT_MUST_USE struct at_error *at_image_set_get(struct at_image_set *set,
@@ -260,7 +275,9 @@ size_t at_image_inlined_in_unit(struct at_image *image, uint64_t address, const 
 /* Inflates what inline stacks are read from, which otherwise the first look-up does. */
 void at_image_load_inlining(struct at_image *image);
 
-/* How many threads may work on it. */
+struct at_image_set *at_image_owner(const struct at_image *image);
+
+/* How many threads may now be started to work on it. */
 unsigned at_image_threads(const struct at_image *image);
 
 /* The innermost file and line at an address; `function` stays NULL. Cheap. False when unknown. */

@@ -364,6 +364,8 @@ struct at_error *at_identifier_prepare(struct at_identifier *identifier, const u
     unsigned threads = (unsigned)AT_MIN(at_image_threads(identifier->image), tasks);
     AT_AUTO_FREE struct hash_memory *memories = calloc(threads, sizeof(*memories));
     AT_TRY_ALLOC(memories);
+    AT_AUTO(at_image_sharing_deinit) struct at_image_sharing sharing;
+    at_image_sharing_init(&sharing, at_image_owner(identifier->image), threads);
     AT_TRY(at_parallel_for(threads, tasks, describe_some,
                            &(struct preparation){identifier, first, memories}));
     for (size_t i = first; i < functions->count; i++)

@@ -322,6 +322,8 @@ static struct at_error *fill_outlines(struct maker *maker)
     size_t batches = maker->symbols.count / FUNCTIONS_PER_BATCH + 1;
     unsigned threads = (unsigned)AT_MIN(at_image_threads(maker->image), batches);
     AT_TRY_ALLOC(maker->batch_starts = calloc(threads, sizeof(*maker->batch_starts)));
+    AT_AUTO(at_image_sharing_deinit) struct at_image_sharing sharing;
+    at_image_sharing_init(&sharing, at_image_owner(maker->image), threads);
     return at_pipeline_run(threads,
                            &(struct at_pipeline){take_batch, read_code, add_sources, maker});
 }

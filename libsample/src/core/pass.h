@@ -7,6 +7,7 @@ struct at_pass {
     struct at_session *session;
     struct at_pass_account account; /* guarded by the session's lock */
     struct at_pass_account *ret_account;
+    struct at_image_sharing sharing;
 };
 
 /* Deinit the pass even on failure. That hands the account to `ret_account`, unless it is NULL. */

@@ -31,18 +31,27 @@ void at_dwarf_lines_deinit(struct at_dwarf_lines *lines)
     at_strings_deinit(&lines->paths);
 }
 
-static struct at_error *skim_table(void *context, unsigned worker, size_t index)
+/* For the thread that has begun the table's skimming. */
+static void finish_skimming(const struct at_dwarf_lines *lines, struct at_line_table *table)
+{
+    struct at_cursor opcodes = table->program.opcodes;
+    struct at_line_sequence sequence = {.table = table, .position = opcodes.position};
+    while (at_line_program_skim(&table->program, &opcodes, &sequence.start, &sequence.end)) {
+        bool is_kept = sequence.start >= lines->text_start && sequence.start < sequence.end;
+        if (is_kept && !at_vector_push(&table->sequences, sequence))
+            *lines->units->sections->starved = true;
+        sequence.position = opcodes.position;
+    }
+    at_once_end(&table->skimming);
+}
+
+static struct at_error *skim_unless_taken(void *context, unsigned worker, size_t index)
 {
     (void)worker;
     struct at_dwarf_lines *lines = context;
     struct at_line_table *table = &lines->tables.items[index];
-    struct at_cursor opcodes = table->program.opcodes;
-    struct at_line_sequence sequence = {.table = table, .position = opcodes.position};
-    while (at_line_program_skim(&table->program, &opcodes, &sequence.start, &sequence.end)) {
-        if (sequence.start >= lines->text_start && sequence.start < sequence.end)
-            AT_TRY_ALLOC(at_vector_push(&table->sequences, sequence));
-        sequence.position = opcodes.position;
-    }
+    if (at_once_try_begin(&table->skimming))
+        finish_skimming(lines, table);
     return NULL;
 }
 
@@ -63,25 +72,40 @@ static struct at_error *list_sequences(struct at_dwarf_lines *lines)
     return NULL;
 }
 
-static struct at_error *make_index(struct at_dwarf_lines *lines)
+static void list_tables(struct at_dwarf_lines *lines, struct at_cursor rest)
 {
-    struct at_dwarf_sections *sections = lines->units->sections;
-    struct at_cursor rest = at_dwarf_cursor(sections, AT_DEBUG_LINE, 0);
-    unsigned threads = at_cursor_left(&rest) < BYTES_FOR_THREADS ? 1 : sections->threads;
+    if (!at_once_begin(&lines->listing))
+        return;
     while (at_cursor_left(&rest)) {
         struct at_line_table table = {.offset = rest.position};
-        if (at_line_program_take(&rest, &table.program))
-            AT_TRY_ALLOC(at_vector_push(&lines->tables, table));
+        if (at_line_program_take(&rest, &table.program) && !at_vector_push(&lines->tables, table))
+            *lines->units->sections->starved = true;
     }
-    AT_TRY(at_parallel_for(threads, lines->tables.count, skim_table, lines));
-    return list_sequences(lines);
+    at_once_end(&lines->listing);
+}
+
+/* The threads that need the index at the same time share the skimming. */
+static void skim_tables(struct at_dwarf_lines *lines)
+{
+    struct at_dwarf_sections *sections = lines->units->sections;
+    struct at_cursor section = at_dwarf_cursor(sections, AT_DEBUG_LINE, 0);
+    list_tables(lines, section);
+    unsigned threads = at_cursor_left(&section) < BYTES_FOR_THREADS ? 1 : *sections->threads;
+    at_error_destroy(at_parallel_for(threads, lines->tables.count, skim_unless_taken, lines));
+    at_vector_for_each (table, &lines->tables) {
+        if (at_once_begin(&table->skimming))
+            finish_skimming(lines, table);
+    }
 }
 
 static void need_index(struct at_dwarf_lines *lines)
 {
+    if (AT_LIKELY(at_once_is_done(&lines->indexing)))
+        return;
+    skim_tables(lines);
     if (!at_once_begin(&lines->indexing))
         return;
-    struct at_error *error = make_index(lines);
+    struct at_error *error = list_sequences(lines);
     if (error) {
         at_address_ranges_deinit(&lines->ranges);
         *lines->units->sections->starved = true;

@@ -10,6 +10,7 @@
 struct at_line_table {
     uint64_t offset; /* of its program */
     struct at_line_program program;
+    struct at_once skimming;
     AT_VECTOR(struct at_line_sequence) sequences;
     struct at_once naming;
     struct at_line_files files;
@@ -22,8 +23,9 @@ struct at_dwarf_lines {
     struct at_dwarf_units *units; /* only read for a folder that DWARF 4 keeps there */
     uint64_t text_start;          /* the linker moves discarded code to addresses below this */
 
-    struct at_once indexing;
+    struct at_once listing;
     AT_VECTOR(struct at_line_table) tables;
+    struct at_once indexing;
     AT_VECTOR(struct at_line_sequence *) sequences;
     struct at_address_ranges ranges; /* of those */
     pthread_mutex_t lock;            /* guards the paths */

@@ -88,7 +88,7 @@ static struct at_error *decompress_or_fault_in(void *context, unsigned worker, s
 }
 
 static struct at_span inflate_section(const struct at_dwarf_sections *sections,
-                                      const struct at_dwarf_section *section)
+                                      const struct at_dwarf_section *section, unsigned threads)
 {
     uint64_t ratio =
         section->compression == AT_COMPRESSION_ZSTD ? ZSTD_GREATEST_RATIO : ZLIB_GREATEST_RATIO;
@@ -104,39 +104,49 @@ static struct at_span inflate_section(const struct at_dwarf_sections *sections,
     madvise(out, section->size, MADV_HUGEPAGE);
     /* A damaged header can claim far more than the stream holds, and that must cost no memory. */
     bool is_plausible = section->size / USUAL_GREATEST_RATIO <= section->stored.size;
-    size_t tasks = sections->threads > 1 && is_plausible && section->size >= LARGE_SECTION ? 2 : 1;
+    size_t tasks = threads > 1 && is_plausible && section->size >= LARGE_SECTION ? 2 : 1;
     struct inflation inflation = {sections, section, out, false};
-    at_error_destroy(at_parallel_for(sections->threads, tasks, decompress_or_fault_in, &inflation));
+    at_error_destroy(at_parallel_for(threads, tasks, decompress_or_fault_in, &inflation));
     if (inflation.is_whole)
         return (struct at_span){out, section->size};
     munmap(out, section->size);
     return (struct at_span){0};
 }
 
+/* For the thread that has begun the section's inflation. */
+static void finish_inflation(const struct at_dwarf_sections *sections,
+                             struct at_dwarf_section *section, unsigned threads)
+{
+    section->bytes =
+        section->compression ? inflate_section(sections, section, threads) : section->stored;
+    if (section->is_mapped)
+        at_file_release(section->stored);
+    at_once_end(&section->inflation);
+}
+
 static struct at_span bytes_of(struct at_dwarf_sections *sections, size_t index)
 {
     struct at_dwarf_section *section = &sections->list[index];
-    if (at_once_begin(&section->inflation)) {
-        section->bytes =
-            section->compression ? inflate_section(sections, section) : section->stored;
-        if (section->is_mapped)
-            at_file_release(section->stored);
-        at_once_end(&section->inflation);
-    }
+    if (at_once_begin(&section->inflation))
+        finish_inflation(sections, section, *sections->threads);
     return section->bytes;
 }
 
-static struct at_error *inflate_task(void *sections, unsigned worker, size_t index)
+static struct at_error *inflate_unless_taken(void *context, unsigned worker, size_t index)
 {
     (void)worker;
-    bytes_of(sections, index);
+    struct at_dwarf_sections *sections = context;
+    if (at_once_try_begin(&sections->list[index].inflation))
+        finish_inflation(sections, &sections->list[index], 1);
     return NULL;
 }
 
 void at_dwarf_sections_inflate(struct at_dwarf_sections *sections, size_t count)
 {
-    unsigned threads = sections->list[AT_DEBUG_INFO].compression ? sections->threads : 1;
-    at_error_destroy(at_parallel_for(threads, count, inflate_task, sections));
+    unsigned threads = sections->list[AT_DEBUG_INFO].compression ? *sections->threads : 1;
+    at_error_destroy(at_parallel_for(threads, count, inflate_unless_taken, sections));
+    for (size_t i = 0; i < count; i++)
+        bytes_of(sections, i);
 }
 
 struct at_cursor at_dwarf_cursor(struct at_dwarf_sections *sections, enum at_dwarf_section_id id,

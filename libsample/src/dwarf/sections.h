@@ -44,8 +44,8 @@ struct at_dwarf_section {
 struct at_dwarf_sections {
     struct at_dwarf_section list[AT_DEBUG_SECTIONS];
     bool big_endian;
-    unsigned threads;
-    atomic_bool *starved; /* set when memory runs out, by any part of the reader */
+    const atomic_uint *threads; /* how many a read may have, if it begins now */
+    atomic_bool *starved;       /* set when memory runs out, by any part of the reader */
 };
 
 void at_dwarf_sections_deinit(struct at_dwarf_sections *sections);
@@ -54,7 +54,7 @@ void at_dwarf_sections_deinit(struct at_dwarf_sections *sections);
 struct at_dwarf_section *at_dwarf_section_named(struct at_dwarf_sections *sections,
                                                 const char *suffix);
 
-/* Inflates the first so many of them side by side. */
+/* Inflates the first so many of them side by side. Threads that call it together share the work. */
 void at_dwarf_sections_inflate(struct at_dwarf_sections *sections, size_t count);
 
 /* From an offset to the section's end. It has failed if the offset lies beyond that. */

@@ -141,9 +141,12 @@ static int compare_owners(const void *left, const void *right)
 
 void at_dwarf_units_list(struct at_dwarf_units *units)
 {
+    if (AT_LIKELY(at_once_is_done(&units->listing)))
+        return;
+    /* This comes first, so that the threads that would wait for the list can help. */
+    at_dwarf_sections_inflate(units->sections, AT_DEBUG_OWN_SECTIONS);
     if (!at_once_begin(&units->listing))
         return;
-    at_dwarf_sections_inflate(units->sections, AT_DEBUG_OWN_SECTIONS);
     units->tables = AT_MAP_INIT(struct table_key, struct shared_table);
     struct at_cursor rest = at_dwarf_cursor(units->sections, AT_DEBUG_INFO, 0);
     struct at_cursor tables = at_dwarf_cursor(units->sections, AT_DEBUG_ABBREV, 0);

@@ -41,9 +41,14 @@ void at_image_destroy(struct at_image *image)
     free(image);
 }
 
+struct at_image_set *at_image_owner(const struct at_image *image)
+{
+    return image->set;
+}
+
 unsigned at_image_threads(const struct at_image *image)
 {
-    return AT_MAX(image->set->search.threads, 1);
+    return image->set->threads;
 }
 
 static void locate(struct at_image *image)
@@ -134,8 +139,8 @@ static void load_source(struct at_image *image)
         const char *path = elf == &image->debug ? image->debug_path : image->status.found_path;
         at_image_find_supplement(image, path, link, &id);
     }
-    at_source_load(&image->source, elf, is_split ? &image->supplement : NULL,
-                   at_image_threads(image), &image->set->starved);
+    at_source_load(&image->source, elf, is_split ? &image->supplement : NULL, &image->set->threads,
+                   &image->set->starved);
 }
 
 static void open_libdw(struct at_image *image)
@@ -403,6 +408,9 @@ size_t at_image_aliases(struct at_image *image, const struct at_alias **ret)
 Dwarf *at_image_dwarf(struct at_image *image)
 {
     need(image, &image->has_source, load_source);
+    /* This needs no lock, so the threads that would wait for libdw can help. */
+    if (!image->has_libdw && image->source.is_loaded)
+        at_dwarf_sections_inflate(&image->source.own.sections, AT_DEBUG_SECTIONS);
     need(image, &image->has_libdw, open_libdw);
     return image->dwarf;
 }

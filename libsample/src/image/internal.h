@@ -17,6 +17,7 @@ struct at_image_set {
     const char *caches[2];            /* build-id caches; either may be NULL */
     struct at_debuginfod *debuginfod; /* or NULL */
     atomic_bool starved;
+    atomic_uint threads; /* search.threads, or 1 during a struct at_image_sharing */
 
     pthread_mutex_t lock; /* guards the rest */
     struct at_strings strings;

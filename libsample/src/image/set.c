@@ -99,6 +99,7 @@ struct at_error *at_image_set_create(const struct at_image_search *search,
     set->images = AT_MAP_INIT(struct key, struct entry);
     if (search)
         set->search = *search;
+    set->threads = AT_MAX(set->search.threads, 1);
     set->search.symfs = unless_empty(set->search.symfs);
     set->search.vmlinux = unless_empty(set->search.vmlinux);
     set->search.kallsyms = unless_empty(set->search.kallsyms);
@@ -109,6 +110,19 @@ struct at_error *at_image_set_create(const struct at_image_search *search,
     AT_TRY(at_debuginfod_create(&set->debuginfod));
     *ret = AT_TAKE(set);
     return NULL;
+}
+
+void at_image_sharing_init(struct at_image_sharing *sharing, struct at_image_set *set,
+                           unsigned workers)
+{
+    *sharing = (struct at_image_sharing){set, set->threads};
+    if (workers > 1)
+        set->threads = 1;
+}
+
+void at_image_sharing_deinit(struct at_image_sharing *sharing)
+{
+    sharing->set->threads = sharing->earlier_threads;
 }
 
 void at_image_set_destroy(struct at_image_set *set)

@@ -59,8 +59,8 @@ static struct at_dwarf_section *place_of(struct at_dwarf_file *file,
     return at_dwarf_section_named(&file->sections, strchr(section->name, '_') + 1);
 }
 
-static void find_sections(struct at_dwarf_file *file, const struct at_elf *elf, unsigned threads,
-                          atomic_bool *starved)
+static void find_sections(struct at_dwarf_file *file, const struct at_elf *elf,
+                          const atomic_uint *threads, atomic_bool *starved)
 {
     file->sections.big_endian = elf->header.e_ident[EI_DATA] == ELFDATA2MSB;
     file->sections.threads = threads;
@@ -105,7 +105,8 @@ bool at_source_supplement_link(const struct at_elf *elf, const char **ret_path,
 }
 
 void at_source_load(struct at_source *source, const struct at_elf *elf,
-                    const struct at_elf *supplement, unsigned threads, atomic_bool *starved)
+                    const struct at_elf *supplement, const atomic_uint *threads,
+                    atomic_bool *starved)
 {
     find_sections(&source->own, elf, threads, starved);
     source->lacks_supplement = supplement && !supplement->handle;

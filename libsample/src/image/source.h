@@ -41,7 +41,8 @@ bool at_source_supplement_link(const struct at_elf *elf, const char **ret_path,
  * was not found. `starved` is set whenever memory runs out. The caller holds libelf's lock.
  */
 void at_source_load(struct at_source *source, const struct at_elf *elf,
-                    const struct at_elf *supplement, unsigned threads, atomic_bool *starved);
+                    const struct at_elf *supplement, const atomic_uint *threads,
+                    atomic_bool *starved);
 void at_source_deinit(struct at_source *source);
 
 bool at_source_line(struct at_source *source, uint64_t address, struct at_frame *ret);

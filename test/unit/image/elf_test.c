@@ -196,7 +196,7 @@ TEST(threads_that_race_to_load_agree)
 {
     size_t alone = count_frames(open_image(FIXTURES "pie"));
     ck_assert_uint_gt(alone, 0);
-    struct at_image *image = open_image(FIXTURES "pie");
+    struct at_image *image = open_image(FIXTURES "pie.zlib");
     struct survey surveys[4];
     for (size_t i = 0; i < AT_COUNT(surveys); i++) {
         surveys[i].image = image;

@@ -46,6 +46,19 @@ TEST(an_image_gets_the_threads_of_its_search)
     ck_assert_uint_eq(at_image_threads(find_image((struct at_image_search){0}, app)), 1);
 }
 
+TEST(an_image_gets_no_more_threads_while_workers_share_it)
+{
+    struct at_image *image = find_image((struct at_image_search){.threads = 3}, app);
+    struct at_image_sharing alone, shared;
+    at_image_sharing_init(&alone, at_image_owner(image), 1);
+    ck_assert_uint_eq(at_image_threads(image), 3);
+    at_image_sharing_init(&shared, at_image_owner(image), 2);
+    ck_assert_uint_eq(at_image_threads(image), 1);
+    at_image_sharing_deinit(&shared);
+    ck_assert_uint_eq(at_image_threads(image), 3);
+    at_image_sharing_deinit(&alone);
+}
+
 TEST(named_files_must_be_usable)
 {
     struct at_image_set *set;
