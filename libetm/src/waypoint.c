@@ -65,11 +65,12 @@ static bool may_displace_a_call(uint32_t number)
            number >= FIRST_IMPLEMENTATION_DEFINED;
 }
 
-bool at_exception_may_follow(uint64_t rules, uint32_t number, enum at_calling last)
+bool at_exception_may_follow_call(uint64_t rules, uint32_t number)
 {
-    if (!(rules & AT_RULE_CALL_EXCEPTIONS))
-        return true;
-    if (number == CALL)
-        return last != AT_CALLS_NEVER;
-    return last != AT_CALLS_ALWAYS || may_displace_a_call(number);
+    return !(rules & AT_RULE_CALL_EXCEPTIONS) || number == CALL || may_displace_a_call(number);
+}
+
+bool at_exception_may_follow_waypoint(uint64_t rules, uint32_t number)
+{
+    return !(rules & AT_RULE_CALL_EXCEPTIONS) || number != CALL;
 }

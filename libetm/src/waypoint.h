@@ -13,7 +13,7 @@ struct at_waypoint {
 enum at_walk_rule {
     AT_RULE_WAITS = 1 << 0, /* WFE and WFI are waypoints */
     AT_RULE_RETURN_STACK = 1 << 1,
-    AT_RULE_CALL_EXCEPTIONS = 1 << 2, /* only SVC, HVC and SMC make a Call exception */
+    AT_RULE_CALL_EXCEPTIONS = 1 << 2, /* SVC, HVC and SMC make a Call exception at once */
     AT_RULE_RUNS = 1 << 3, /* not the unit's but the caller's: links say where runs end */
 };
 
@@ -28,12 +28,11 @@ static inline bool at_waypoint_may_fall_through(struct at_waypoint waypoint)
     return waypoint.conditional || waypoint.ending == AT_ENDING_OTHER;
 }
 
-/* Whether an instruction that the path has passed made a Call exception. */
-enum at_calling {
-    AT_CALLS_NEVER,
-    AT_CALLS_MAYBE, /* an SVC, HVC or SMC with a condition, or one for semihosting */
-    AT_CALLS_ALWAYS,
-};
+/* Whether an ETMv4 or ETE exception of that number can come straight after an SVC, HVC or SMC. */
+bool at_exception_may_follow_call(uint64_t rules, uint32_t number);
 
-/* Whether an ETMv4 or ETE exception of that number can come straight after such an instruction. */
-bool at_exception_may_follow(uint64_t rules, uint32_t number, enum at_calling last);
+/*
+ * Likewise after a waypoint. Any exception may follow another instruction: if that was patched into
+ * a call, as Linux does with HVC and SMC, the same addresses ran all the same.
+ */
+bool at_exception_may_follow_waypoint(uint64_t rules, uint32_t number);

@@ -62,8 +62,11 @@ class A64(unittest.TestCase):
         for call in SVC, HVC, SMC:
             self.expect_gap([call], E, "0x400000")
 
-    def test_a_call_exception_after_another_instruction(self):
-        self.expect_gap([NOP, SVC], exception(CALL, START + 4), "0x400000 to 0x400004")
+    def test_an_instruction_that_was_patched_into_a_call_leaves_the_path_true(self):
+        for engine in "fast", "opencsd":
+            path = capture([NOP, NOP], exception(CALL, START + 8), after=1)
+            totals = stats(path, "--engine", engine)["totals"]
+            self.assertEqual((totals["instructions"], totals["exact"]), (4, True))
 
     def test_a_call_exception_at_the_target_of_a_branch_that_skips_the_call(self):
         self.expect_gap([jump(2), SVC], E + exception(CALL, START + 8), "0x400000")
@@ -168,7 +171,7 @@ memory: [{{file: {code}, address: {START}}}]
         self.assertEqual(self.report(code, b"\x06\x1f" + self.address(4)), (1, []))
         self.assertEqual(self.report(code, b"\x06\x1f" + self.address(2)), (0, ["code-mismatch"]))
 
-    def test_a_call_exception_needs_its_instruction(self):
+    def test_a_call_exception_may_follow_a_call_but_no_branch(self):
         def report(code, payload=b""):
             payload += self.exception(CALL, 2 * len(code))
             return self.report(code + self.RETURN, payload, "armv8-r")
@@ -176,7 +179,6 @@ memory: [{{file: {code}, address: {START}}}]
         for call in self.SVC, self.SEMIHOSTING, self.HVC, self.SMC:
             self.assertEqual(report(self.NOP + call), (2, []))
         self.assertEqual(report(self.IF_EQUAL + self.SVC), (2, []))
-        self.assertEqual(report(self.IF_EQUAL + self.SVC + self.NOP), (0, ["code-mismatch"]))
         call_past_the_next = [0xF000, 0xF801]
         self.assertEqual(report(call_past_the_next + self.SVC, E), (0, ["code-mismatch"]))
 

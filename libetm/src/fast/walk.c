@@ -341,7 +341,7 @@ void at_fast_walk_to_exception(struct at_fast_engine *self, uint32_t number, uin
     }
     /* The last instruction is then a waypoint, unless the trace itself gave the position. */
     if (address == start && self->state.has_walked &&
-        !at_exception_may_follow(self->rules, number, AT_CALLS_NEVER)) {
+        !at_exception_may_follow_waypoint(self->rules, number)) {
         report_mismatch(self, 0);
         return;
     }
@@ -353,8 +353,7 @@ void at_fast_walk_to_exception(struct at_fast_engine *self, uint32_t number, uin
         uint32_t plain_size = block->size - (block->type == AT_BLOCK_CLOSED ? 4 : 0);
         if (address - at <= plain_size) {
             bool calls = block->type == AT_BLOCK_CALLING && address - at == block->size;
-            if (at_exception_may_follow(self->rules, number,
-                                        calls ? AT_CALLS_ALWAYS : AT_CALLS_NEVER))
+            if (!calls || at_exception_may_follow_call(self->rules, number))
                 add_range(self, start, address, (struct at_waypoint){0}, true);
             else
                 report_mismatch(self, address);

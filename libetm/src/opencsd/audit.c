@@ -391,13 +391,14 @@ static void walk_to_exception(struct at_audit *audit, uint32_t number, uint64_t 
     }
     if (address == audit->position) {
         /* The last instruction is then a waypoint, unless the trace itself gave the position. */
-        if (audit->has_walked && !at_exception_may_follow(rules, number, AT_CALLS_NEVER))
+        if (audit->has_walked && !at_exception_may_follow_waypoint(rules, number))
             report_mismatch(audit, 0);
         return;
     }
     struct at_walk walk = at_code_reader_walk(audit->code, audit->isa, audit->position, address);
-    if (walk.end != AT_WALK_AT_WAYPOINT && reaches(&walk, address) &&
-        at_exception_may_follow(rules, number, walk.calling))
+    bool fits =
+        walk.end != AT_WALK_AT_EXCEPTION_CALL || at_exception_may_follow_call(rules, number);
+    if (fits && walk.end != AT_WALK_AT_WAYPOINT && reaches(&walk, address))
         at_stretch_add(audit->engine, &walk.range);
     else
         report_failure(audit, &walk, audit->position, address);

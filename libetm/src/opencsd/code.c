@@ -110,7 +110,6 @@ static enum at_walk_end step_a64(struct at_code_reader *reader, uint64_t address
         else if (at_a64_is_exception_call(at_a64_classify(word).type))
             end = AT_WALK_AT_EXCEPTION_CALL;
     }
-    walk->calling = end == AT_WALK_AT_EXCEPTION_CALL ? AT_CALLS_ALWAYS : AT_CALLS_NEVER;
     add_instructions(&walk->range, count, 4);
     return end;
 }
@@ -140,10 +139,8 @@ static enum at_walk_end step_aarch32(struct at_code_reader *reader, uint64_t add
     if (at_aarch32_is_exception_call(found.type)) {
         bool may_be_skipped = found.conditional || found.type == AT_AARCH32_SEMIHOSTING ||
                               (thumb && at_code_reader_may_be_in_it_block(reader, address));
-        walk->calling = may_be_skipped ? AT_CALLS_MAYBE : AT_CALLS_ALWAYS;
         return may_be_skipped ? AT_WALK_AT_LIMIT : AT_WALK_AT_EXCEPTION_CALL;
     }
-    walk->calling = AT_CALLS_NEVER;
     return found.type == AT_AARCH32_OTHER ? AT_WALK_AT_LIMIT : AT_WALK_AT_WAYPOINT;
 }
 

@@ -16,7 +16,6 @@ struct at_walk {
     enum at_walk_end end;
     struct at_range range; /* taken, as far as it came */
     struct at_waypoint last;
-    enum at_calling calling; /* of its last instruction */
 };
 
 enum {
