@@ -83,6 +83,17 @@ class Coverage(unittest.TestCase):
         self.assertEqual(counts[line_of("note(total)")], 4)
         self.assertEqual(counts[line_of("sink = 1")], 0)
 
+    def test_an_inlined_function_whose_instructions_were_hoisted_has_not_run(self):
+        result, path = export(built("-O2")), built("-O2") / "covered.cc"
+        calls = {name: int(count) for count, name in records(result.stdout, path, "FNDA")}
+        self.assertEqual((calls["overflow"], calls["note"]), (0, 9))
+        counts = line_counts(result.stdout, path)
+        for text in "void overflow(", ".tag = 7", "->top++", "overflow(stack);":
+            self.assertFalse(counts.get(line_of(text)), text)
+        self.assertEqual(counts[line_of("if (stack->top")], 20)
+        self.assertIn("[optimised-code]", result.stderr)
+        self.assertNotIn("optimised-code", export(built("-O0")).stderr)
+
     def test_genhtml_reads_it(self):
         for level in "-O0", "-O2":
             tracefile = scratch(".info")

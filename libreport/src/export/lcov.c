@@ -17,6 +17,7 @@ struct tracefile {
     struct at_exporter *exporter;
     struct entries lines, functions, branches;
     const char *test_name;
+    bool is_optimised; /* some of the code that has been written */
 };
 
 /* Every kind of entry starts with its place. */
@@ -98,11 +99,13 @@ static struct at_error *write_functions(struct tracefile *tracefile, const char 
     size_t hit = 0;
     for (const struct at_covered_function *function;
          (function = take_entry(&tracefile->functions, file));) {
+        if (!function->has_run && !at_runs_are_known(function->calls))
+            continue;
         const char *name;
         AT_TRY(name_function(tracefile->exporter, &taken, function, &name));
         at_buffer_printf(out, "FN:%" PRIu64 ",%s\n", function->key.place.line, name);
         at_buffer_printf(&counts, "FNDA:%" PRIu64 ",%s\n",
-                         AT_MAX(function->calls, function->has_run), name);
+                         AT_MAX(function->calls.count, function->has_run), name);
         hit += function->has_run;
     }
     at_buffer_printf(out, "%sFNF:%zu\nFNH:%zu\n", at_buffer_string(&counts), taken.count, hit);
@@ -115,6 +118,9 @@ static void write_branches(struct tracefile *tracefile, const char *file)
     size_t found = 0, hit = 0;
     for (const struct at_covered_branch *branch;
          (branch = take_entry(&tracefile->branches, file));) {
+        /* lcov takes a branch without its line for damage. */
+        if (!branch->has_known_line)
+            continue;
         const uint64_t outcomes[] = {branch->count - branch->taken, branch->taken};
         for (size_t i = 0; i < AT_COUNT(outcomes); i++) {
             at_buffer_printf(out, "BRDA:%" PRIu64 ",%" PRIu64 ",%zu,", branch->key.place.line,
@@ -134,10 +140,13 @@ static void write_lines(struct tracefile *tracefile, const char *file)
 {
     struct at_buffer *out = &tracefile->exporter->out;
     size_t found = 0, hit = 0;
-    for (const struct at_covered_line *line; (line = take_entry(&tracefile->lines, file));
-         found++) {
-        at_buffer_printf(out, "DA:%" PRIu64 ",%" PRIu64 "\n", line->key.line, line->count);
-        hit += line->count > 0;
+    for (const struct at_covered_line *line; (line = take_entry(&tracefile->lines, file));) {
+        tracefile->is_optimised |= line->is_optimised;
+        if (!at_runs_are_known(line->runs))
+            continue;
+        at_buffer_printf(out, "DA:%" PRIu64 ",%" PRIu64 "\n", line->key.line, line->runs.count);
+        found++;
+        hit += line->runs.count > 0;
     }
     at_buffer_printf(out, "LF:%zu\nLH:%zu\n", found, hit);
 }
@@ -175,7 +184,8 @@ static struct at_error *write_files(struct tracefile *tracefile)
 {
     AT_AUTO(at_vector_deinit) file_list files = {0};
     at_map_for_each (const struct at_covered_line, line, tracefile->lines.map) {
-        if (!files.count || *at_vector_last(&files) != line->key.file)
+        bool is_new = !files.count || *at_vector_last(&files) != line->key.file;
+        if (is_new && at_runs_are_known(line->runs))
             AT_TRY_ALLOC(at_vector_push(&files, line->key.file));
     }
     bool needs_source = has_source(&files);
@@ -238,5 +248,10 @@ struct at_error *at_export_lcov(struct at_exporter *exporter)
         .branches = sort_entries(&coverage.branches, compare_branches),
         .test_name = loss ? "partial_trace" : "",
     };
-    return write_files(&tracefile);
+    AT_TRY(write_files(&tracefile));
+    if (tracefile.is_optimised)
+        at_warn(exporter->notes, "optimised-code", "for exact lines, compile with -O0",
+                "the code is optimised, so some lines have no count, and where the compiler "
+                "merged or copied code, a line can have another's count or a false 0");
+    return NULL;
 }

@@ -296,6 +296,24 @@ size_t at_image_call_lines(struct at_image *image, uint64_t address, struct at_f
                            size_t capacity);
 
 /*
+ * The inline stack of a call whose inlined code is entered at an address, which need not be one of
+ * its own instructions. The innermost frame has no place. `index` tells several such calls apart,
+ * and 0 is returned after the last. Only GCC says where such calls are entered.
+ */
+size_t at_image_entered_frames(struct at_image *image, uint64_t address, size_t index,
+                               struct at_frame *frames, size_t capacity);
+
+/*
+ * The places of the statements that begin at an address, in their order. An optimiser moves
+ * instructions away from the start of their statement, even ahead of the test that guards it.
+ */
+size_t at_image_statements(struct at_image *image, uint64_t address, struct at_frame *statements,
+                           size_t capacity);
+
+/* Whether the function at an address is known to be optimised. One without calls never is. */
+bool at_image_is_optimised(struct at_image *image, uint64_t address);
+
+/*
  * The text of a source file that the image's debug information names; empty if it is not found.
  * It is sought in each source folder with ever shorter tails of its path, then under the symfs,
  * then at the path itself, and last from debuginfod.

@@ -21,6 +21,7 @@ static enum at_attribute attribute_named(uint64_t name)
         [AT_ATTRIBUTE_LOW_PC] = DW_AT_low_pc,
         [AT_ATTRIBUTE_HIGH_PC] = DW_AT_high_pc,
         [AT_ATTRIBUTE_RANGES] = DW_AT_ranges,
+        [AT_ATTRIBUTE_ENTRY_PC] = DW_AT_entry_pc,
         [AT_ATTRIBUTE_CALL_FILE] = DW_AT_call_file,
         [AT_ATTRIBUTE_CALL_LINE] = DW_AT_call_line,
         [AT_ATTRIBUTE_CALL_COLUMN] = DW_AT_call_column,

@@ -14,8 +14,9 @@ bool at_line_program_take(struct at_cursor *section, struct at_line_program *ret
     }
     struct at_cursor header = at_cursor_slice(&rest, at_cursor_fixed(&rest, encoding->offset_size));
     ret->instruction_size = at_cursor_u8(&header);
-    /* Arm has one operation to an instruction, and every row counts, statement or not. */
-    at_cursor_take(&header, encoding->version >= 4 ? 2 : 1);
+    if (encoding->version >= 4)
+        at_cursor_take(&header, 1); /* operations to an instruction, of which Arm has one */
+    ret->default_is_stmt = at_cursor_u8(&header);
     ret->line_base = (int8_t)at_cursor_u8(&header);
     ret->line_range = at_cursor_u8(&header);
     ret->opcode_base = at_cursor_u8(&header);
@@ -137,6 +138,29 @@ bool at_line_program_run(const struct at_line_program *program, struct at_cursor
     }
     if (!is_sorted)
         at_vector_sort(ret, compare_rows);
+    return true;
+}
+
+bool at_line_program_list_statements(const struct at_line_program *program,
+                                     struct at_cursor opcodes, at_line_rows *ret)
+{
+    struct at_line_row state = {.position = {.file = 1, .line = 1}};
+    bool is_stmt = program->default_is_stmt;
+    while (at_cursor_left(&opcodes)) {
+        uint8_t opcode = *at_cursor_here(&opcodes);
+        if (opcode == DW_LNS_negate_stmt && opcode < program->opcode_base)
+            is_stmt = !is_stmt;
+        enum outcome outcome = run_opcode(program, &opcodes, &state);
+        if (outcome == END_OF_SEQUENCE)
+            break;
+        if (outcome == NO_ROW)
+            continue;
+        /* Their order at one address matters, so rows that go backwards are dropped, not sorted. */
+        bool is_in_order = !ret->count || at_vector_last(ret)->address <= state.address;
+        if (is_stmt && is_in_order && !at_vector_push(ret, state))
+            return false;
+        state.position.discriminator = 0;
+    }
     return true;
 }
 

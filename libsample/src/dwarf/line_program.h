@@ -25,6 +25,7 @@ struct at_line_program {
     struct at_encoding encoding;
     uint8_t instruction_size, line_range, opcode_base;
     int8_t line_base;
+    bool default_is_stmt;
     const uint8_t *operand_counts; /* of the standard opcodes, from 1 */
     struct at_cursor tables, opcodes;
 };
@@ -39,6 +40,10 @@ bool at_line_program_skim(const struct at_line_program *program, struct at_curso
 /* Runs one sequence, and gives its rows in rising order. False without memory. */
 AT_MUST_USE bool at_line_program_run(const struct at_line_program *program,
                                      struct at_cursor opcodes, at_line_rows *ret);
+
+/* Likewise, the rows that begin a statement (is_stmt). One address can have several. */
+AT_MUST_USE bool at_line_program_list_statements(const struct at_line_program *program,
+                                                 struct at_cursor opcodes, at_line_rows *ret);
 
 /* Either may be NULL. Before DWARF 5, the unit's own folder is not listed, and is NULL here. */
 struct at_line_file {

@@ -12,15 +12,17 @@ struct at_line_sequence {
     uint64_t start, end;
     struct at_line_table *table;
     size_t position; /* among the opcodes */
-    struct at_once running;
-    at_line_rows rows;
+    struct at_once running, listing;
+    at_line_rows rows, statements;
 };
 
 void at_dwarf_lines_deinit(struct at_dwarf_lines *lines)
 {
     at_vector_for_each (table, &lines->tables) {
-        at_vector_for_each (sequence, &table->sequences)
+        at_vector_for_each (sequence, &table->sequences) {
             at_vector_deinit(&sequence->rows);
+            at_vector_deinit(&sequence->statements);
+        }
         at_vector_deinit(&table->sequences);
         at_line_files_deinit(&table->files);
         free(table->paths);
@@ -143,6 +145,39 @@ struct at_line_table *at_dwarf_lines_find(struct at_dwarf_lines *lines, uint64_t
     if (count)
         *ret = rows->items[count - 1].position;
     return sequence->table;
+}
+
+static const at_line_rows *statements_of(const struct at_dwarf_lines *lines,
+                                         struct at_line_sequence *sequence)
+{
+    if (at_once_begin(&sequence->listing)) {
+        const struct at_line_program *program = &sequence->table->program;
+        struct at_cursor opcodes = program->opcodes;
+        at_cursor_seek(&opcodes, sequence->position);
+        if (!at_line_program_list_statements(program, opcodes, &sequence->statements))
+            *lines->units->sections->starved = true;
+        at_vector_trim(&sequence->statements);
+        at_once_end(&sequence->listing);
+    }
+    return &sequence->statements;
+}
+
+size_t at_dwarf_lines_statements(struct at_dwarf_lines *lines, uint64_t address,
+                                 struct at_line_table **ret_table, const struct at_line_row **ret)
+{
+    need_index(lines);
+    const struct at_address_range *range = at_address_ranges_find(&lines->ranges, address);
+    if (!range)
+        return 0;
+    struct at_line_sequence *sequence = lines->sequences.items[range->value];
+    const at_line_rows *rows = statements_of(lines, sequence);
+    size_t end = at_count_up_to(rows->items, rows->count, sizeof(*rows->items), address);
+    size_t first = end;
+    while (first && rows->items[first - 1].address == address)
+        first--;
+    *ret_table = sequence->table;
+    *ret = first < end ? &rows->items[first] : NULL;
+    return end - first;
 }
 
 static const char *unit_folder(struct at_dwarf_lines *lines, const struct at_line_table *table,

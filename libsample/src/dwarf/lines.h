@@ -38,6 +38,10 @@ void at_dwarf_lines_deinit(struct at_dwarf_lines *lines);
 struct at_line_table *at_dwarf_lines_find(struct at_dwarf_lines *lines, uint64_t address,
                                           struct at_line_position *ret);
 
+/* The rows that begin a statement at an address, in their order. Returns how many there are. */
+size_t at_dwarf_lines_statements(struct at_dwarf_lines *lines, uint64_t address,
+                                 struct at_line_table **ret_table, const struct at_line_row **ret);
+
 /* NULL if it is unknown. Equal paths are one pointer. */
 const char *at_dwarf_lines_path(struct at_dwarf_lines *lines, struct at_line_table *table,
                                 uint32_t file);

@@ -9,11 +9,19 @@ enum {
     NO_SCOPE = -1,
 };
 
+struct scope_entry {
+    uint64_t address;
+    size_t scope;
+};
+
 struct function {
     const uint8_t *entry;
     struct at_once reading;
     AT_VECTOR(struct at_dwarf_scope) scopes; /* its body first */
     struct at_address_ranges ranges;         /* of those */
+    bool has_call_sites;
+    struct at_once sorting;
+    AT_VECTOR(struct scope_entry) entries; /* in rising order */
 };
 
 struct at_unit_index {
@@ -30,6 +38,7 @@ void at_dwarf_scopes_deinit(struct at_dwarf_scopes *scopes)
         struct at_unit_index *index = &scopes->indexes[i];
         at_vector_for_each (function, &index->functions) {
             at_vector_deinit(&function->scopes);
+            at_vector_deinit(&function->entries);
             at_address_ranges_deinit(&function->ranges);
         }
         at_vector_deinit(&index->functions);
@@ -88,6 +97,8 @@ static bool add_scope(const struct at_dwarf_scopes *scopes, struct function *fun
             .column = (uint32_t)values[AT_ATTRIBUTE_CALL_COLUMN].number,
             .discriminator = (uint32_t)values[AT_ATTRIBUTE_DISCRIMINATOR].number,
         };
+        if (!at_form_is_constant(values[AT_ATTRIBUTE_ENTRY_PC].form))
+            scope.entry = at_unit_address(entry.unit, values[AT_ATTRIBUTE_ENTRY_PC]);
     }
     return at_vector_push(&function->scopes, scope) &&
            at_unit_add_ranges(entry.unit, attributes, scopes->text_start, &function->ranges, index);
@@ -119,6 +130,8 @@ static bool read_scopes(const struct at_dwarf_scopes *scopes, const struct at_dw
         } else {
             at_entry_skip(table, abbreviation, &cursor);
             scope = abbreviation->tag == DW_TAG_subprogram ? NO_SCOPE : scope;
+            function->has_call_sites |=
+                abbreviation->tag == DW_TAG_call_site || abbreviation->tag == DW_TAG_GNU_call_site;
         }
         if (abbreviation->has_children && ++depth < DEEPEST_ENTRY)
             enclosing[depth] = scope;
@@ -126,8 +139,8 @@ static bool read_scopes(const struct at_dwarf_scopes *scopes, const struct at_dw
     return true;
 }
 
-static const struct at_dwarf_scope *find_in_unit(struct at_dwarf_scopes *scopes, size_t number,
-                                                 uint64_t address)
+static struct function *find_in_unit(struct at_dwarf_scopes *scopes, size_t number,
+                                     uint64_t address)
 {
     const struct at_dwarf_unit *unit = &scopes->units->list.items[number];
     struct at_unit_index *index = &scopes->indexes[number];
@@ -150,8 +163,7 @@ static const struct at_dwarf_scope *find_in_unit(struct at_dwarf_scopes *scopes,
         at_address_ranges_sort(&function->ranges);
         at_once_end(&function->reading);
     }
-    range = at_address_ranges_find(&function->ranges, address);
-    return range ? &function->scopes.items[range->value] : NULL;
+    return function;
 }
 
 /* None without memory. */
@@ -168,14 +180,69 @@ static size_t owners_of(struct at_dwarf_scopes *scopes, uint64_t program,
     return count && scopes->indexes ? count : 0;
 }
 
+static struct function *find_function(struct at_dwarf_scopes *scopes, uint64_t program,
+                                      uint64_t address)
+{
+    const struct at_program_owner *owners;
+    struct function *function = NULL;
+    for (size_t i = 0, count = owners_of(scopes, program, &owners); i < count && !function; i++)
+        function = find_in_unit(scopes, owners[i].unit, address);
+    return function;
+}
+
 const struct at_dwarf_scope *at_dwarf_scopes_find(struct at_dwarf_scopes *scopes, uint64_t program,
                                                   uint64_t address)
 {
-    const struct at_program_owner *owners;
-    const struct at_dwarf_scope *scope = NULL;
-    for (size_t i = 0, count = owners_of(scopes, program, &owners); i < count && !scope; i++)
-        scope = find_in_unit(scopes, owners[i].unit, address);
-    return scope;
+    const struct function *function = find_function(scopes, program, address);
+    const struct at_address_range *range =
+        function ? at_address_ranges_find(&function->ranges, address) : NULL;
+    return range ? &function->scopes.items[range->value] : NULL;
+}
+
+static int compare_entries(const void *left, const void *right)
+{
+    const struct scope_entry *a = left, *b = right;
+    return AT_COMPARE(a->address, b->address) ?: AT_COMPARE(a->scope, b->scope);
+}
+
+/* False without memory. */
+static bool sort_entries(struct function *function)
+{
+    if (!at_vector_reserve(&function->entries, function->scopes.count))
+        return false;
+    for (size_t i = 0; i < function->scopes.count; i++) {
+        struct scope_entry entry = {function->scopes.items[i].entry, i};
+        if (entry.address)
+            function->entries.items[function->entries.count++] = entry;
+    }
+    at_vector_sort(&function->entries, compare_entries);
+    return true;
+}
+
+const struct at_dwarf_scope *at_dwarf_scopes_entered(struct at_dwarf_scopes *scopes,
+                                                     uint64_t program, uint64_t address,
+                                                     size_t index)
+{
+    struct function *function = find_function(scopes, program, address);
+    if (!function)
+        return NULL;
+    if (at_once_begin(&function->sorting)) {
+        if (!sort_entries(function))
+            *scopes->units->sections->starved = true;
+        at_once_end(&function->sorting);
+    }
+    const struct scope_entry *entries = function->entries.items;
+    size_t end = at_count_up_to(entries, function->entries.count, sizeof(*entries), address);
+    if (index >= end || entries[end - 1 - index].address != address)
+        return NULL;
+    return &function->scopes.items[entries[end - 1 - index].scope];
+}
+
+bool at_dwarf_scopes_has_call_sites(struct at_dwarf_scopes *scopes, uint64_t program,
+                                    uint64_t address)
+{
+    const struct function *function = find_function(scopes, program, address);
+    return function && function->has_call_sites;
 }
 
 static bool name_inlined(const struct at_dwarf_unit *unit, struct at_unit_index *index)

@@ -92,7 +92,7 @@ static uint64_t indexed_address(const struct at_dwarf_unit *unit, uint64_t index
     return look_up(unit, AT_DEBUG_ADDR, unit->addr_base, index, &address) ? address : UINT64_MAX;
 }
 
-static uint64_t address_of(const struct at_dwarf_unit *unit, struct at_form_value value)
+uint64_t at_unit_address(const struct at_dwarf_unit *unit, struct at_form_value value)
 {
     bool is_direct = !value.form || value.form == DW_FORM_addr;
     return is_direct ? value.number : indexed_address(unit, value.number);
@@ -111,7 +111,7 @@ static bool read_root(struct at_dwarf_units *units, struct at_dwarf_unit *unit)
     unit->str_offsets_base = values[AT_ATTRIBUTE_STR_OFFSETS_BASE].number;
     unit->addr_base = values[AT_ATTRIBUTE_ADDR_BASE].number;
     unit->rnglists_base = values[AT_ATTRIBUTE_RNGLISTS_BASE].number;
-    unit->base_address = address_of(unit, values[AT_ATTRIBUTE_LOW_PC]);
+    unit->base_address = at_unit_address(unit, values[AT_ATTRIBUTE_LOW_PC]);
     unit->comp_dir = values[AT_ATTRIBUTE_COMP_DIR];
     bool may_have_code = root->tag == DW_TAG_compile_unit || root->tag == DW_TAG_skeleton_unit;
     if (!may_have_code || !values[AT_ATTRIBUTE_STMT_LIST].form)
@@ -306,9 +306,9 @@ bool at_unit_add_ranges(const struct at_dwarf_unit *unit, const struct at_attrib
     struct at_form_value link = attributes->values[AT_ATTRIBUTE_RANGES];
     if (!link.form) {
         struct at_form_value high = attributes->values[AT_ATTRIBUTE_HIGH_PC];
-        uint64_t start = address_of(unit, attributes->values[AT_ATTRIBUTE_LOW_PC]);
+        uint64_t start = at_unit_address(unit, attributes->values[AT_ATTRIBUTE_LOW_PC]);
         uint64_t end =
-            at_form_is_constant(high.form) ? start + high.number : address_of(unit, high);
+            at_form_is_constant(high.form) ? start + high.number : at_unit_address(unit, high);
         return start < lowest || at_address_ranges_add(ranges, start, end, value);
     }
     uint64_t offset = link.number;

@@ -60,6 +60,9 @@ static inline struct at_cursor at_entry_cursor(struct at_entry_ref entry)
 /* NULL if the value is no string, or leads nowhere. */
 const char *at_unit_text(const struct at_dwarf_unit *unit, struct at_form_value value);
 
+/* 0 for an attribute that the entry lacks. */
+uint64_t at_unit_address(const struct at_dwarf_unit *unit, struct at_form_value value);
+
 struct at_entry_ref at_unit_reference(const struct at_dwarf_unit *unit, struct at_form_value value);
 
 /* Adds the addresses of an entry, but for ranges that start below `lowest`. False without memory.

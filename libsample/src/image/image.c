@@ -453,3 +453,23 @@ size_t at_image_frames(struct at_image *image, uint64_t address, struct at_frame
     }
     return count;
 }
+
+size_t at_image_entered_frames(struct at_image *image, uint64_t address, size_t index,
+                               struct at_frame *frames, size_t capacity)
+{
+    need(image, &image->has_source, load_source);
+    return at_source_entered_frames(&image->source, address, index, frames, capacity);
+}
+
+size_t at_image_statements(struct at_image *image, uint64_t address, struct at_frame *statements,
+                           size_t capacity)
+{
+    need(image, &image->has_source, load_source);
+    return at_source_statements(&image->source, address, statements, capacity);
+}
+
+bool at_image_is_optimised(struct at_image *image, uint64_t address)
+{
+    need(image, &image->has_source, load_source);
+    return at_source_is_optimised(&image->source, address);
+}

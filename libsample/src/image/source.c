@@ -163,6 +163,21 @@ bool at_source_line(struct at_source *source, uint64_t address, struct at_frame 
     return ret->file;
 }
 
+/* From a position in a scope outwards. */
+static size_t list_frames(struct at_source *source, struct at_line_table *table,
+                          const struct at_dwarf_scope *scope, struct at_line_position position,
+                          bool named, struct at_frame *frames, size_t capacity)
+{
+    size_t count = 0;
+    for (; scope && count < capacity; scope = at_dwarf_scope_caller(scope), count++) {
+        frames[count] = frame_at(source, table, position);
+        if (named && !at_inline_names_fill(&source->names, scope->origin, &frames[count]))
+            *source->own.sections.starved = true;
+        position = scope->call;
+    }
+    return count;
+}
+
 size_t at_source_frames(struct at_source *source, uint64_t address, bool named,
                         struct at_frame *frames, size_t capacity)
 {
@@ -177,14 +192,42 @@ size_t at_source_frames(struct at_source *source, uint64_t address, bool named,
         frames[0] = frame_at(source, table, position);
         return frames[0].file != NULL;
     }
+    return list_frames(source, table, scope, position, named, frames, capacity);
+}
+
+size_t at_source_entered_frames(struct at_source *source, uint64_t address, size_t index,
+                                struct at_frame *frames, size_t capacity)
+{
+    struct at_line_position position;
+    struct at_line_table *table = table_at(source, address, &position);
+    if (!table || source->lacks_supplement)
+        return 0;
+    const struct at_dwarf_scope *scope =
+        at_dwarf_scopes_entered(&source->scopes, table->offset, address, index);
+    return list_frames(source, table, scope, (struct at_line_position){0}, true, frames, capacity);
+}
+
+size_t at_source_statements(struct at_source *source, uint64_t address, struct at_frame *statements,
+                            size_t capacity)
+{
+    if (!source->is_loaded)
+        return 0;
+    struct at_line_table *table = NULL;
+    const struct at_line_row *rows = NULL;
+    size_t row_count = at_dwarf_lines_statements(&source->lines, address, &table, &rows);
     size_t count = 0;
-    for (; scope && count < capacity; scope = at_dwarf_scope_caller(scope), count++) {
-        frames[count] = frame_at(source, table, position);
-        if (named && !at_inline_names_fill(&source->names, scope->origin, &frames[count]))
-            *source->own.sections.starved = true;
-        position = scope->call;
+    for (size_t i = 0; i < row_count && count < capacity; i++) {
+        statements[count] = frame_at(source, table, rows[i].position);
+        count += statements[count].file != NULL;
     }
     return count;
+}
+
+bool at_source_is_optimised(struct at_source *source, uint64_t address)
+{
+    struct at_line_position position;
+    const struct at_line_table *table = table_at(source, address, &position);
+    return table && at_dwarf_scopes_has_call_sites(&source->scopes, table->offset, address);
 }
 
 size_t at_source_inlined_in_unit(struct at_source *source, uint64_t address,

@@ -48,5 +48,10 @@ void at_source_deinit(struct at_source *source);
 bool at_source_line(struct at_source *source, uint64_t address, struct at_frame *ret);
 size_t at_source_frames(struct at_source *source, uint64_t address, bool named,
                         struct at_frame *frames, size_t capacity);
+size_t at_source_entered_frames(struct at_source *source, uint64_t address, size_t index,
+                                struct at_frame *frames, size_t capacity);
+size_t at_source_statements(struct at_source *source, uint64_t address, struct at_frame *statements,
+                            size_t capacity);
+bool at_source_is_optimised(struct at_source *source, uint64_t address);
 size_t at_source_inlined_in_unit(struct at_source *source, uint64_t address,
                                  const char *const **ret);

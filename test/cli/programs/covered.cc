@@ -34,12 +34,38 @@ int classify(int value)
     return 0;
 }
 
+struct Stack {
+    struct {
+        long value, tag;
+    } *slots;
+    int top;
+};
+
+static void overflow(Stack *stack)
+{
+    stack->slots[stack->top].tag = 7;
+    stack->top++;
+    __builtin_trap();
+}
+
+// Both paths need the slot's address, so GCC computes it first, and gives it a line of overflow.
+__attribute__((noipa)) void push(Stack *stack, long value)
+{
+    if (stack->top + 1 >= 99)
+        overflow(stack);
+    stack->slots[stack->top].value = value;
+    stack->top += 1;
+}
+
 int main(int argc, char **)
 {
     auto twice = [](int value) { return 2 * value; };
     int total = 0;
+    static __typeof__(*Stack::slots) slots[100];
+    Stack stack = {slots, 0};
     for (int i = 0; i < 20; i++) {
         total += classify(i);
+        push(&stack, i);
         total += clamp<int, 15>(i);
         total += clamp<long, 99>(twice(i));
         if (i % 5 == 0)
