@@ -44,6 +44,10 @@ bool at_check_seam(const struct at_checker *checker)
     if (seam->basis == AT_SEAM_UNKNOWN && seam->earliest == seam->offset &&
         !checker->account->total.ranges)
         return false;
+    /* Wrong code is then the likelier cause, and its own warning doubts all the rows. */
+    if (seam->doubt == AT_SEAM_SPLICED && !seam->has_periods &&
+        checker->account->total.mismatches.count)
+        return true;
     if (seam->basis == AT_SEAM_UNKNOWN) {
         AT_AUTO(at_buffer_deinit) struct at_buffer text = {0};
         describe_unknown(&text, seam);

@@ -92,6 +92,7 @@ struct at_seam {
     enum at_seam_basis basis;
     enum at_seam_doubt doubt;
     size_t oddity;
+    bool has_periods;      /* from one sync to the next, which show how well the code fits */
     size_t offset;         /* in the dump. If it is unknown, the latest that it can be */
     size_t earliest;       /* if it is unknown; equal to `offset` when it could be anywhere */
     size_t old_bytes;      /* from the offset on, which are left out; 0 if the ring has wrapped */

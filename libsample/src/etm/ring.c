@@ -265,6 +265,7 @@ static struct at_error *scan(struct at_ring *ring, const struct at_routing *rout
     struct scanner scanner = {.ring = ring, .routing = routing};
     if (ring->bytes.size)
         AT_TRY(ring->is_framed ? scan_frames(&scanner) : scan_raw(&scanner));
+    ring->has_periods = ring->longest_period;
     ring->longest_period = ring->longest_period ?: USUAL_PERIOD;
     return NULL;
 }

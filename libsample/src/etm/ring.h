@@ -29,7 +29,8 @@ struct at_ring {
     bool is_full;         /* no fill follows, and the dump is of a size that a sink's memory has */
     bool is_excerpt;      /* the dump is smaller than any sink, so someone chose its bytes */
     bool has_fill;
-    size_t origin; /* the byte at offset 0, so that frames start at multiples of their size */
+    bool has_periods; /* some source has several syncs */
+    size_t origin;    /* the byte at offset 0, so that frames start at multiples of their size */
     bool is_framed;
     struct at_ring_source sources[AT_TRACE_IDS];
     AT_VECTOR(struct at_ring_flush) flushes;

@@ -49,7 +49,7 @@ void at_oddities_add(struct at_oddities *oddities, const struct at_ring_sync *sy
         oddities->returner = probe->returner;
     count(&oddities->returns, ring, unless_last(ring, probe->odd_return));
     if (!oddities->dead_ends.count)
-        oddities->returns_to_dead_end = probe->returns_to_dead_end;
+        oddities->strays = probe->strays;
     count(&oddities->dead_ends, ring, unless_last(ring, probe->dead_end));
 }
 
@@ -83,8 +83,7 @@ struct at_error *at_oddities_find_first(const struct at_oddities *oddities,
         return NULL;
     /* A splice can garble the addresses up to the next sync. */
     const struct at_oddity_count *dead_ends = &oddities->dead_ends;
-    if (oddities->returns_to_dead_end &&
-        dead_ends->last - dead_ends->first <= oddities->ring->longest_period)
+    if (oddities->strays && dead_ends->last - dead_ends->first <= oddities->ring->longest_period)
         keep_earliest(earliest, dead_ends);
     bool is_unexplained = false;
     if (oddities->returns.count == 1)

@@ -8,7 +8,7 @@
  * - One distance between syncs that stands out from the others, or a sync that never comes.
  * - A single return that contradicts its call, in a function that neither throws nor switches
  *   stacks.
- * - A return into missing code, if the path meets none anywhere else.
+ * - A visit to missing code that does not return, if the path meets none anywhere else.
  *
  * A splice makes one oddity or two. Many of a kind are a habit of the program or the unit, and say
  * nothing. A splice that makes none gives the very bytes that one unbroken trace could have, so
@@ -29,7 +29,7 @@ struct at_oddities {
     const struct at_ring_sync *period; /* that is of an odd length, or NULL */
     struct at_oddity_count periods, faults, setbacks, returns, dead_ends;
     struct at_point returner; /* of the first odd return */
-    bool returns_to_dead_end; /* to the first */
+    bool strays;              /* from the first dead end */
 };
 
 /* Whether more periods have some oddity than a splice or two explain. Wrong code breaks most. */

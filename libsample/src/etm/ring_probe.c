@@ -34,6 +34,9 @@ struct follower {
     enum at_ending ending;
     struct at_point last;
 
+    bool is_in_first_dead_end;
+    uint64_t way_out; /* the return address of the call or the exception that led there, or 0 */
+
     size_t exception_end; /* 0 unless an exception is the last thing that ran */
     bool is_exception_dated;
     bool ends_step;           /* the byte that is being fed is the last of its frame */
@@ -112,6 +115,9 @@ static void follow_calls(struct follower *follower, const struct at_range *range
 static void follow_range(struct follower *follower, const struct at_range *range)
 {
     follow_calls(follower, range);
+    if (follower->is_in_first_dead_end)
+        follower->probe->strays = range->start != follower->way_out;
+    follower->is_in_first_dead_end = false;
     follower->has_run_on |= follower->offset > follower->next_sync;
     arrive(follower, range->start);
     follower->probe->has_path = true;
@@ -175,7 +181,11 @@ static void note_dead_end(struct follower *follower, uint64_t address)
     struct at_probe *probe = follower->probe;
     if (!probe->dead_end) {
         probe->dead_end = follower->offset;
-        probe->returns_to_dead_end = follower->ending == AT_ENDING_RETURN;
+        follower->is_in_first_dead_end = probe->has_path;
+        if (follower->expectation == EXPECT_VECTOR)
+            follower->way_out = follower->return_address;
+        else if (follower->call_count && follower->ending != AT_ENDING_RETURN)
+            follower->way_out = follower->calls[follower->call_count - 1];
     }
     check_return(follower, address);
 }

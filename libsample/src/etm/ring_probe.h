@@ -38,7 +38,7 @@ struct at_probe {
     size_t odd_return; /* where a return led to code that no open call was to return to; or 0 */
     struct at_point returner; /* the instruction that returned so */
     size_t dead_end;          /* where the path first led to missing code, or 0 */
-    bool returns_to_dead_end; /* a return led there */
+    bool strays;              /* and came back from there to a place that nothing explains */
     size_t checked_bytes;     /* of the source after the ring's end, that agreed with A64 code */
 };
 

@@ -76,6 +76,7 @@ static struct at_error *apply(struct at_session *session, const struct search *s
         .basis = verdict.is_exact ? basis : AT_SEAM_UNKNOWN,
         .doubt = verdict.doubt,
         .oddity = block->stream_offset + verdict.oddity,
+        .has_periods = ring->has_periods,
         .offset = block->stream_offset + offset,
         .earliest = block->stream_offset + (is_anywhere ? offset : verdict.arc.start % size),
         .block = *block,
