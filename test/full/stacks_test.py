@@ -55,6 +55,13 @@ def without_exceptions(stack):
     return tuple(name for name in stack if name != SYSCALL)
 
 
+def expect_true_or_cut(case, found, history):
+    for step, (stack, true) in enumerate(zip(found, map(without_exceptions, history))):
+        if stack[0] == CUT:
+            stack, true = stack[1:], true[1 - len(stack):]
+        case.assertEqual(stack, true, step)
+
+
 class Program:
     """The tests of one program."""
 
@@ -127,11 +134,12 @@ class Program:
         found = chains(path)
         self.assertEqual(len(found), len(steps))
         self.assertGreater(sum(stack[0] == CUT for stack in found), 0)
-        for stack, step in zip(found, steps):
-            true = without_exceptions(self.truth.history[step])
-            if stack[0] == CUT:
-                stack, true = stack[1:], true[1 - len(stack):]
-            self.assertEqual(stack, true, step)
+        expect_true_or_cut(self, found, [self.truth.history[step] for step in steps])
+
+    def test_a_stack_is_right_as_far_as_it_goes_wherever_the_trace_starts(self):
+        for size in range(300, 1500, 200):
+            found = chains(self.truth.trace(f"--wrap {size // 16 * 16} --sync 100"))
+            expect_true_or_cut(self, found, self.truth.history[-len(found):])
 
 
 class Calls(Program, unittest.TestCase):
@@ -158,6 +166,24 @@ class Throws(Program, unittest.TestCase):
 
 class Coroutines(Program, unittest.TestCase):
     source = "coroutines.c"
+
+
+class Tasks(Program, unittest.TestCase):
+    source = "tasks.c"
+
+
+class Rethrows(unittest.TestCase):
+    def test_a_stack_is_cut_until_the_returns_show_where_a_jump_landed(self):
+        truth = run("rethrows.c", "-O2")
+        path = truth.trace()
+        found = chains(path)
+        self.assertEqual(len(found), len(truth.history))
+        expect_true_or_cut(self, found, truth.history)
+        self.assertEqual(folded(path), Counter(found))
+        # The last jump of each error is proven, so only the cleaning up is cut.
+        cut = Counter(stack for stack in found if stack[0] == CUT)
+        self.assertLess(0, cut[CUT, "descend", "spin"])
+        self.assertLess(cut[CUT, "descend", "spin"], 5 * 50)
 
 
 if __name__ == "__main__":

@@ -18,20 +18,21 @@ AT_INLINE struct at_call_event event_of(struct at_stack_owner *thread, enum at_c
                                         size_t depth)
 {
     struct at_call_frame *frame = &thread->stack.frames.items[depth];
+    size_t shown_depth = depth - thread->stack.hidden;
     return (struct at_call_event){
         .type = type,
         .thread = &thread->public,
         .function = &frame->function->public,
-        .depth = depth,
-        .is_cut = !thread->stack.is_whole,
+        .depth = shown_depth,
+        .is_cut = at_stack_is_cut(&thread->stack),
         .mark = &frame->mark,
-        .caller_mark = depth ? frame[-1].mark : 0,
+        .caller_mark = shown_depth ? frame[-1].mark : 0,
     };
 }
 
 static struct at_error *tell_enter(struct at_stack_owner *thread, size_t depth, bool is_call)
 {
-    if (!thread->is_shown)
+    if (!thread->is_shown || depth < thread->stack.hidden)
         return NULL;
     struct at_call_event event = event_of(thread, AT_CALL_ENTER, depth);
     event.is_call = is_call;
@@ -42,7 +43,7 @@ static struct at_error *tell_enter(struct at_stack_owner *thread, size_t depth, 
 
 static struct at_error *tell_leave(struct at_stack_owner *thread, size_t depth, bool ended)
 {
-    if (!thread->is_shown)
+    if (!thread->is_shown || depth < thread->stack.hidden)
         return NULL;
     struct at_call_frame *frame = &thread->stack.frames.items[depth];
     const struct at_cost *spent = &thread->stack.spent, *before = &frame->spent_before;
@@ -115,19 +116,46 @@ struct at_error *at_stack_push(struct at_stack_owner *thread, const struct at_po
     return enter_top(thread, is_call);
 }
 
+void at_stack_doubt_frame(struct at_call_stack *stack, size_t index)
+{
+    struct at_call_frame *frame = &stack->frames.items[index];
+    frame->doubt = 1;
+    /* It is unknown which call of the recursion this is, and so when it began. */
+    frame->measures = 0;
+    stack->have_doubts_moved = true;
+}
+
+static struct at_error *hide_doubtful_frames(struct at_stack_owner *thread)
+{
+    struct at_call_stack *stack = &thread->stack;
+    size_t hidden = stack->frames.count ? stack->frames.count - 1 : 0;
+    while (hidden && !stack->frames.items[hidden].doubt)
+        hidden--;
+    stack->have_doubts_moved = false;
+    if (hidden == stack->hidden)
+        return NULL;
+    bool was_shown = thread->is_shown;
+    AT_TRY(at_stack_show(thread, false));
+    stack->hidden = hidden;
+    return at_stack_show(thread, was_shown);
+}
+
 struct at_error *at_stack_pop_to(struct at_stack_owner *thread, size_t depth, bool ended)
 {
     struct at_call_stack *stack = &thread->stack;
     while (stack->frames.count > depth) {
         AT_TRY(tell_leave(thread, stack->frames.count - 1, ended));
-        uint64_t doubt = stack->frames.items[--stack->frames.count].doubt;
-        /* The frames of a recursion look alike, so a wrong choice shows only further out. */
-        if (AT_UNLIKELY(doubt) && stack->frames.count)
-            at_top_frame(thread)->doubt = doubt;
+        bool is_doubted = stack->frames.items[--stack->frames.count].doubt;
+        /* Only a return or a jump can settle a doubt. The survey drops any other, unproven. */
+        if (AT_UNLIKELY(is_doubted) && !thread->model->is_survey) {
+            stack->have_doubts_moved = true;
+            if (stack->frames.count)
+                at_stack_doubt_frame(stack, stack->frames.count - 1);
+        }
     }
     while (stack->saved.count && at_vector_last(&stack->saved)->depth > depth)
         stack->saved.count--;
-    return NULL;
+    return AT_UNLIKELY(stack->have_doubts_moved) ? hide_doubtful_frames(thread) : NULL;
 }
 
 struct at_error *at_stack_move(struct at_stack_owner *thread, const struct at_point *to)

@@ -21,7 +21,7 @@ struct at_call_frame {
     bool lacks_code; /* the path went on here in code that is missing */
     bool is_local;   /* its call stayed within one function */
     bool is_at_zero; /* an exception that stopped the path at address 0, so `back` is known */
-    uint64_t doubt;  /* the point of a jump that may have left this frame, or 0 */
+    uint32_t doubt;  /* not 0 if a jump may have left this frame. In the survey, its group's id */
 
     /* For the listener. */
     uint64_t mark;
@@ -43,11 +43,22 @@ struct at_call_stack {
     AT_VECTOR(struct at_saved_point) saved; /* likewise */
     struct at_cost spent;                   /* while it was the thread's stack */
     uint64_t origin;                        /* the point at which it began */
-    bool is_whole;                          /* its outermost frame has no caller */
-    bool has_jumped; /* by longjmp, which may have left unknown frames of a recursion too */
+    size_t hidden; /* outer frames that are not shown, as they lie beneath a doubt (doubt.h) */
+    bool have_doubts_moved; /* since `hidden` was set */
+    bool is_whole;          /* its outermost frame has no caller */
+    bool has_jumped;        /* by longjmp, which may have left unknown frames of a recursion too */
 };
 
 void at_call_stack_deinit(struct at_call_stack *stack);
+
+/* Whether the frames that are shown have callers that are not. */
+static inline bool at_stack_is_cut(const struct at_call_stack *stack)
+{
+    return !stack->is_whole || stack->hidden;
+}
+
+/* From the next pop on, this hides the frames beneath one. It is not for the survey. */
+void at_stack_doubt_frame(struct at_call_stack *stack, size_t index);
 
 /* What all threads of a pass share. */
 struct at_call_model {
@@ -71,8 +82,10 @@ struct at_stack_owner {
     struct at_call_stack stack;
     AT_VECTOR(struct at_call_stack) suspended; /* its other stacks, the longest waiting first */
     struct at_open_branch branch;
-    bool has_tasks; /* a return from an exception has led to another stack */
-    bool is_shown;  /* there is a listener, and the filters keep what the thread does now */
+    bool has_tasks;         /* a return from an exception has led to another stack */
+    bool has_unseen_stacks; /* it may have suspended some before the trace, or in a gap */
+    bool has_taken_over;    /* a CPU from another thread, so the trace names the kernel's threads */
+    bool is_shown;          /* there is a listener, and the filters keep what the thread does now */
 };
 
 void at_stack_owner_deinit(struct at_stack_owner *thread);

@@ -88,7 +88,7 @@ void at_call_lane_charge(struct at_call_lane *lane)
     at_cost_add(&at_top_frame(thread)->self, cost);
     struct at_call_totals *totals = &lane->tracker->totals;
     totals->instructions += cost.instructions;
-    totals->cut_instructions += thread->stack.is_whole ? 0 : cost.instructions;
+    totals->cut_instructions += at_stack_is_cut(&thread->stack) ? cost.instructions : 0;
 }
 
 /* The function's entry at which an exception has just stopped the thread, or else 0. */
@@ -197,6 +197,8 @@ static struct at_error *adopt(struct at_call_lane *lane, const struct at_point *
     struct at_tracked_thread *thread = find_thread(lane);
     AT_TRY_ALLOC(thread);
     if (thread != lane->thread) {
+        thread->owner.has_taken_over |= lane->last_thread && lane->last_thread != thread;
+        lane->last_thread = thread;
         AT_TRY(hand_over(lane, to));
         if (thread->lane)
             AT_TRY(release(thread->lane));
@@ -244,6 +246,7 @@ static struct at_error *restart(struct at_call_lane *lane, const struct at_point
         AT_TRY(listener->listen(listener->context,
                                 &(struct at_call_event){AT_CALL_GAP, .thread = &thread->public}));
     AT_TRY(at_stack_restart(thread, to));
+    thread->has_unseen_stacks |= was_seen || !thread->stack.is_whole || !at_point_is_entry(to);
     at_call_lane_charge(lane);
     return NULL;
 }
@@ -466,9 +469,9 @@ struct at_error *at_call_lane_chain(const struct at_call_lane *lane, size_t most
     const struct at_call_frame *frames = stack->frames.items;
     /* An exception's own sample belongs to the code that it stopped. */
     size_t depth = stack->frames.count - 1;
-    depth -= depth && at_frame_is_exception(&frames[depth]);
+    depth -= depth > stack->hidden && at_frame_is_exception(&frames[depth]);
     bool has_hole = false;
-    for (; depth && chain->callers.count < most; depth--) {
+    for (; depth > stack->hidden && chain->callers.count < most; depth--) {
         struct at_way_back back = frames[depth].back;
         struct at_caller caller = {back.address, back.call, NULL,
                                    frames[depth].function->public.exception};

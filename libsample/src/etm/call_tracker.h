@@ -48,9 +48,10 @@ struct at_call_lane {
     struct at_call_tracker *tracker;
     const struct at_cpu_state *state;
     const struct at_block *block;
-    struct at_tracked_thread *thread; /* NULL after a gap */
-    bool is_steady;                   /* nothing but ranges has come since the thread's last */
-    bool has_lost;                    /* trace, since its last thread */
+    struct at_tracked_thread *thread;            /* NULL after a gap */
+    const struct at_tracked_thread *last_thread; /* even after a gap */
+    bool is_steady; /* nothing but ranges has come since the thread's last */
+    bool has_lost;  /* trace, since its last thread */
     uint8_t isa;
     uint64_t instructions;
     struct at_gauge time, cycles;

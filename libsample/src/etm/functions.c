@@ -2,6 +2,7 @@
 
 #include <fnmatch.h>
 
+#include "etm/switch_code.h"
 #include "support/text.h"
 
 struct table_entry {
@@ -42,7 +43,7 @@ struct at_error *at_function_table_unwind_table(struct at_function_table *functi
     return NULL;
 }
 
-/* A trace has no stack pointer, so the functions that set one are known by their names. */
+/* A trace has no stack pointer, so the usual functions that set one are known by their names. */
 static enum at_function_role role_of(const char *linkage_name)
 {
     static const struct {
@@ -67,7 +68,7 @@ static enum at_function_role role_of(const char *linkage_name)
         {"swapcontext", AT_FUNCTION_SWITCHES},
         {"__swapcontext", AT_FUNCTION_SWITCHES},
         {"jump_fcontext", AT_FUNCTION_SWITCHES},
-        {"cpu_switch_to", AT_FUNCTION_SWITCHES_THREAD},
+        {"cpu_switch_to", AT_FUNCTION_SWITCHES_TASK},
     };
     for (size_t i = 0; i < AT_COUNT(roles); i++) {
         if (fnmatch(roles[i].pattern, linkage_name, 0) == 0)
@@ -155,6 +156,15 @@ static struct at_error *keep(struct at_function_table *functions, struct at_know
     return NULL;
 }
 
+static bool exchanges_stacks(struct at_image *image, const struct at_known_function *function)
+{
+    if (!function->size)
+        return false;
+    struct at_span code = at_image_code(image, function->start.offset);
+    code.size = AT_MIN(code.size, function->size);
+    return at_code_exchanges_stacks(code, at_image_is_64_bit(image));
+}
+
 static struct at_error *add_function(struct at_function_table *functions,
                                      struct at_known_function function,
                                      const struct at_known_function **ret)
@@ -166,6 +176,8 @@ static struct at_error *add_function(struct at_function_table *functions,
         function.role = AT_FUNCTION_STARTS;
     else if (site->function)
         function.role = role_of(site->function->linkage_name);
+    if (function.role == AT_FUNCTION_PLAIN && image && exchanges_stacks(image, &function))
+        function.role = AT_FUNCTION_SWITCHES_TASK;
     function.public.label = label_of(functions, site);
     return keep(functions, function, ret);
 }

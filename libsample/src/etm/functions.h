@@ -7,13 +7,13 @@
 /* What a function does to the stack, where that is more than to call and return. */
 enum at_function_role {
     AT_FUNCTION_PLAIN,
-    AT_FUNCTION_PART,            /* is the cold part of another, so a jump to it is no call */
-    AT_FUNCTION_STARTS,          /* is the program's entry point, and has no caller */
-    AT_FUNCTION_SAVES,           /* returns again later, as setjmp does */
-    AT_FUNCTION_JUMPS,           /* goes to such a point, as longjmp does */
-    AT_FUNCTION_THROWS,          /* goes to an exception's landing pad */
-    AT_FUNCTION_SWITCHES,        /* goes to another stack of the thread, as swapcontext does */
-    AT_FUNCTION_SWITCHES_THREAD, /* is the kernel's switch to the next thread's stack */
+    AT_FUNCTION_PART,          /* is the cold part of another, so a jump to it is no call */
+    AT_FUNCTION_STARTS,        /* is the program's entry point, and has no caller */
+    AT_FUNCTION_SAVES,         /* returns again later, as setjmp does */
+    AT_FUNCTION_JUMPS,         /* goes to such a point, as longjmp does */
+    AT_FUNCTION_THROWS,        /* goes to an exception's landing pad */
+    AT_FUNCTION_SWITCHES,      /* goes to another stack of the thread, as swapcontext does */
+    AT_FUNCTION_SWITCHES_TASK, /* likewise, but the trace may name the tasks, as threads */
 };
 
 struct at_known_function {

@@ -12,19 +12,20 @@ struct link {
 
 struct note {
     uint64_t point;
-    uint32_t chain, excess;
+    uint32_t chain, group;
 };
 
 void at_hindsight_init(struct at_hindsight *hindsight)
 {
-    *hindsight = (struct at_hindsight){AT_MAP_INIT(uint64_t, struct note),
-                                       AT_MAP_INIT(struct link_key, struct link)};
+    *hindsight = (struct at_hindsight){.notes = AT_MAP_INIT(uint64_t, struct note),
+                                       .chains = AT_MAP_INIT(struct link_key, struct link)};
 }
 
 void at_hindsight_deinit(struct at_hindsight *hindsight)
 {
     at_map_deinit(&hindsight->notes);
     at_map_deinit(&hindsight->chains);
+    at_vector_deinit(&hindsight->groups);
 }
 
 struct at_error *at_hindsight_add_caller(struct at_hindsight *hindsight, uint64_t point,
@@ -54,17 +55,29 @@ struct at_error *at_hindsight_callers(const struct at_hindsight *hindsight, uint
     return NULL;
 }
 
-struct at_error *at_hindsight_add_excess(struct at_hindsight *hindsight, uint64_t point,
-                                         size_t frames)
+struct at_error *at_hindsight_add_jump(struct at_hindsight *hindsight, uint64_t point,
+                                       uint32_t *group)
 {
     struct note *note = at_map_get(&hindsight->notes, &point);
     AT_TRY_ALLOC(note);
-    note->excess = (uint32_t)frames;
+    if (!*group) {
+        AT_TRY_ALLOC(at_vector_push(&hindsight->groups, (struct at_jump_group){0}));
+        *group = (uint32_t)hindsight->groups.count;
+    }
+    note->group = *group;
+    at_hindsight_group(hindsight, *group)->last = point;
     return NULL;
 }
 
-size_t at_hindsight_excess(const struct at_hindsight *hindsight, uint64_t point)
+bool at_hindsight_excess(const struct at_hindsight *hindsight, uint64_t point, size_t *ret)
 {
     const struct note *note = at_map_find(&hindsight->notes, &point);
-    return note ? note->excess : 0;
+    if (!note || !note->group)
+        return false;
+    const struct at_jump_group *group = at_hindsight_group(hindsight, note->group);
+    while (group->merged_into)
+        group = at_hindsight_group(hindsight, group->merged_into);
+    *ret = group->excess;
+    bool owns_excess = group->last == point && !group->is_shared;
+    return group->is_proven && (!group->excess || owns_excess);
 }

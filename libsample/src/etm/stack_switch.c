@@ -101,7 +101,8 @@ static void forget_starts(struct at_call_stack *stack)
 
 /*
  * The suspended stack that goes on at an address, or NULL if none does or the trace does not tell
- * which. Of stacks that are alike any will do, but it is then unknown when their calls began.
+ * which. Of stacks that are alike any will do, but it is then unknown when their calls began. If
+ * a stack that was never seen may wait there too, the returns to come must show every frame.
  */
 static struct at_call_stack *find_suspended(const struct at_stack_owner *thread, uint64_t address)
 {
@@ -118,6 +119,8 @@ static struct at_call_stack *find_suspended(const struct at_stack_owner *thread,
         forget_starts(found);
         forget_starts(stack);
     }
+    if (found && thread->has_unseen_stacks)
+        is_certain &= found->frames.count - 1 <= thread->model->revealed.count + 1;
     return is_certain ? found : NULL;
 }
 

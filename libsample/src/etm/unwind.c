@@ -1,5 +1,6 @@
 #include "etm/unwind.h"
 
+#include "etm/doubt.h"
 #include "etm/stack_switch.h"
 
 /* The functions named depth_* give the number of frames that are left, or 0 if they cannot tell. */
@@ -34,38 +35,19 @@ static size_t depth_of_first_exception(const struct at_call_stack *stack)
     return 0;
 }
 
-/*
- * A jump into a recursion could be to any of several frames, and is mostly to the innermost. The
- * survey takes that one, and notes it if the returns that follow prove another right.
- */
-static size_t depth_in_hindsight(struct at_stack_owner *thread, size_t innermost)
+static struct at_landing landing_of_longjmp(const struct at_call_stack *stack, uint64_t address)
 {
-    const struct at_call_model *model = thread->model;
-    struct at_call_frame *frames = thread->stack.frames.items;
-    if (model->is_survey) {
-        frames[innermost].doubt = model->point;
-        return innermost;
-    }
-    size_t excess = at_hindsight_excess(model->hindsight, model->point);
-    bool fits = excess < innermost &&
-                frames[innermost - excess - 1].function == frames[innermost - 1].function;
-    return fits ? innermost - excess : innermost;
-}
-
-static size_t depth_after_longjmp(struct at_stack_owner *thread, uint64_t address)
-{
-    struct at_call_stack *stack = &thread->stack;
-    size_t depth = 0;
-    for (size_t i = stack->saved.count; i; i--) {
+    struct at_landing landing = {0};
+    for (size_t i = stack->saved.count; i && !landing.rival; i--) {
         const struct at_saved_point *point = &stack->saved.items[i - 1];
         if (point->address != address || point->depth == stack->frames.count)
             continue;
-        if (depth)
-            return depth_in_hindsight(thread, depth);
-        depth = point->depth;
-        stack->has_jumped = true;
+        if (landing.depth)
+            landing.rival = point->depth;
+        else
+            landing.depth = point->depth;
     }
-    return depth;
+    return landing;
 }
 
 /* An exception lands in the innermost frame whose call has that landing pad. */
@@ -90,34 +72,48 @@ static struct at_error *find_catch(const struct at_stack_owner *thread, const st
     return NULL;
 }
 
-static size_t depth_in_function(struct at_stack_owner *thread, const struct at_point *to)
+static struct at_landing landing_in_function(const struct at_call_stack *stack,
+                                             const struct at_point *to)
 {
-    size_t found = 0;
-    for (size_t depth = thread->stack.frames.count - 1; depth; depth--) {
-        if (thread->stack.frames.items[depth - 1].function != to->function)
+    struct at_landing landing = {0};
+    for (size_t depth = stack->frames.count - 1; depth && !landing.rival; depth--) {
+        if (stack->frames.items[depth - 1].function != to->function)
             continue;
-        if (found)
-            return depth_in_hindsight(thread, found);
-        found = depth;
-        thread->stack.has_jumped = true;
+        if (landing.depth)
+            landing.rival = depth;
+        else
+            landing.depth = depth;
     }
-    return found;
+    return landing;
+}
+
+/* Whether a return or an indirect jump from the top frame goes to another stack. */
+static bool switches_stack(const struct at_stack_owner *thread, const struct at_point *to)
+{
+    const struct at_call_frame *top = at_top_frame(thread);
+    if (top->function->role != AT_FUNCTION_SWITCHES_TASK)
+        return top->function->role == AT_FUNCTION_SWITCHES;
+    /* Where the trace names a kernel's threads, the next has come in already, with its own stack.
+     */
+    const struct at_who *who = &thread->public.who;
+    bool is_named = thread->has_taken_over && who->tid != AT_NONE && who->el != 0;
+    return !is_named || !at_frame_returns_to(top, to->address);
 }
 
 /* Of a jump or return to the middle of a function that no frame was to return to. */
 static struct at_error *find_landing(struct at_stack_owner *thread, const struct at_point *to,
                                      size_t *ret_depth)
 {
-    *ret_depth = depth_after_longjmp(thread, to->address);
+    AT_TRY(at_doubt_take_jump(thread, landing_of_longjmp(&thread->stack, to->address), ret_depth));
     if (*ret_depth || !to->function->size || at_point_is_entry(to))
         return NULL;
     bool has_handlers;
     AT_TRY(find_catch(thread, to, ret_depth, &has_handlers));
     const struct at_call_frame *top = at_top_frame(thread);
     bool is_throw = top->function->role == AT_FUNCTION_THROWS && has_handlers;
-    bool may_guess = !is_throw && !top->lacks_code && top->function->role != AT_FUNCTION_SWITCHES;
+    bool may_guess = !is_throw && !top->lacks_code && !switches_stack(thread, to);
     if (!*ret_depth && may_guess)
-        *ret_depth = depth_in_function(thread, to);
+        AT_TRY(at_doubt_take_jump(thread, landing_in_function(&thread->stack, to), ret_depth));
     return NULL;
 }
 
@@ -127,6 +123,14 @@ static struct at_error *land(struct at_stack_owner *thread, const struct at_poin
     if (at_frame_is_exception(at_top_frame(thread)))
         return at_stack_push(thread, to, (struct at_way_back){0}, false);
     return at_stack_move(thread, to);
+}
+
+static struct at_error *return_from_top(struct at_stack_owner *thread, const struct at_point *to)
+{
+    size_t depth = thread->stack.frames.count - 1;
+    if (AT_UNLIKELY(at_top_frame(thread)->doubt))
+        at_doubt_take_return(thread, depth);
+    return land(thread, to, depth);
 }
 
 static bool unwinds(const struct at_call_frame *frame)
@@ -161,7 +165,8 @@ static struct at_error *follow_switch(struct at_stack_owner *thread, const struc
         AT_TRY(at_stack_pop_to(thread, count - 1, true));
     if (to->function->role == AT_FUNCTION_SWITCHES)
         return at_stack_move(thread, to);
-    size_t depth = depth_after_longjmp(thread, to->address);
+    size_t depth;
+    AT_TRY(at_doubt_take_jump(thread, landing_of_longjmp(&thread->stack, to->address), &depth));
     return depth ? land(thread, to, depth) : at_stack_switch(thread, to);
 }
 
@@ -169,7 +174,7 @@ static struct at_error *follow_indirect_jump(struct at_stack_owner *thread,
                                              const struct at_point *to)
 {
     const struct at_call_frame *top = at_top_frame(thread);
-    if (top->function->role == AT_FUNCTION_SWITCHES)
+    if (switches_stack(thread, to))
         return follow_switch(thread, to);
     /* A jump through a table stays in its function, or goes between that and its cold part. */
     bool is_within = (to->function == top->function && top->size) ||
@@ -178,7 +183,7 @@ static struct at_error *follow_indirect_jump(struct at_stack_owner *thread,
     if (is_within || at_point_is_entry(to))
         return at_stack_move(thread, to);
     if (at_frame_returns_to(top, to->address))
-        return land(thread, to, thread->stack.frames.count - 1);
+        return return_from_top(thread, to);
     size_t depth;
     AT_TRY(find_landing(thread, to, &depth));
     if (depth)
@@ -190,13 +195,8 @@ static struct at_error *follow_indirect_jump(struct at_stack_owner *thread,
 static struct at_error *return_past(struct at_stack_owner *thread, const struct at_point *to,
                                     size_t depth)
 {
-    const struct at_call_model *model = thread->model;
-    uint64_t doubt = at_top_frame(thread)->doubt;
-    if (model->is_survey && doubt)
-        AT_TRY(at_hindsight_add_excess(model->hindsight, doubt,
-                                       thread->stack.frames.count - 1 - depth));
+    at_doubt_take_return(thread, depth);
     AT_TRY(at_stack_pop_to(thread, depth, false));
-    at_top_frame(thread)->doubt = 0;
     return land(thread, to, depth);
 }
 
@@ -238,16 +238,10 @@ static struct at_error *follow_odd_return(struct at_stack_owner *thread, const s
 
 static struct at_error *follow_return(struct at_stack_owner *thread, const struct at_point *to)
 {
-    const struct at_call_frame *top = at_top_frame(thread);
-    enum at_function_role role = top->function->role;
-    bool is_expected = at_frame_returns_to(top, to->address);
-    if (role == AT_FUNCTION_SWITCHES)
+    if (switches_stack(thread, to))
         return follow_switch(thread, to);
-    /* Where the trace names threads, the next one has come in already, with its own stack. */
-    if (role == AT_FUNCTION_SWITCHES_THREAD && (thread->public.who.tid == AT_NONE || !is_expected))
-        return at_stack_switch(thread, to);
-    if (is_expected)
-        return land(thread, to, thread->stack.frames.count - 1);
+    if (at_frame_returns_to(at_top_frame(thread), to->address))
+        return return_from_top(thread, to);
     return follow_odd_return(thread, to);
 }
 

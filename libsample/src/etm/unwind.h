@@ -8,7 +8,7 @@
  * - A thread that is switched out, or moves to another CPU, keeps its stack if it goes on where it
  *   stopped and no CPU lost trace meanwhile.
  * - longjmp unwinds to the frame that called setjmp. If several frames of a recursion called it
- *   from one place, that is the innermost, unless the returns that follow prove otherwise.
+ *   from one place, the stack is cut unless the returns that follow prove which (doubt.h).
  * - A C++ exception unwinds to the innermost frame whose call has that landing pad.
  * - swapcontext, or a switch of task in a trace that names no threads, suspends the stack until it
  *   is resumed. Stacks that wait at one address are told apart by the returns that follow. Where
@@ -19,8 +19,8 @@
  * - At the start of the trace, and after lost trace, the stack starts afresh with the callers that
  *   later returns show.
  *
- * setjmp, longjmp and swapcontext are known by their names. A switch of stack by other code is
- * noticed only when it returns to an unexpected address.
+ * setjmp, longjmp and swapcontext are known by their names, and other context switches by their
+ * code (switch_code.h). Any other switch is noticed only at a return to an unexpected address.
  */
 #pragma once
 

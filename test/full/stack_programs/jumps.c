@@ -41,6 +41,19 @@ STEP static void all_save(int level, int target)
     sink = level;
 }
 
+/* As an interpreter's nested protected calls, where each error goes to the innermost. */
+STEP static void protect(int level)
+{
+    if (setjmp(points[level]))
+        spin(2);
+    else if (level == 2)
+        fail(level);
+    else
+        for (volatile int i = 0; i < 3; i++)
+            protect(level + 1);
+    sink = level;
+}
+
 int main(void)
 {
     for (volatile int i = 0; i < 4; i++) {
@@ -51,5 +64,6 @@ int main(void)
     }
     for (int target = 0; target <= DEPTH; target++)
         all_save(0, target);
+    protect(0);
     return 0;
 }
