@@ -189,8 +189,9 @@ const struct option_spec option_table[OPTION_COUNT] = {
                    "Keep only these exception levels, from 0 to 3, such as 0 or 1-2.", NULL},
     [OPTION_TIME] =
         {"time", 0, "SPAN", SAMPLES, filters,
-         "Keep only this span of time. Give START,STOP in seconds, where either can be omitted, or "
-         "a part of the capture, such as 0%-50%, or 10%/2 for the second tenth.",
+         "Keep only this span of time. Give START,STOP in seconds or in ticks (500t,900t), where "
+         "either can be omitted, or a part of the capture, such as 0%-50%, or 10%/2 for the second "
+         "tenth.",
          NULL},
 
     [OPTION_TRACE_ID] = {"trace-id", 0, "LIST", ALL, filters,

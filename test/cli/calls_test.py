@@ -9,8 +9,8 @@ import unittest
 
 from common import (CROSS, PROGRAMS, START, armtrace, compile_script, cross_compile, decode,
                     execute, main, pick, shared, stats)
-from etm_bytes import (CONTEXT_IDS, OVERFLOW, SYNC, TIMESTAMPS, E, address, block, capture,
-                       exception, timestamp, trace_on)
+from etm_bytes import (CONTEXT_IDS, NOP, OVERFLOW, RET, SYNC, TIMESTAMPS, E, address, block, board,
+                       capture, exception, jump, timestamp, trace_on)
 from etm_runs import BUSY, Trace
 
 IRQ, MISSING = 14, 0x7F0000001000
@@ -144,6 +144,52 @@ class Times(unittest.TestCase):
         window = ",".join(f"{row[name] / 1e9:.9f}" for name in ("longest_start", "longest_end"))
         self.assertIn((1, "choose", "call", row["longest_instructions"]),
                       calls(path, "--time", window))
+
+
+class Ticks(unittest.TestCase):
+    """A raw buffer, whose timestamps cannot be converted."""
+
+    def board(self, stamps):
+        """A loop that calls a function, which takes longest in its second call."""
+        code = struct.pack("<4I", jump(2, link=True), jump(-1), NOP, RET)
+        trace = SYNC + trace_on(0x1000)
+        for ticks in stamps:
+            trace += (timestamp(ticks) if ticks else b"") + E + E + address(0x1004) + E
+        return board(trace, code, "protocol: etmv4, architecture: armv8-a, registers: "
+                     f"{{trcconfigr: {1 | CONTEXT_IDS | TIMESTAMPS}}}")
+
+    def test_ticks_lead_to_the_longest_call(self):
+        arguments = self.board([1000, 1100, 1900, 2000])
+        (row,) = [row for row in stats(*arguments, "--view", "calls")["rows"] if row["calls"]]
+        self.assertEqual(pick([row], "longest_start", "longest_start_ticks", "longest_end_ticks"),
+                         [(None, 1100, 1901)])
+        self.assertIn(" 1100t ", armtrace("stats", *arguments, "--view", "calls").stdout)
+        rows = decode(*arguments, "--call-trace", "--time", "1100t,1101t")
+        self.assertEqual([row["duration_ticks"] for row in rows if row["entry"] == "call"], [400])
+
+    def test_percentages_are_of_the_span_of_ticks(self):
+        arguments = self.board([1000, 1100, 1200, 2000])
+        for span, instructions in ("0%-50%", 12), ("50%-100%", 4), ("1100t,1200t", 8):
+            for engine in "fast", "opencsd":
+                report = stats(*arguments, "--time", span, "--engine", engine)
+                self.assertEqual(report["totals"]["instructions"], instructions, span)
+            self.assertNotIn("unusable-time", armtrace("stats", *arguments, "--time", span).stderr)
+
+    def test_a_span_that_cannot_apply_says_why(self):
+        untimed = compile_script(START + "spe op=branch pc=4\ntrace\n")
+        for arguments, span, message in (
+                (self.board([1000, 2000]), "1,2", "ticks within 1000t,2000t"),
+                (self.board([1000, 2000]), "5t,9t", "outside the trace"),
+                (self.board([0, 0]), "0%-100%", "has no timestamps"),
+                ([capture(block(SYNC + trace_on(0x1000) + E))], "1,2", "has no timestamps"),
+                ([untimed], "0%-50%", "has no timestamps")):
+            for command in "decode", "stats":
+                errors = armtrace(command, *arguments, "--time", span).stderr
+                self.assertIn(message, " ".join(errors.split()))
+
+    def test_ticks_select_spe_records_too(self):
+        path = compile_script(START + "spe op=branch pc=4 ts=7\nspe op=branch pc=8 ts=9\ntrace\n")
+        self.assertEqual(pick(decode(path, "--time", "8t,", "-F", "ticks"), "ticks"), [9])
 
 
 class Reports(unittest.TestCase):

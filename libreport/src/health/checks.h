@@ -13,6 +13,7 @@ struct at_checker {
 bool at_check_trace(const struct at_checker *checker);
 
 /* Threads, times and mappings that are unknown. */
+void at_check_time_filter(const struct at_checker *checker);
 void at_check_attribution(const struct at_checker *checker);
 
 /* A --pid or --tid that matches nothing. */

@@ -34,6 +34,7 @@ struct at_error *at_health_add(struct at_health *health, struct at_session *sess
         at_check_sampling(&found, session, concern);
     if (concern >= AT_CONCERN_SAMPLES) {
         at_check_ids(&checker);
+        at_check_time_filter(&checker);
         at_check_attribution(&checker);
         at_check_binaries(&checker);
         if (at_session_gives(session, AT_GIVES_PATH))

@@ -69,7 +69,9 @@ static bool has_window(const struct at_filter *filter, enum at_dimension dimensi
     uint64_t reached = wanted->window.start;
     for (size_t round = 0; round < filter->terms[dimension].count; round++) {
         at_vector_for_each (term, &filter->terms[dimension]) {
-            if (term->relative == wanted->relative && at_window_holds(term->window, reached))
+            bool is_alike =
+                term->relative == wanted->relative && term->in_ticks == wanted->in_ticks;
+            if (is_alike && at_window_holds(term->window, reached))
                 reached = term->window.end;
         }
     }

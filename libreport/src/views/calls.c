@@ -1,4 +1,6 @@
 /* The view of calls: how often each function was called, what it cost, and its longest call. */
+#include <inttypes.h>
+
 #include "report/numbers.h"
 #include "report/stats.h"
 #include "stats/flame.h"
@@ -105,29 +107,39 @@ static struct at_value get_longest(const struct at_cell_ref *cell)
 static bool has_longest_start(const struct at_cell_ref *cell)
 {
     const struct counters *counters = cell->item;
-    return counters->row && counters->longest.measures && counters->longest.start &&
-           !own_of(cell)->in_ticks;
+    return counters->row && counters->longest.measures && counters->longest.start;
+}
+
+static struct at_value moment_of(const struct at_cell_ref *cell, uint64_t moment)
+{
+    bool in_ticks = cell->column->argument == TICKS;
+    return at_number_if(has_longest_start(cell) && own_of(cell)->in_ticks == in_ticks,
+                        in_ticks ? AT_TYPE_COUNT : AT_TYPE_TIME, moment);
 }
 
 static struct at_value get_longest_start(const struct at_cell_ref *cell)
 {
-    const struct counters *counters = cell->item;
-    return at_number_if(has_longest_start(cell), AT_TYPE_TIME, counters->longest.start);
+    return moment_of(cell, ((const struct counters *)cell->item)->longest.start);
 }
 
-/* --time leaves out its end, and the call's last rows may have that very timestamp. */
+/* It lies just past the last timestamp, which the call's last rows may have. */
 static struct at_value get_longest_end(const struct at_cell_ref *cell)
 {
-    const struct counters *counters = cell->item;
-    return at_number_if(has_longest_start(cell), AT_TYPE_TIME, counters->longest.end + 1);
+    return moment_of(cell, ((const struct counters *)cell->item)->longest.end + 1);
 }
 
 /* With all its digits, as --time takes it. */
 static struct at_value get_longest_start_text(const struct at_cell_ref *cell)
 {
     uint64_t start = ((const struct counters *)cell->item)->longest.start;
+    if (!has_longest_start(cell))
+        return AT_UNKNOWN;
+    if (own_of(cell)->in_ticks) {
+        at_buffer_printf(cell->scratch, "%" PRIu64 "t", start);
+        return at_text(at_buffer_string(cell->scratch));
+    }
     char *text = at_buffer_reserve(cell->scratch, AT_NUMBER_ROOM + 1);
-    if (!text || !has_longest_start(cell))
+    if (!text)
         return AT_UNKNOWN;
     *at_put_seconds(text, start) = '\0';
     return at_text(text);
@@ -155,8 +167,10 @@ static const struct at_column columns[] = {
     COST(longest, "time", "took", DURATION, TIME),
     COST(longest, "ticks", "took", COUNT, TICKS),
     COST(longest, "cycles", NULL, COUNT, CYCLES),
-    {"longest_start", .get = get_longest_start},
-    {"longest_end", .get = get_longest_end},
+    {"longest_start", .get = get_longest_start, .argument = TIME},
+    {"longest_end", .get = get_longest_end, .argument = TIME},
+    {"longest_start_ticks", .get = get_longest_start, .argument = TICKS},
+    {"longest_end_ticks", .get = get_longest_end, .argument = TICKS},
     {"longest_from", "from", .get = get_longest_start_text, .only = AT_FOR_PEOPLE,
      .optional = true},
     {0},

@@ -30,6 +30,7 @@ struct at_account {
     uint64_t attributed[AT_ATTRIBUTIONS]; /* of the samples that the work needed */
     uint64_t unmapped;                    /* of those */
     uint64_t unconverted;                 /* of those: a timestamp, and no clock to convert it */
+    uint64_t untimed;     /* SPE records without a timestamp, if a filter on time looked at them */
     unsigned matched_ids; /* AT_DIM(PID) and AT_DIM(TID), if some sample passed that filter */
 
     /* CoreSight, whose samples are ranges. */

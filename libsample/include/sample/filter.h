@@ -10,6 +10,7 @@ struct at_filter_term {
     const char *name;        /* for a dimension whose values are names */
     struct at_window window; /* for any other */
     bool relative;           /* the window is in millionths of the capture's duration */
+    bool in_ticks;           /* it is in raw timestamps, and not in nanoseconds */
 };
 
 struct at_filter {
@@ -21,7 +22,7 @@ void at_filter_deinit(struct at_filter *filter);
 
 /*
  * Adds alternatives in perf's syntax: "0,2-5" for numbers, "a,b" for names, "START,END" for
- * addresses, and for time "START,STOP" in seconds, "10%/2" or "0%-10%".
+ * addresses, and for time "START,STOP" in seconds, "5t,9t" in ticks, "10%/2" or "0%-10%".
  */
 AT_MUST_USE struct at_error *at_filter_add(struct at_filter *filter, enum at_dimension dimension,
                                            const char *text);
@@ -61,8 +62,19 @@ bool at_term_matches(enum at_dimension dimension, const char *term, const char *
 bool at_filter_keeps_name(const struct at_filter *filter, enum at_dimension dimension,
                           const char *name, const char *alias);
 
-/* `capture` is the span of time that percentages refer to. */
-bool at_filter_keeps_time(const struct at_filter *filter, struct at_window capture, uint64_t time);
+/* The span of a capture, which percentages refer to. */
+struct at_duration {
+    struct at_window window;
+    bool in_ticks;
+};
+
+struct at_moment {
+    uint64_t time;  /* or AT_TIME_UNKNOWN */
+    uint64_t ticks; /* 0 when unknown */
+};
+
+bool at_filter_keeps_time(const struct at_filter *filter, const struct at_duration *capture,
+                          struct at_moment moment);
 
 /* Applies the filters on names and ids. Those on time and trace id need the capture itself. */
 bool at_filter_keeps_key(const struct at_filter *filter, const struct at_key *key);

@@ -115,6 +115,8 @@ struct at_session {
     const struct at_trace_source *source;
     bool foreign_contexts; /* the trace's thread ids are of another PID namespace */
     struct at_seam seam;
+    struct at_duration
+        duration; /* in ticks only under a filter on time, if the trace has no other */
 
     /* The rest is private. */
     AT_VECTOR(struct at_placement) placements;

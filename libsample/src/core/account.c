@@ -31,6 +31,7 @@ void at_account_add(struct at_account *sum, const struct at_account *part)
     for (size_t i = 0; i < AT_ATTRIBUTIONS; i++)
         sum->attributed[i] += part->attributed[i];
     sum->unmapped += part->unmapped;
+    sum->untimed += part->untimed;
     sum->unconverted += part->unconverted;
     sum->matched_ids |= part->matched_ids;
     sum->fast_bytes += part->fast_bytes;

@@ -96,13 +96,25 @@ static bool read_share(const char **text, struct at_filter_term *ret)
     return share && ret->window.start < WHOLE;
 }
 
+/* Ticks are whole, and end in t. They can take all 64 bits, apart from the two highest values. */
+static bool read_moment(const char **text, bool in_ticks, uint64_t *ret)
+{
+    if (!in_ticks)
+        return read_decimal(text, SECOND, ret);
+    if (!isdigit((unsigned char)**text))
+        return false;
+    *ret = strtoull(*text, (char **)text, 10);
+    return *ret < AT_TIME_UNKNOWN && skip(text, "t");
+}
+
 /* "START,STOP", both included; either may be left out. */
-static bool read_seconds(const char **text, struct at_filter_term *ret)
+static bool read_span(const char **text, struct at_filter_term *ret)
 {
     uint64_t start = 0, stop = AT_TIME_UNKNOWN - 1;
-    if (**text != ',' && !read_decimal(text, SECOND, &start))
+    ret->in_ticks = memchr(*text, 't', strcspn(*text, " "));
+    if (**text != ',' && !read_moment(text, ret->in_ticks, &start))
         return false;
-    if (skip(text, ",") && **text && **text != ' ' && !read_decimal(text, SECOND, &stop))
+    if (skip(text, ",") && **text && **text != ' ' && !read_moment(text, ret->in_ticks, &stop))
         return false;
     ret->window = (struct at_window){start, stop + 1};
     return start <= stop;
@@ -165,7 +177,7 @@ static bool read_term(const char **text, enum at_dimension dimension, struct at_
         return read_addresses(text, ret);
     if (info->type != AT_DIM_IS_TIME)
         return read_ids(text, (uint64_t)(info->highest ?: INT32_MAX), ret);
-    return strchr(*text, '%') ? read_share(text, ret) : read_seconds(text, ret);
+    return strchr(*text, '%') ? read_share(text, ret) : read_span(text, ret);
 }
 
 static struct at_error *bad_list(enum at_dimension dimension, const char *text)
@@ -173,8 +185,8 @@ static struct at_error *bad_list(enum at_dimension dimension, const char *text)
     const struct at_dimension_info *info = &at_dimensions[dimension];
     const char *hint = info->filter_hint ?: "give numbers and ranges, such as 0,2-5";
     if (info->type == AT_DIM_IS_TIME)
-        hint = "give START,STOP in seconds, such as 10.5,12, or percentages of the capture, such "
-               "as 10%/2 or 0%-50%";
+        hint = "give START,STOP in seconds, such as 10.5,12, or in ticks, such as 500t,900t, or "
+               "percentages of the capture, such as 10%/2 or 0%-50%";
     return at_error_with_hint(at_error_create("cannot read '%s'", text), "%s", hint);
 }
 
@@ -190,9 +202,9 @@ struct at_error *at_filter_add(struct at_filter *filter, enum at_dimension dimen
         if (!read_term(&at, dimension, &term))
             return bad_list(dimension, text);
         AT_TRY_ALLOC(at_vector_push(&filter->terms[dimension], term));
-        /* In a span of seconds, the comma is part of the term. */
-        bool in_seconds = type == AT_DIM_IS_TIME && !term.relative;
-        size_t separator = strspn(at, in_seconds ? " " : ", ");
+        /* In a span of seconds or ticks, the comma is part of the term. */
+        bool is_span = type == AT_DIM_IS_TIME && !term.relative;
+        size_t separator = strspn(at, is_span ? " " : ", ");
         at += separator;
         if (!*at)
             return NULL;
@@ -211,6 +223,14 @@ static void append_decimal(struct at_buffer *out, uint64_t value, uint64_t unit)
     }
 }
 
+static void append_moment(struct at_buffer *out, const struct at_filter_term *term, uint64_t value)
+{
+    if (term->in_ticks)
+        at_buffer_printf(out, "%" PRIu64 "t", value);
+    else
+        append_decimal(out, value, SECOND);
+}
+
 static void append_span(struct at_buffer *out, const struct at_filter_term *term)
 {
     if (term->relative) {
@@ -220,10 +240,10 @@ static void append_span(struct at_buffer *out, const struct at_filter_term *term
         at_buffer_char(out, '%');
         return;
     }
-    append_decimal(out, term->window.start, SECOND);
+    append_moment(out, term, term->window.start);
     at_buffer_char(out, ',');
     if (term->window.end < AT_TIME_UNKNOWN)
-        append_decimal(out, term->window.end - 1, SECOND);
+        append_moment(out, term, term->window.end - 1);
 }
 
 void at_filter_append_term(struct at_buffer *out, enum at_dimension dimension,
@@ -332,15 +352,17 @@ static uint64_t absolute_time(struct at_window capture, uint64_t share)
            (uint64_t)((unsigned __int128)(capture.end - capture.start) * share / WHOLE);
 }
 
-bool at_filter_keeps_time(const struct at_filter *filter, struct at_window capture, uint64_t time)
+bool at_filter_keeps_time(const struct at_filter *filter, const struct at_duration *capture,
+                          struct at_moment moment)
 {
     at_vector_for_each (term, &filter->terms[AT_DIM_TIME]) {
         struct at_window window = term->window;
         if (term->relative) {
-            window.start = absolute_time(capture, window.start);
-            window.end = absolute_time(capture, window.end);
+            window.start = absolute_time(capture->window, window.start);
+            window.end = absolute_time(capture->window, window.end);
         }
-        if (at_window_holds(window, time))
+        bool in_ticks = term->relative ? capture->in_ticks : term->in_ticks;
+        if (at_window_holds(window, in_ticks ? moment.ticks ?: AT_TIME_UNKNOWN : moment.time))
             return true;
     }
     return !at_filter_has(filter, AT_DIM_TIME);

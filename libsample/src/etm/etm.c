@@ -1,10 +1,16 @@
 #include "etm/etm.h"
 
+static struct at_error *prepare(struct at_session *session)
+{
+    AT_TRY(at_etm_find_seam(session));
+    return at_etm_measure_duration(session);
+}
+
 static const struct at_source_ops ops = {
     .profile = at_etm_profile,
     .stream = at_etm_stream,
     .choose_units = at_etm_choose_units,
-    .prepare = at_etm_find_seam,
+    .prepare = prepare,
     .list_packets = at_etm_list_packets,
     .verify = at_etm_verify,
 };

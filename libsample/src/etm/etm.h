@@ -8,6 +8,10 @@ extern const struct at_trace_source at_etm_source;
 AT_MUST_USE struct at_error *at_etm_choose_units(struct at_session *session,
                                                  struct at_capture *capture);
 AT_MUST_USE struct at_error *at_etm_find_seam(struct at_session *session);
+
+/* Sets the session's duration in ticks, if a filter on time needs that. */
+AT_MUST_USE struct at_error *at_etm_measure_duration(struct at_session *session);
+
 AT_MUST_USE struct at_error *at_etm_profile(struct at_pass *pass, struct at_tally *tallies);
 AT_MUST_USE struct at_error *at_etm_stream(struct at_pass *pass,
                                            const struct at_stream_request *request,

@@ -212,11 +212,12 @@ static struct at_error *cut_extents(struct scan *scan)
 static bool needs_order(const struct at_session *session, const struct at_profile_request *request)
 {
     const struct at_filter *filter = session->options.filter;
-    bool by_time = request->splits & (AT_DIM(TIME) | AT_DIM(COMM)) ||
-                   at_filter_has(filter, AT_DIM_TIME) || at_filter_has(filter, AT_DIM_COMM);
+    bool by_time =
+        request->splits & (AT_DIM(TIME) | AT_DIM(COMM)) || at_filter_has(filter, AT_DIM_COMM);
     bool by_thread = request->splits & (AT_DIM(PID) | AT_DIM(TID)) ||
                      at_filter_has(filter, AT_DIM_PID) || at_filter_has(filter, AT_DIM_TID);
-    bool needed = session->options.engine == AT_ENGINE_OPENCSD;
+    bool needed =
+        session->options.engine == AT_ENGINE_OPENCSD || at_filter_has(filter, AT_DIM_TIME);
     at_vector_for_each (unit, &session->capture->units)
         needed |=
             unit->ticks_convert && at_unit_has_timestamps(&unit->config) &&

@@ -39,6 +39,15 @@ struct at_spe_attribution {
     bool thread_changed; /* perhaps, since the record before */
 };
 
+static inline bool at_spe_keeps(struct at_spe_attributor *attributor,
+                                const struct at_record *record, uint64_t time)
+{
+    uint64_t ticks = at_rec_has(record, AT_REC_TICKS) ? record->values[AT_REC_TICKS] : 0;
+    attributor->account->untimed += !ticks;
+    return at_session_keeps(attributor->session, at_rec_el(record),
+                            (struct at_moment){time, ticks});
+}
+
 /* Also counts the record in the account. False if the filters on its context drop it. */
 AT_INLINE bool at_spe_attribute(struct at_spe_attributor *attributor,
                                 const struct at_record *record, struct at_spe_attribution *ret)
@@ -53,7 +62,7 @@ AT_INLINE bool at_spe_attribute(struct at_spe_attributor *attributor,
         attributor->account->matched_ids |= thread->matched_ids;
     if (!thread->selected)
         return false;
-    if (attributor->filters_each && !at_session_keeps(session, at_rec_el(record), time))
+    if (attributor->filters_each && !at_spe_keeps(attributor, record, time))
         return false;
 
     uint64_t address = at_rec_address(record, AT_REC_PC);

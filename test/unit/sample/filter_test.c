@@ -17,7 +17,16 @@ static struct at_filter filter_of(enum at_dimension field, const char *text)
 static bool keeps_time(const char *text, uint64_t time)
 {
     FILTER filter = filter_of(AT_DIM_TIME, text);
-    return at_filter_keeps_time(&filter, (struct at_window){1000, 2000}, time);
+    return at_filter_keeps_time(&filter, &(struct at_duration){.window = {1000, 2000}},
+                                (struct at_moment){.time = time});
+}
+
+/* Likewise, where the capture has only ticks. */
+static bool keeps_ticks(const char *text, uint64_t ticks)
+{
+    FILTER filter = filter_of(AT_DIM_TIME, text);
+    return at_filter_keeps_time(&filter, &(struct at_duration){{1000, 2000}, true},
+                                (struct at_moment){AT_TIME_UNKNOWN, ticks});
 }
 
 TEST(an_empty_filter_keeps_even_what_is_unknown)
@@ -26,7 +35,8 @@ TEST(an_empty_filter_keeps_even_what_is_unknown)
     EXPECT(at_filter_is_empty(&filter));
     EXPECT(at_filter_keeps_id(&filter, AT_DIM_CPU, AT_NONE));
     EXPECT(at_filter_keeps_name(&filter, AT_DIM_DSO, NULL, NULL));
-    EXPECT(at_filter_keeps_time(&filter, (struct at_window){0}, AT_TIME_UNKNOWN));
+    EXPECT(at_filter_keeps_time(&filter, &(struct at_duration){0},
+                                (struct at_moment){.time = AT_TIME_UNKNOWN}));
 }
 
 TEST(numbers_come_in_lists_and_ranges_that_add_up)
@@ -64,6 +74,15 @@ TEST(seconds_are_exact_and_include_both_ends)
     EXPECT(keeps_time("1,2 5,6", 5 * second) && !keeps_time("1,2 5,6", 3 * second));
 }
 
+TEST(ticks_are_selected_by_ticks_and_shares_but_not_by_seconds)
+{
+    EXPECT(!keeps_ticks("5t,9t", 4) && keeps_ticks("5t,9t", 5));
+    EXPECT(keeps_ticks("5t,9t", 9) && !keeps_ticks("5t,9t", 10));
+    EXPECT(keeps_ticks(",9t", 1) && !keeps_ticks(",9t", 0) && !keeps_time(",9t", 1));
+    EXPECT(keeps_ticks("18000000000000000000t,", 18000000000000000001U));
+    EXPECT(keeps_ticks("10%/2", 1100) && !keeps_ticks("10%/2", 1200) && !keeps_ticks("0,", 5));
+}
+
 TEST(shares_divide_the_capture_without_overlap)
 {
     EXPECT(!keeps_time("10%/2", 1099) && keeps_time("10%/2", 1100));
@@ -83,6 +102,7 @@ TEST(a_bad_list_is_quoted_back)
         {AT_DIM_PID, "-1"},       {AT_DIM_EL, "4"},         {AT_DIM_TID, "2147483648"},
         {AT_DIM_TIME, "2,1"},     {AT_DIM_TIME, "10%/0"},   {AT_DIM_TIME, "10%/11"},
         {AT_DIM_TIME, "30%-20%"}, {AT_DIM_TIME, "0%-101%"}, {AT_DIM_TIME, "99999999999999999999,"},
+        {AT_DIM_TIME, "5t,9"},    {AT_DIM_TIME, "1.5t,"},   {AT_DIM_TIME, "99999999999999999999t,"},
     };
     FILTER filter = {0};
     for (size_t i = 0; i < AT_COUNT(cases); i++)
