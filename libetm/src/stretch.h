@@ -11,8 +11,9 @@
  *   instruction's boundary, and pass no branch that needed an atom.
  * - Without an exception, the path must pass no svc, hvc or smc, and in A64 no udf, which is how
  *   zeros read.
- * - In ETMv4 and ETE, no Call exception may come straight after a waypoint, and no interrupt or
- *   fault straight after an svc, hvc or smc. This does not hold for an M-profile core.
+ * - In ETMv4 and ETE, a Call exception must come straight after an svc, hvc or smc, and no
+ *   interrupt or fault may. In A64 it may follow anything but a waypoint, since Linux patches such
+ *   calls over other instructions, which leaves the path as it is. M-profile is not checked.
  *
  * Wrong code passes the checks now and then, as any indirect branch fits any address. So after a
  * mismatch the path is on probation: it is held until several stretches in a row have passed, and

@@ -70,7 +70,7 @@ bool at_exception_may_follow_call(uint64_t rules, uint32_t number)
     return !(rules & AT_RULE_CALL_EXCEPTIONS) || number == CALL || may_displace_a_call(number);
 }
 
-bool at_exception_may_follow_waypoint(uint64_t rules, uint32_t number)
+bool at_exception_needs_no_call(uint64_t rules, uint32_t number)
 {
     return !(rules & AT_RULE_CALL_EXCEPTIONS) || number != CALL;
 }

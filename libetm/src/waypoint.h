@@ -31,8 +31,5 @@ static inline bool at_waypoint_may_fall_through(struct at_waypoint waypoint)
 /* Whether an ETMv4 or ETE exception of that number can come straight after an SVC, HVC or SMC. */
 bool at_exception_may_follow_call(uint64_t rules, uint32_t number);
 
-/*
- * Likewise after a waypoint. Any exception may follow another instruction: if that was patched into
- * a call, as Linux does with HVC and SMC, the same addresses ran all the same.
- */
-bool at_exception_may_follow_waypoint(uint64_t rules, uint32_t number);
+/* Whether it can come after any other instruction. */
+bool at_exception_needs_no_call(uint64_t rules, uint32_t number);

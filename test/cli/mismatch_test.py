@@ -171,7 +171,7 @@ memory: [{{file: {code}, address: {START}}}]
         self.assertEqual(self.report(code, b"\x06\x1f" + self.address(4)), (1, []))
         self.assertEqual(self.report(code, b"\x06\x1f" + self.address(2)), (0, ["code-mismatch"]))
 
-    def test_a_call_exception_may_follow_a_call_but_no_branch(self):
+    def test_a_call_exception_needs_its_instruction(self):
         def report(code, payload=b""):
             payload += self.exception(CALL, 2 * len(code))
             return self.report(code + self.RETURN, payload, "armv8-r")
@@ -179,6 +179,7 @@ memory: [{{file: {code}, address: {START}}}]
         for call in self.SVC, self.SEMIHOSTING, self.HVC, self.SMC:
             self.assertEqual(report(self.NOP + call), (2, []))
         self.assertEqual(report(self.IF_EQUAL + self.SVC), (2, []))
+        self.assertEqual(report(self.IF_EQUAL + self.SVC + self.NOP), (0, ["code-mismatch"]))
         call_past_the_next = [0xF000, 0xF801]
         self.assertEqual(report(call_past_the_next + self.SVC, E), (0, ["code-mismatch"]))
 

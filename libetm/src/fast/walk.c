@@ -341,7 +341,7 @@ void at_fast_walk_to_exception(struct at_fast_engine *self, uint32_t number, uin
     }
     /* The last instruction is then a waypoint, unless the trace itself gave the position. */
     if (address == start && self->state.has_walked &&
-        !at_exception_may_follow_waypoint(self->rules, number)) {
+        !at_exception_needs_no_call(self->rules, number)) {
         report_mismatch(self, 0);
         return;
     }

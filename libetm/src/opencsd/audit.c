@@ -382,6 +382,14 @@ bool at_audit_find_stopped(struct at_audit *audit, uint64_t *ret)
     return is_known;
 }
 
+static bool may_end_in(const struct at_walk *walk, uint64_t rules, uint32_t exception)
+{
+    if (walk->end == AT_WALK_AT_EXCEPTION_CALL)
+        return at_exception_may_follow_call(rules, exception);
+    bool may_call = walk->may_call || walk->range.isa == AT_ISA_A64;
+    return may_call || at_exception_needs_no_call(rules, exception);
+}
+
 static void walk_to_exception(struct at_audit *audit, uint32_t number, uint64_t address)
 {
     uint64_t rules = audit->code->rules;
@@ -391,14 +399,13 @@ static void walk_to_exception(struct at_audit *audit, uint32_t number, uint64_t 
     }
     if (address == audit->position) {
         /* The last instruction is then a waypoint, unless the trace itself gave the position. */
-        if (audit->has_walked && !at_exception_may_follow_waypoint(rules, number))
+        if (audit->has_walked && !at_exception_needs_no_call(rules, number))
             report_mismatch(audit, 0);
         return;
     }
     struct at_walk walk = at_code_reader_walk(audit->code, audit->isa, audit->position, address);
-    bool fits =
-        walk.end != AT_WALK_AT_EXCEPTION_CALL || at_exception_may_follow_call(rules, number);
-    if (fits && walk.end != AT_WALK_AT_WAYPOINT && reaches(&walk, address))
+    if (walk.end != AT_WALK_AT_WAYPOINT && reaches(&walk, address) &&
+        may_end_in(&walk, rules, number))
         at_stretch_add(audit->engine, &walk.range);
     else
         report_failure(audit, &walk, audit->position, address);

@@ -136,7 +136,8 @@ static enum at_walk_end step_aarch32(struct at_code_reader *reader, uint64_t add
     add_instructions(&walk->range, 1, found.size);
     walk->last = (struct at_waypoint){(int32_t)(found.target - here), endings[found.type],
                                       found.conditional};
-    if (at_aarch32_is_exception_call(found.type)) {
+    walk->may_call = at_aarch32_is_exception_call(found.type);
+    if (walk->may_call) {
         bool may_be_skipped = found.conditional || found.type == AT_AARCH32_SEMIHOSTING ||
                               (thumb && at_code_reader_may_be_in_it_block(reader, address));
         return may_be_skipped ? AT_WALK_AT_LIMIT : AT_WALK_AT_EXCEPTION_CALL;

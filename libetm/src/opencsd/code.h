@@ -16,6 +16,7 @@ struct at_walk {
     enum at_walk_end end;
     struct at_range range; /* taken, as far as it came */
     struct at_waypoint last;
+    bool may_call; /* in A32 and T32: the last is an SVC, HVC or SMC, with a condition or not */
 };
 
 enum {
