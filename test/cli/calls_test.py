@@ -10,7 +10,7 @@ import unittest
 from common import (CROSS, PROGRAMS, START, armtrace, compile_script, cross_compile, decode,
                     execute, main, pick, shared, stats)
 from etm_bytes import (CONTEXT_IDS, NOP, OVERFLOW, RET, SYNC, TIMESTAMPS, E, address, block, board,
-                       capture, exception, jump, timestamp, trace_on)
+                       capture, exception, jump, mmap, timestamp, trace_on)
 from etm_runs import BUSY, Trace
 
 IRQ, MISSING = 14, 0x7F0000001000
@@ -46,7 +46,8 @@ def traced(payload, start="_start", first=b""):
 
 def folded(path):
     lines = armtrace("export", path, "--to", "folded").stdout.splitlines()
-    return {stack.partition(";")[2]: int(count) for stack, count in map(str.split, lines)}
+    stacks = (line.rpartition(" ") for line in lines)
+    return {stack.partition(";")[2]: int(count) for stack, _, count in stacks}
 
 
 def view(*arguments):
@@ -123,6 +124,34 @@ class Gaps(unittest.TestCase):
     def test_a_return_to_address_zero_ends_nothing(self):
         path = traced(E + address(0) + E, start="serve")
         self.assertEqual(view(path)["serve"]["self_instructions"], 2)
+
+
+class Nameless(unittest.TestCase):
+    def path(self, payload):
+        """Two calls of 0x1014, one of 0x1018, which calls the first too, and an indirect call."""
+        blr = 0xD63F0020
+        code = [jump(5, True), jump(4, True), jump(4, True), blr, NOP, RET, jump(-1, True), RET]
+        return capture(mmap(0x1000, code) + block(SYNC + trace_on(0x1000) + payload))
+
+    CALLS = (2 * E + address(0x1004) + 2 * E + address(0x1008) + 3 * E + address(0x101C) + E
+             + address(0x100C))
+
+    def test_each_entry_has_a_row_and_a_frame(self):
+        path = self.path(self.CALLS)
+        rows = view(path)
+        self.assertEqual(pick([rows["0x1014"], rows["0x1018"], rows[None]], "calls",
+                              "self_instructions", "inclusive_instructions"),
+                         [(3, 3, 3), (1, 2, 3), (0, 3, 8)])
+        stacks = {re.sub(r"\[\w+\.elf]", "[]", stack): n for stack, n in folded(path).items()}
+        self.assertEqual(stacks["[cut];[];[] 0x1018;[] 0x1014"], 1)
+
+    def test_a_call_without_a_target_is_accounted_for(self):
+        for ending, broken in (b"", 1), (trace_on(0x1010), 1), (address(0x1014) + E, 0):
+            path = self.path(self.CALLS + E + ending)
+            totals = stats(path, "--view", "calls")["totals"]
+            self.assertEqual(pick([totals], "calls", "calls_without_target"), [(5 - broken, broken)])
+            self.assertEqual("Calls leave out 1 " in armtrace("stats", path, "--view", "calls").stdout,
+                             broken)
 
 
 class Times(unittest.TestCase):
@@ -250,6 +279,16 @@ class Hardware(unittest.TestCase):
             rows = decode(path, "--ranges", "-F", "instructions,cycles")
             self.assertEqual(totals["instructions"], sum(pick(rows, "instructions")), name)
             self.assertEqual(totals["cycles"] or 0, sum(row["cycles"] or 0 for row in rows), name)
+
+    def test_every_call_that_decode_lists_is_accounted_for(self):
+        path = shared("captures/snapshots/TC2")
+        totals = stats(path, "--view", "calls")["totals"]
+        self.assertEqual(totals["calls"] + totals["calls_without_target"],
+                         len(decode(path, "--itrace=c")))
+
+    def test_the_verdict_gives_no_time_that_leaves_out_most_instructions(self):
+        text = armtrace("stats", shared("captures/snapshots/Snowball"), "--view", "calls").stdout
+        self.assertIn(" calls and 7,545 instructions\n", text)
 
     def test_a_real_run_of_a_compiler_keeps_one_stack(self):
         path = shared("captures/snapshots/bugfix-exact-match")

@@ -218,6 +218,8 @@ static struct at_error *find_row(struct collector *collector, const struct at_ca
     at_site_fill_key(&function->site, &key);
     if (function->is_exception)
         key.symbol = function->label;
+    else if (function->entry)
+        key.symbol = function->entry;
     key.comm = who->comm;
     key.pid = who->pid;
     key.tid = who->tid;
@@ -318,6 +320,7 @@ static struct at_error *add_totals(struct at_stats *stats, const struct at_sessi
         own->in_ticks = in_ticks;
     own->totals.instructions += part->instructions;
     own->totals.cut_instructions += part->cut_instructions;
+    own->totals.broken_calls += part->broken_calls;
     own->totals.has_time |= part->has_time;
     own->totals.has_cycles |= part->has_cycles;
     return NULL;
@@ -372,14 +375,16 @@ static void write_verdict(const struct at_stats *stats, struct at_writer *writer
         return;
     }
     struct at_short_text time = format_time(own, totals->self.time);
+    /* The time of a small part would pass for that of the whole. */
+    bool is_timed = totals->self.time && totals->self.untimed <= totals->self.instructions / 2;
     at_write_prose(writer, AT_ROLE_VERDICT, "%s call%s and %s instructions%s%s%s",
                    at_format_count(totals->calls).text, at_plural(totals->calls),
-                   at_format_count(totals->self.instructions).text,
-                   totals->self.time ? ", in about " : "", totals->self.time ? time.text : "",
+                   at_format_count(totals->self.instructions).text, is_timed ? ", in about " : "",
+                   is_timed ? time.text : "",
                    stats->health.doubtful ? " (may be wrong: see the warnings)" : "");
     at_write_figure(writer, "Calls", at_format_count(totals->calls).text, "including exceptions");
     at_write_figure(writer, "Instructions", at_format_count(totals->self.instructions).text, NULL);
-    if (totals->self.time)
+    if (is_timed)
         at_write_figure(writer, "Time", time.text, "estimated, over all threads");
     if (own->totals.has_cycles)
         at_write_figure(writer, "Cycles", at_format_count(totals->self.cycles).text, NULL);
@@ -397,12 +402,17 @@ static void write_caveats(const struct at_stats *stats, struct at_writer *writer
         at_write_prose(writer, AT_ROLE_CAVEAT, "The trace has no timestamps, so times are unknown");
     if (own->totals.has_time && self->untimed)
         at_write_prose(writer, AT_ROLE_CAVEAT,
-                       "Times leave out %s instructions that are not between two timestamps",
+                       "Times leave out %s instructions that are not between two timestamps of "
+                       "an unbroken trace",
                        at_format_count(self->untimed).text);
     if (own->totals.has_cycles)
         at_write_prose(writer, AT_ROLE_CAVEAT,
                        "Cycles are estimates: each cycle count is divided evenly among the "
                        "instructions that it covers");
+    if (own->totals.broken_calls)
+        at_write_prose(writer, AT_ROLE_CAVEAT,
+                       "Calls leave out %s at which the trace breaks off without a target",
+                       at_format_count(own->totals.broken_calls).text);
     if (own->totals.cut_instructions)
         at_write_prose(
             writer, AT_ROLE_CAVEAT,
@@ -425,6 +435,7 @@ static void write_totals(const struct at_stats *stats, struct at_writer *writer)
                             AT_DATUM("cycles", at_count_if(own->totals.has_cycles, self->cycles)),
                             AT_DATUM("untimed_instructions", at_count(self->untimed)),
                             AT_DATUM("cut_instructions", at_count(own->totals.cut_instructions)),
+                            AT_DATUM("calls_without_target", at_count(own->totals.broken_calls)),
                             AT_DATUM("exact", at_bool(at_health_is_exact(&stats->health)))),
                  NULL);
 }

@@ -45,6 +45,8 @@ struct at_call_tree {
     struct at_map roots; /* of struct at_call_root */
     struct at_call_totals totals;
     struct at_call_survey *survey; /* owns the functions */
+    struct at_map entries;         /* code without a name, for each address that was called */
+    struct at_arena arena;
     unsigned dimensions;
 };
 

@@ -37,6 +37,8 @@ struct at_callee {
     struct at_site site; /* of its start; an exception has none */
     bool is_exception;
     enum at_exception exception; /* AT_EXCEPTION_NONE if it was taken before the trace began */
+    const char
+        *entry; /* in hex, if a call tree knows code without a name by where it was entered */
 };
 
 /* Applies the filters on dso and symbol. An exception goes by its label. */
@@ -113,6 +115,7 @@ AT_DEFINE_AUTO(struct at_call_survey, at_call_survey_destroy)
 struct at_call_totals {
     uint64_t instructions;
     uint64_t cut_instructions; /* of those, under callers that are unknown */
+    uint64_t broken_calls;     /* after which the trace stops without saying where they led */
     bool has_time, has_cycles;
 };
 

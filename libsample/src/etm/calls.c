@@ -9,6 +9,8 @@ struct lane {
     struct at_call_lane calls;
     bool is_on_path; /* a range or an exception has come since the last gap or missing code */
     bool is_lost;    /* something ran since the last of those that cannot be followed */
+    bool is_calling; /* the last range ended in a call that the filters keep, whose target is to
+                        come */
 };
 
 struct call_pass {
@@ -81,6 +83,13 @@ static struct at_error *read_gauges(struct call_pass *self, struct at_call_lane 
     return NULL;
 }
 
+/* The stack model knows a call only by its target. */
+static void count_broken_call(struct call_pass *self, struct lane *lane)
+{
+    self->tracker.totals.broken_calls += lane->is_calling;
+    lane->is_calling = false;
+}
+
 /* The event is a copy, since looking ahead moves the queue. */
 static struct at_error *take_event(struct call_pass *self, struct lane *lane,
                                    struct at_etm_reader *reader, struct at_etm_event event)
@@ -91,6 +100,11 @@ static struct at_error *take_event(struct call_pass *self, struct lane *lane,
         if (binary != AT_NO_BINARY)
             self->pass.account.binaries.items[binary].dead_ends++;
     }
+    bool is_exception = event.type == AT_ETM_EXCEPTION;
+    if (event.type == AT_ETM_NO_CODE || (is_exception && event.exception.has_address))
+        lane->is_calling = false;
+    else if (is_exception || event.type == AT_ETM_GAP || event.type == AT_ETM_NO_PATH)
+        count_broken_call(self, lane);
     AT_TRY(at_call_lane_take_event(&lane->calls, &event));
     if (event.type == AT_ETM_EXCEPTION || event.type == AT_ETM_GAP || event.type == AT_ETM_NO_CODE)
         lane->is_on_path = event.type == AT_ETM_EXCEPTION;
@@ -119,6 +133,9 @@ static struct at_error *take_ranges(struct call_pass *self, struct lane *lane,
     reader->next += (size_t)(end - first);
     lane->is_on_path = true;
     lane->is_lost = false;
+    enum at_kind last = end[-1].range.taken ? at_range_kind(&end[-1].range) : AT_KIND_NONE;
+    lane->is_calling =
+        lane->state.selected && (last == AT_KIND_CALL || last == AT_KIND_INDIRECT_CALL);
     for (; first < end && !self->tracker.model.is_survey; first++) {
         uint64_t ranges = 1U + first->lead.ranges;
         at_account_ranges(&lane->account, &lane->state, ranges);
@@ -149,6 +166,7 @@ static struct at_error *advance(struct call_pass *self)
     }
     bool closes = reader->next == reader->ready && reader->ended && lane->state.ticks == ticks;
     if (closes) {
+        count_broken_call(self, lane);
         AT_TRY(at_call_lane_finish(&lane->calls));
         at_pass_add(&self->pass, reader->extent->stream, &lane->account);
     }

@@ -226,7 +226,7 @@ struct at_error *at_function_table_of_exception(struct at_function_table *functi
         const char *label = at_arena_printf(&functions->arena, "[%s]", name);
         AT_TRY_ALLOC(label);
         struct at_known_function function = {
-            .public = {label, {.address = AT_NO_ADDRESS}, true, exception},
+            .public = {label, {.address = AT_NO_ADDRESS}, true, exception, NULL},
             .start = {AT_NO_ADDRESS, AT_NO_BINARY},
         };
         AT_TRY(keep(functions, function, &entry->function));
