@@ -213,7 +213,8 @@ memory: [{{file: {code}, address: {START}}}]
 class Totals(unittest.TestCase):
     def sums(self, path):
         listings = (armtrace("decode", path, "--format", "csv", "-F", "ip,cycles", *rows).stdout
-                    for rows in (["--ranges"], [], ["--itrace=b"], ["--itrace=c"]))
+                    for rows in (["--ranges"], [], ["--itrace=b"], ["--itrace=c"], ["--itrace=i1"],
+                                 ["--itrace=i100"], ["--itrace=i7c"], ["--itrace=i3b"]))
         return {sum(int(row["cycles"] or 0) for row in read_csv(text)) for text in listings}
 
     def test_cycles_add_up_alike_whichever_rows_are_listed(self):

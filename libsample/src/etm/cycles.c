@@ -24,6 +24,16 @@ void at_row_cycles_give(struct at_row_cycles *cycles, struct at_sample *row)
     cycles->has_unlisted = false;
 }
 
+void at_row_cycles_give_last(struct at_row_cycles *cycles, struct at_sample *row)
+{
+    if (cycles->is_holding) {
+        cycles->unlisted += cycles->held;
+        cycles->has_unlisted = true;
+        cycles->is_holding = false;
+    }
+    at_row_cycles_give(cycles, row);
+}
+
 static bool is_row(const struct at_etm_event *event, const struct at_stream_request *request)
 {
     if (event->type == AT_ETM_EXCEPTION)
@@ -52,29 +62,71 @@ static bool is_on_path_after(const struct at_etm_event *event, bool was_on_path)
     }
 }
 
-struct at_error *at_row_cycles_follow(struct at_row_cycles *cycles, struct at_etm_reader *reader,
-                                      const struct at_stream_request *request)
+/* What follows a row. */
+struct rest {
+    bool is_last;                /* no other row does */
+    struct at_row_cycles cycles; /* up to the end of the extent, if so */
+};
+
+/* Looks at the events from `ahead` past the reader's next. It may move the queue. */
+static struct at_error *find_rest(struct at_etm_reader *reader, size_t ahead,
+                                  const struct at_stream_request *request, uint64_t unsampled,
+                                  struct rest *ret)
 {
-    if (!is_row(&reader->queue.items[reader->next - 1], request))
-        return NULL;
-    struct at_row_cycles with_rest = *cycles;
+    *ret = (struct rest){0};
+    uint64_t period = at_request_period(request);
     bool on_path = true;
     size_t joined = 0; /* ranges in the leads of runs, which count towards the reach too */
-    for (size_t ahead = 0; ahead + joined < REACH; ahead++) {
+    for (; ahead + joined < REACH; ahead++) {
         if (reader->next + ahead == reader->queue.count)
             AT_TRY(at_etm_reader_fill(reader, 2 * ahead + LEAST_STEP));
         if (reader->next + ahead == reader->queue.count) {
-            *cycles = with_rest;
-            cycles->has_rest = true;
+            ret->is_last = true;
             break;
         }
         const struct at_etm_event *event = &reader->queue.items[reader->next + ahead];
-        if (is_row(event, request))
+        unsampled += event->type == AT_ETM_RANGE ? event->range.instructions : 0;
+        if (is_row(event, request) || (period && unsampled >= period))
             break;
         joined += event->lead.ranges;
         on_path = is_on_path_after(event, on_path);
         if (event->type == AT_ETM_CYCLES && on_path)
-            at_row_cycles_add(&with_rest, event->value);
+            at_row_cycles_add(&ret->cycles, event->value);
     }
+    return NULL;
+}
+
+struct at_error *at_row_cycles_foresee(struct at_row_cycles *cycles, struct at_etm_reader *reader,
+                                       const struct at_stream_request *request, uint64_t unsampled)
+{
+    const struct at_etm_event *event = &reader->queue.items[reader->next];
+    uint64_t period = at_request_period(request);
+    if (!period || event->type != AT_ETM_RANGE || is_row(event, request))
+        return NULL;
+    unsampled += event->range.instructions;
+    if (unsampled < period)
+        return NULL;
+    struct rest rest;
+    AT_TRY(find_rest(reader, 1, request, unsampled % period, &rest));
+    if (!rest.is_last)
+        return NULL;
+    cycles->held = rest.cycles.unlisted;
+    cycles->is_holding = rest.cycles.has_unlisted;
+    cycles->has_rest = true;
+    return NULL;
+}
+
+struct at_error *at_row_cycles_follow(struct at_row_cycles *cycles, struct at_etm_reader *reader,
+                                      const struct at_stream_request *request, uint64_t unsampled)
+{
+    if (!is_row(&reader->queue.items[reader->next - 1], request))
+        return NULL;
+    struct rest rest;
+    AT_TRY(find_rest(reader, 0, request, unsampled, &rest));
+    if (!rest.is_last)
+        return NULL;
+    if (rest.cycles.has_unlisted)
+        at_row_cycles_add(cycles, rest.cycles.unlisted);
+    cycles->has_rest = true;
     return NULL;
 }

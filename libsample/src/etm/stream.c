@@ -55,17 +55,21 @@ static struct at_error *advance(struct stream *stream, struct worker *worker)
     struct at_etm_reader *reader = turn.reader;
     if (turn.opens_extent)
         at_lane_cursor_start(cursor, &stream->synthesis, reader->extent);
+    const struct at_stream_request *request = stream->synthesis.request;
     uint64_t ticks = cursor->state.ticks;
     bool counts_cycles = at_unit_counts_cycles(&reader->extent->unit->config);
     while (reader->next < reader->ready && !at_batch_is_full(stream->synthesis.batch) &&
            cursor->state.ticks == ticks) {
         if (stream->skips && reader->next < reader->head)
             AT_TRY(skip_runs(stream, worker, cursor, reader));
+        /* A range that fills a batch with samples of instructions comes again. */
+        if (counts_cycles && cursor->state.selected && !cursor->stepped)
+            AT_TRY(at_row_cycles_foresee(&cursor->cycles, reader, request, cursor->unsampled));
         if (!at_lane_cursor_take(cursor, &stream->synthesis, &reader->queue.items[reader->next]))
             break;
         reader->next++;
         if (counts_cycles && cursor->selected)
-            AT_TRY(at_row_cycles_follow(&cursor->cycles, reader, stream->synthesis.request));
+            AT_TRY(at_row_cycles_follow(&cursor->cycles, reader, request, cursor->unsampled));
     }
     bool closes = reader->next == reader->ready && reader->ended && cursor->state.ticks == ticks;
     if (closes)

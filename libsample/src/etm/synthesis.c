@@ -6,7 +6,6 @@
 enum {
     BATCH_SAMPLES = 2048,
     BATCH_ENTRIES = 1 << 15,
-    DEFAULT_PERIOD = 100000, /* as perf's */
 };
 
 static const struct at_record no_record;
@@ -258,16 +257,21 @@ static void step_over(struct at_lane_cursor *cursor, const struct at_range *rang
 static bool sample_instructions(struct at_lane_cursor *cursor, struct at_synthesis *synthesis,
                                 const struct at_range *range)
 {
-    uint64_t period = synthesis->request->itrace.period ?: DEFAULT_PERIOD;
+    uint64_t period = at_request_period(synthesis->request);
     while (range->instructions - cursor->stepped >= period - cursor->unsampled) {
         step_over(cursor, range, (uint32_t)(period - cursor->unsampled - 1));
         uint64_t ip = range->start + cursor->stepped_bytes;
         struct at_sample sample = sample_at(&cursor->state, ip, at_range_place(range, ip));
         sample.range.isa = range->isa;
-        if (cursor->state.selected)
-            add_sample(cursor, synthesis, &sample, AT_EVENT_INSTRUCTIONS);
         step_over(cursor, range, 1);
         cursor->unsampled = 0;
+        if (!cursor->state.selected)
+            continue;
+        if (range->instructions - cursor->stepped < period)
+            at_row_cycles_give_last(&cursor->cycles, &sample);
+        else
+            at_row_cycles_give(&cursor->cycles, &sample);
+        add_sample(cursor, synthesis, &sample, AT_EVENT_INSTRUCTIONS);
         if (at_batch_is_full(synthesis->batch))
             return false;
     }
