@@ -377,6 +377,32 @@ class Text(unittest.TestCase):
                 self.assertEqual(len(narrow), len(piped))
                 self.assertLessEqual(max(map(len, narrow)), 72)
 
+    def test_the_reports_on_calls_fit(self):
+        path = Trace("--cpus 2 --quantum 150 --interrupts 40 --cycles 9").path
+        piped = armtrace("decode", path, "--call-trace").stdout.splitlines()
+        for columns in 80, 100, 120:
+            lines = on_terminal(columns, "decode", path, "--call-trace")
+            self.assertEqual(len(lines), len(piped))
+            self.assertLessEqual(max(map(len, lines)), columns)
+            self.assertRegex(lines[0], r"duration .*call$")
+            lines = on_terminal(columns, "stats", path, "--view", "calls", "--sort", "self_cycles")
+            table = lines[next(i for i, line in enumerate(lines) if "function" in line):]
+            self.assertLessEqual(max(map(len, table)), columns)
+            self.assertRegex(table[0], r"calls .*total time +self cycles .*took +from +function")
+
+    def test_a_long_name_gives_way_to_its_remark(self):
+        renamed = scratch()
+        execute([CROSS + "objcopy", "--redefine-sym", "_start=" + "größe_" * 30,
+                 cross_compile("-static", PROGRAMS / "tasks.S"), renamed])
+        start = int(re.search(r"(\w+) T grö", execute([CROSS + "nm", renamed]).stdout)[1], 16)
+        path = etm.capture(f'mmap pid=7 start=0x400000 size=0x1000 path="{renamed}"\n'
+                           + etm.block(SYNC + etm.trace_on(start) + E))
+        piped = armtrace("decode", path, "--call-trace").stdout.splitlines()[1]
+        for columns in *range(72, 80), 160:
+            row = on_terminal(columns, "decode", path, "--call-trace")[1] if columns < 160 else piped
+            self.assertRegex(row, r" grö\w*\.\.  \(no return seen\)$")
+            self.assertLessEqual(len(row), columns)
+
     def test_chosen_fields_in_a_pipe_have_no_titles(self):
         self.assertRegex(armtrace("decode", self.sampled, "-F", "ip").stdout, r"^( *0x\w+\n)+$")
 

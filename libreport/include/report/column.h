@@ -92,6 +92,7 @@ struct at_column {
     const char *partner;    /* the name of a column that the look needs */
     const char *stand_in;   /* the name of a column that is shown where this one is unknown */
     bool optional;          /* text leaves it out if all of its values are unknown */
+    unsigned spare;         /* unless 0, a narrow terminal leaves it out, the highest first */
     enum at_style style;
     enum at_style (*style_of)(const struct at_cell_ref *cell);
 };

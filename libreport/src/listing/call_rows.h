@@ -30,17 +30,32 @@ struct at_call_row {
     struct at_call_outcome outcome;
 };
 
+/* What the widths of the fields depend on. A zeroed one has seen no row. */
+struct at_call_extremes {
+    bool has_rows;
+    bool has_cpus, has_threads; /* more than one */
+    int32_t cpu, tid;           /* the first CPU, and the highest thread */
+    uint64_t timestamp;
+    struct at_cost cost;
+    uint64_t counted, timed; /* the calls whose instructions are known, and whose time is */
+};
+
+void at_call_extremes_add(struct at_call_extremes *extremes, const struct at_call_event *event);
+
 /* A zeroed one can be deinitialised. */
 struct at_call_rows {
     struct at_lines lines;
     struct at_columns columns;
     bool in_ticks;
+    size_t call_room; /* for the text of a call; SIZE_MAX if the user chose the fields */
 };
 
 /* Writes the names of the listed fields; for NULL, of those that suit the output and the trace. */
 AT_MUST_USE struct at_error *at_call_rows_init(struct at_call_rows *rows,
                                                const struct at_output *output, const char *list,
-                                               const struct at_call_totals *totals, bool in_ticks);
+                                               const struct at_call_totals *totals,
+                                               const struct at_call_extremes *extremes,
+                                               bool in_ticks);
 void at_call_rows_deinit(struct at_call_rows *rows);
 
 AT_MUST_USE struct at_error *at_call_rows_write(struct at_call_rows *rows,

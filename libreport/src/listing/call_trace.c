@@ -26,6 +26,7 @@ struct call_trace {
     uint64_t count; /* of the rows so far, in the pass in hand */
     struct at_map long_calls, units;
     AT_VECTOR(struct at_call_row) waiting; /* in the order of their numbers */
+    struct at_call_extremes extremes;
     struct at_call_rows rows;
 };
 
@@ -68,6 +69,7 @@ static struct at_error *foresee(void *context, const struct at_call_event *event
     struct call_trace *trace = context;
     if (!is_kept(trace, event))
         return NULL;
+    at_call_extremes_add(&trace->extremes, event);
     if (event->type != AT_CALL_LEAVE) {
         struct unit_rows *unit = at_map_get(&trace->units, &event->thread->unit);
         AT_TRY_ALLOC(unit);
@@ -150,7 +152,7 @@ struct at_error *at_call_trace_write(struct at_session *session, const char *fie
                                .units = AT_MAP_INIT(const struct at_unit *, struct unit_rows)};
     struct at_call_totals totals;
     AT_TRY(at_calls_follow(survey, (struct at_call_listener){foresee, &trace}, &totals, NULL));
-    AT_TRY(at_call_rows_init(&trace.rows, output, fields, &totals,
+    AT_TRY(at_call_rows_init(&trace.rows, output, fields, &totals, &trace.extremes,
                              at_session_times_in_ticks(session)));
     trace.count = 0;
     AT_TRY(at_calls_follow(survey, (struct at_call_listener){list, &trace}, &totals, ret_account));

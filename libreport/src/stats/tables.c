@@ -4,6 +4,7 @@
 #include "stats/labels.h"
 #include "stats/saving.h"
 #include "support/choice.h"
+#include "support/text.h"
 
 enum {
     LISTED_CAPTURES = 4
@@ -56,6 +57,11 @@ struct at_error *at_stats_table_init(struct at_stats_table *table, struct at_sta
         AT_TRY(at_labels_add_cells(stats->labels, stats));
     }
     add_columns(table, stats, keys);
+    /* The column that orders the rows is never spared. */
+    for (size_t i = 0; selection.order.name && i < table->columns.count; i++) {
+        if (at_compare_strings(table->columns.items[i].name, selection.order.name) == 0)
+            table->columns.items[i].spare = 0;
+    }
     /* The column to sort by was chosen before there was a report for it to read. */
     selection.order.context = stats;
     AT_TRY(at_rollup_init(&table->rollup, type, table->keys.items, selection));

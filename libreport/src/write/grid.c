@@ -6,6 +6,7 @@
 enum {
     MARGIN = 2, /* ahead of each column */
     NARROWEST_NAME = 14,
+    READABLE_FUNCTION = 24, /* a function has this much before any spare column stays */
 };
 
 struct at_grid_cell {
@@ -75,7 +76,7 @@ static void shrink(struct at_grid *grid, const size_t *floors, size_t limit)
 {
     size_t total = 0;
     for (size_t i = 0; i < grid->columns->count; i++)
-        total += MARGIN + grid->widths[i];
+        total += grid->is_left_out[i] ? 0 : MARGIN + grid->widths[i];
     for (; total > limit; total--) {
         size_t *widest = NULL;
         for (size_t i = 0; i < grid->columns->count; i++) {
@@ -93,6 +94,35 @@ static void shrink(struct at_grid *grid, const size_t *floors, size_t limit)
 static bool holds_function(const struct at_grid *grid, size_t index)
 {
     return grid->columns->items[index % grid->columns->count].look == AT_LOOK_FUNCTION;
+}
+
+static size_t least_total(const struct at_grid *grid)
+{
+    size_t total = 0;
+    for (size_t i = 0; i < grid->columns->count; i++) {
+        size_t width = grid->widths[i];
+        if (is_name(grid->columns->items[i].look))
+            width = AT_MIN(width, holds_function(grid, i) ? READABLE_FUNCTION : NARROWEST_NAME);
+        total += grid->is_left_out[i] ? 0 : MARGIN + width;
+    }
+    return total;
+}
+
+static void leave_out_spare_columns(struct at_grid *grid, size_t limit)
+{
+    while (least_total(grid) > limit) {
+        size_t sparest = 0;
+        unsigned most = 0;
+        for (size_t i = 0; i < grid->columns->count; i++) {
+            if (!grid->is_left_out[i] && grid->columns->items[i].spare > most) {
+                most = grid->columns->items[i].spare;
+                sparest = i;
+            }
+        }
+        if (!most)
+            return;
+        grid->is_left_out[sparest] = true;
+    }
 }
 
 /* Replaces each function that is too long for its column, and measures the columns again. */
@@ -147,6 +177,8 @@ static void append_cell(struct at_buffer *out, const struct at_output *output,
 {
     struct at_grid_cell cell = grid->cells.items[index];
     size_t column = index % grid->columns->count, width = grid->widths[column];
+    if (grid->is_left_out[column])
+        return;
     size_t slack = width - AT_MIN(cell.length, width);
     bool right = grid->columns->items[column].look >= AT_LOOK_ID;
     *owed += MARGIN + (right ? slack : 0);
@@ -167,6 +199,8 @@ static void append_cell(struct at_buffer *out, const struct at_output *output,
 
 void at_grid_append(struct at_buffer *out, const struct at_output *output, struct at_grid *grid)
 {
+    if (output->width)
+        leave_out_spare_columns(grid, output->width);
     fit(grid, at_output_limit(output));
     out->failed |= grid->text.failed;
     for (size_t first = 0; first < grid->cells.count && !out->failed;) {

@@ -7,6 +7,7 @@
 struct at_grid {
     const struct at_columns *columns;
     size_t widths[AT_MOST_COLUMNS];
+    bool is_left_out[AT_MOST_COLUMNS];
     AT_VECTOR(struct at_grid_cell) cells;
     struct at_buffer text;
 };
