@@ -149,9 +149,10 @@ class Nameless(unittest.TestCase):
         for ending, broken in (b"", 1), (trace_on(0x1010), 1), (address(0x1014) + E, 0):
             path = self.path(self.CALLS + E + ending)
             totals = stats(path, "--view", "calls")["totals"]
-            self.assertEqual(pick([totals], "calls", "calls_without_target"), [(5 - broken, broken)])
-            self.assertEqual("Calls leave out 1 " in armtrace("stats", path, "--view", "calls").stdout,
-                             broken)
+            self.assertEqual((totals["calls"], totals["calls_without_target"]),
+                             (5 - broken, broken))
+            text = armtrace("stats", path, "--view", "calls").stdout
+            self.assertEqual("Calls leave out 1 " in text, broken)
 
 
 class Times(unittest.TestCase):

@@ -398,8 +398,9 @@ class Text(unittest.TestCase):
         path = etm.capture(f'mmap pid=7 start=0x400000 size=0x1000 path="{renamed}"\n'
                            + etm.block(SYNC + etm.trace_on(start) + E))
         piped = armtrace("decode", path, "--call-trace").stdout.splitlines()[1]
-        for columns in *range(72, 80), 160:
-            row = on_terminal(columns, "decode", path, "--call-trace")[1] if columns < 160 else piped
+        rows = {width: on_terminal(width, "decode", path, "--call-trace")[1]
+                for width in range(72, 80)}
+        for columns, row in {**rows, 160: piped}.items():
             self.assertRegex(row, r" grö\w*\.\.  \(no return seen\)$")
             self.assertLessEqual(len(row), columns)
 

@@ -68,13 +68,13 @@ struct at_duration {
     bool in_ticks;
 };
 
-struct at_moment {
+struct at_instant {
     uint64_t time;  /* or AT_TIME_UNKNOWN */
     uint64_t ticks; /* 0 when unknown */
 };
 
 bool at_filter_keeps_time(const struct at_filter *filter, const struct at_duration *capture,
-                          struct at_moment moment);
+                          struct at_instant moment);
 
 /* Applies the filters on names and ids. Those on time and trace id need the capture itself. */
 bool at_filter_keeps_key(const struct at_filter *filter, const struct at_key *key);

@@ -353,7 +353,7 @@ static uint64_t absolute_time(struct at_window capture, uint64_t share)
 }
 
 bool at_filter_keeps_time(const struct at_filter *filter, const struct at_duration *capture,
-                          struct at_moment moment)
+                          struct at_instant moment)
 {
     at_vector_for_each (term, &filter->terms[AT_DIM_TIME]) {
         struct at_window window = term->window;

@@ -56,7 +56,7 @@ void at_thread_cache_find(struct at_thread_cache *cache, const struct at_session
                       at_filter_keeps_name(filter, AT_DIM_COMM, cache->who.comm, NULL);
 }
 
-bool at_session_keeps(const struct at_session *session, int32_t el, struct at_moment moment)
+bool at_session_keeps(const struct at_session *session, int32_t el, struct at_instant moment)
 {
     const struct at_filter *filter = session->options.filter;
     return at_filter_keeps_id(filter, AT_DIM_EL, el) &&

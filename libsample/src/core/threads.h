@@ -34,4 +34,4 @@ AT_INLINE bool at_thread_cache_update(struct at_thread_cache *cache,
 }
 
 /* Applies the filters on exception level and time. */
-bool at_session_keeps(const struct at_session *session, int32_t el, struct at_moment moment);
+bool at_session_keeps(const struct at_session *session, int32_t el, struct at_instant moment);

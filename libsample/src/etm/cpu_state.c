@@ -34,7 +34,7 @@ void at_cpu_state_set(struct at_cpu_state *state, const struct at_etm_context *c
     at_thread_cache_update(&state->thread, session, &state->view, thread_id(unit, context),
                            history_time(state));
     state->thread.who.el = (int32_t)context->el;
-    struct at_moment moment = {state->time, ticks};
+    struct at_instant moment = {state->time, ticks};
     state->selected = state->thread.selected && at_session_keeps(session, context->el, moment);
 }
 

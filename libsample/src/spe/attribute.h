@@ -45,7 +45,7 @@ static inline bool at_spe_keeps(struct at_spe_attributor *attributor,
     uint64_t ticks = at_rec_has(record, AT_REC_TICKS) ? record->values[AT_REC_TICKS] : 0;
     attributor->account->untimed += !ticks;
     return at_session_keeps(attributor->session, at_rec_el(record),
-                            (struct at_moment){time, ticks});
+                            (struct at_instant){time, ticks});
 }
 
 /* Also counts the record in the account. False if the filters on its context drop it. */

@@ -18,7 +18,7 @@ static bool keeps_time(const char *text, uint64_t time)
 {
     FILTER filter = filter_of(AT_DIM_TIME, text);
     return at_filter_keeps_time(&filter, &(struct at_duration){.window = {1000, 2000}},
-                                (struct at_moment){.time = time});
+                                (struct at_instant){.time = time});
 }
 
 /* Likewise, where the capture has only ticks. */
@@ -26,7 +26,7 @@ static bool keeps_ticks(const char *text, uint64_t ticks)
 {
     FILTER filter = filter_of(AT_DIM_TIME, text);
     return at_filter_keeps_time(&filter, &(struct at_duration){{1000, 2000}, true},
-                                (struct at_moment){AT_TIME_UNKNOWN, ticks});
+                                (struct at_instant){AT_TIME_UNKNOWN, ticks});
 }
 
 TEST(an_empty_filter_keeps_even_what_is_unknown)
@@ -36,7 +36,7 @@ TEST(an_empty_filter_keeps_even_what_is_unknown)
     EXPECT(at_filter_keeps_id(&filter, AT_DIM_CPU, AT_NONE));
     EXPECT(at_filter_keeps_name(&filter, AT_DIM_DSO, NULL, NULL));
     EXPECT(at_filter_keeps_time(&filter, &(struct at_duration){0},
-                                (struct at_moment){.time = AT_TIME_UNKNOWN}));
+                                (struct at_instant){.time = AT_TIME_UNKNOWN}));
 }
 
 TEST(numbers_come_in_lists_and_ranges_that_add_up)
