@@ -17,3 +17,9 @@ find_library(OPENCSD_LIBRARY opencsd ${only_there} REQUIRED)
 
 armtrace_library(etm USES support EXTERNAL ${OPENCSD_C_LIBRARY} ${OPENCSD_LIBRARY} Threads::Threads)
 target_include_directories(etm SYSTEM PRIVATE ${OPENCSD_INCLUDE_DIR})
+
+if(ARMTRACE_OPENCSD)
+  # Only OpenCSD's C library needs its core, and a RUNPATH would let that come from the system.
+  target_link_options(etm INTERFACE LINKER:--disable-new-dtags)
+  set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON PARENT_SCOPE)
+endif()

@@ -14,6 +14,8 @@ RANGE = re.compile(r"ID:(\w+); OCSD_GEN_TRC_ELEM_INSTR_RANGE\(exec range=(\w+):\
 LARGE = "bugfix-exact-match"
 # Their kernel's code is not what ran, and the lister follows it all the same.
 WRONG_CODE = {"juno_r1_1", "infrastructure"}
+# A lister of release 1.3 takes its packets for damage, so a later library gives more.
+INSTRUMENTED = "ete-ite-instr"
 # Older listers run past their branches.
 NEWER = {"pauth_lr": "ETB_1", "feat_cmpbr": "ETB_1", "texit-poe2": "ETB_1",
          "armv8_1m_branches": "etr_0"}
@@ -72,6 +74,9 @@ def expect_listed(test, name):
         if name in WRONG_CODE | {"q_elem"}:
             for source, ranges in ours[buffer].items():
                 test.assertTrue(is_subsequence(ranges, listed[source]), f"{name}, {buffer}")
+        elif name == INSTRUMENTED:
+            for source, ranges in listed.items():
+                test.assertTrue(is_subsequence(ranges, ours[buffer][source]), f"{name}, {buffer}")
         else:
             test.assertTrue(ours[buffer] == listed, f"{name}, {buffer}")
 
