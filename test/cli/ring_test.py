@@ -12,6 +12,7 @@ from rings import FRAME, public, saved, simulated, wrapped
 
 RAW = "--framing raw --ete"
 SINKS = ["", "--timestamps 0", "--cpus 3 --threads 2 --quantum 300", RAW, f"{RAW} --timestamps 0"]
+IRQ = 14
 SIZE, POINTER, BASE, LOOP = 2048, 0x530, 0x8_8000_0000, 0x1000
 
 
@@ -84,7 +85,7 @@ class Rings(unittest.TestCase):
 
     def test_each_sign_of_a_splice_is_enough(self):
         """The trace starts afresh at each sync, so the path fits in any order."""
-        def period(ticks, size=200):
+        def period(ticks, size=400):
             return (SYNC + trace_on(LOOP) + timestamp(ticks)).ljust(size, E)
 
         def last(*periods, status):
@@ -94,11 +95,44 @@ class Rings(unittest.TestCase):
         last(period(1), period(2), period(3), period(4), status=0)
         for name, periods in {
                 "time": [period(2), period(3), period(1), period(4)],
-                "a long period": [period(1), period(2, 300), period(3), period(4)],
-                "no more syncs": [period(1), period(2), period(3), period(4, 300)],
-                "a mismatch": [period(1) + N + E * 400]}.items():
+                "a long period": [period(1), period(2, 700), period(3), period(4)],
+                "no more syncs": [period(1), period(2), period(3), period(4, 700)],
+                "a mismatch": [period(1) + N + E * 200]}.items():
             with self.subTest(name):
                 self.assertIn("an older one", last(*periods, status=2))
+
+    def test_a_reset_is_not_the_seam(self):
+        """The sink goes on through it, and the clock starts again."""
+        for options in "", "--timestamps 0":
+            buffer = simulated(options)
+            both = (buffer.data * 2)[-len(buffer.data) - SIZE:]
+            unflushed = (buffer.data + buffer.data[:40 * FRAME])[-SIZE:]
+            for pointer in 0, 0x130, POINTER:
+                with self.subTest(options=options, pointer=pointer):
+                    self.assertEqual(buffer.last(wrapped(both, pointer)), buffer.last(buffer.data))
+                    self.assertIsNone(buffer.last(wrapped(unflushed, pointer)))
+                    self.assertEqual(
+                        buffer.last(wrapped(unflushed, pointer), "--write-pointer", pointer),
+                        buffer.last(buffer.data[:40 * FRAME]))
+
+    def test_a_flush_that_the_path_runs_past_is_not_the_seam(self):
+        buffer, padding = simulated("--timestamps 0"), b"\x01" + bytes(FRAME - 1)
+        linear = buffer.data[-SIZE - 40 * FRAME:-40 * FRAME]
+        # After the padding, a frame must name its source again.
+        starts = [at for at in range(0, SIZE - 256, FRAME) if linear[at] == 0x10 << 1 | 1]
+        self.assertTrue(starts)
+        for start in starts:
+            paused = linear[:start] + padding + linear[start:]
+            self.assertIsNone(buffer.last(wrapped(paused, POINTER)), start)
+
+    def test_a_sync_that_exceptions_keep_waiting_is_no_splice(self):
+        def period(size, end=b""):
+            return (SYNC + trace_on(LOOP)).ljust(size, E) + end
+
+        interrupts = 3 * (exception(IRQ, LOOP) + trace_on(LOOP))
+        trace = 4 * period(200) + period(200, interrupts + E) + 4 * period(200)
+        files = board(trace, struct.pack("<I", jump(0)), v4_unit("armv8-a"))
+        self.assertEqual(codes(armtrace("decode", *files, "--last", 1)), set())
 
     def test_a_sync_that_was_half_written_is_no_splice(self):
         buffer = simulated(RAW)

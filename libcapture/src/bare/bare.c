@@ -249,8 +249,9 @@ struct at_error *at_bare_assume(struct at_capture *capture)
         if (capture->units.count == first)
             return at_error_with_hint(
                 at_error_create("%s: no ETMv4 or ETE sync point was found in it", capture->name),
-                "describe its sink and trace units in a file for --config; ETMv3, PTM and STM "
-                "always need one");
+                "if the sink is too small to hold a sync of each source, shorten the sync period "
+                "(TRCSYNCPR); ETMv3, PTM and STM need their sink and trace units described in a "
+                "file for --config");
     }
     capture->sink_dump.guessed_units = capture->units.count - first;
     return at_capture_describe_guess(capture);

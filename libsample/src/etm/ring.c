@@ -1,5 +1,7 @@
 #include "etm/ring.h"
 
+#include "support/ranges.h"
+
 enum {
     V4_SYNC_ZEROS = 11,
     V3_SYNC_ZEROS = 5,
@@ -39,6 +41,13 @@ bool at_ring_read(const struct at_ring *ring, size_t offset, uint8_t *id, struct
     *id = AT_NO_TRACE_ID;
     ret->count = 0;
     return false;
+}
+
+bool at_ring_stops_at(const struct at_ring *ring, size_t offset)
+{
+    const struct at_ring_flush *flushes = ring->flushes.items;
+    size_t count = at_count_up_to(flushes, ring->flushes.count, sizeof(*flushes), offset);
+    return count && flushes[count - 1].offset == offset && !flushes[count - 1].is_restart;
 }
 
 bool at_ring_opens_with_sync(const struct at_ring *ring, uint8_t id)
@@ -110,7 +119,8 @@ size_t at_ring_period_limit(const struct at_ring_source *source)
 {
     if (source->syncs.count < LEAST_SYNCS)
         return SIZE_MAX;
-    return usual_periods(source, NULL).most;
+    size_t most = usual_periods(source, NULL).most;
+    return most == SIZE_MAX ? most : most + AT_LONGEST_SYNC_DELAY;
 }
 
 /* A run of zeros in one source's bytes, which is how a sync starts. */

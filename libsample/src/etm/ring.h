@@ -43,6 +43,10 @@ struct at_ring {
 AT_MUST_USE struct at_error *at_ring_init(struct at_ring *ring, const struct at_capture *capture);
 void at_ring_deinit(struct at_ring *ring);
 
+enum {
+    AT_LONGEST_SYNC_DELAY = 160 /* bytes, where exceptions follow one another */
+};
+
 /* The smallest amount that the sink writes: a frame or a byte. */
 static inline size_t at_ring_step(const struct at_ring *ring)
 {
@@ -52,6 +56,9 @@ static inline size_t at_ring_step(const struct at_ring *ring)
 /* Reads one step. `*id` is the source that is current, before and after. False at a barrier. */
 bool at_ring_read(const struct at_ring *ring, size_t offset, uint8_t *id,
                   struct at_frame_data *ret);
+
+/* Whether a flush that is no restart ends at an offset. */
+bool at_ring_stops_at(const struct at_ring *ring, size_t offset);
 
 /* Of a source that has syncs: whether the first is the first thing in the buffer. */
 bool at_ring_opens_with_sync(const struct at_ring *ring, uint8_t id);

@@ -4,7 +4,6 @@
 #include "support/ranges.h"
 
 enum {
-    CHANCE_BYTES = 48,         /* old trace seldom agrees with the code for longer */
     ALWAYS_FOLLOWED = 4 << 20, /* a larger buffer is followed only where the seam is likely */
 };
 
@@ -139,6 +138,68 @@ static bool comes_round(const struct at_ring_evidence *evidence, size_t first_br
            found->arc.end > evidence->breaks.items[first_break].arc.start + ring->bytes.size;
 }
 
+/* Whether the probe from a sync broke only at a later one, where tracing starts afresh. */
+static struct at_error *breaks_at_reboot(struct at_prober *prober, uint8_t id, size_t index,
+                                         const struct at_probe *probe, bool *ret)
+{
+    const struct at_ring_source *source = &prober->ring->sources[id];
+    size_t count = source->syncs.count, reached = index;
+    for (size_t next = index + 1; probe->is_broken && next <= index + count; next++) {
+        size_t turns = next / count;
+        if (source->syncs.items[next % count].offset + turns * prober->ring->bytes.size >
+            probe->end)
+            break;
+        reached = next;
+    }
+    struct at_probe opening = {0};
+    if (reached != index)
+        AT_TRY(at_probe_run(prober, id, reached % count, AT_PROBE_OPENING, &opening));
+    *ret = opening.starts_tracing;
+    return NULL;
+}
+
+static struct at_ring_break break_of(const struct at_ring *ring,
+                                     const struct at_ring_source *source, size_t index,
+                                     const struct at_probe *probe)
+{
+    bool is_last = index + 1 == source->syncs.count;
+    bool is_overdue = ring->last_sync + 2 * ring->longest_period < ring->bytes.size;
+    return (struct at_ring_break){
+        .arc = {source->syncs.items[index].offset, probe->end},
+        .last_exception = probe->last_exception,
+        .is_refuted = probe->is_refuted,
+        .is_final = probe->is_malformed && is_last,
+        .is_garbage = probe->is_bad_packet && is_overdue && is_last,
+    };
+}
+
+/* The source's own breaks start at `first_break`. */
+static struct at_error *add_break(struct at_ring_evidence *evidence, size_t first_break,
+                                  struct at_ring_break found, const struct at_ring *ring)
+{
+    /* A break just after a sync is met from the sync before as well. */
+    struct at_ring_break *previous =
+        evidence->breaks.count > first_break ? at_vector_last(&evidence->breaks) : NULL;
+    if (previous && !previous->is_reboot && previous->arc.end > found.arc.start) {
+        previous->is_final = found.is_final;
+        previous->is_garbage = found.is_garbage;
+    } else if (found.is_reboot || !comes_round(evidence, first_break, &found, ring)) {
+        AT_TRY_ALLOC(at_vector_push(&evidence->breaks, found));
+    }
+    return NULL;
+}
+
+static void count_breaks(struct at_ring_evidence *evidence, size_t first_break, size_t periods)
+{
+    size_t breaks = 0;
+    for (size_t i = first_break; i < evidence->breaks.count; i++)
+        breaks += !evidence->breaks.items[i].is_reboot;
+    /* A buffer that has not wrapped also breaks where its end meets its start. */
+    size_t expected = evidence->is_unwrapped ? 2 : 1;
+    evidence->has_stray_breaks |= breaks > expected;
+    evidence->breaks_often |= at_is_habit(breaks, periods);
+}
+
 static struct at_error *check_path(struct at_ring_evidence *evidence, struct at_prober *prober,
                                    uint8_t id)
 {
@@ -155,36 +216,45 @@ static struct at_error *check_path(struct at_ring_evidence *evidence, struct at_
         AT_TRY(at_probe_run(prober, id, i, AT_PROBE_PERIOD, &probe));
         add_jumps(evidence, &probe, ring->bytes.size);
         evidence->has_path |= probe.has_path;
-        evidence->carries_over |= probe.checked_bytes > CHANCE_BYTES;
+        evidence->carries_over |= probe.checked_bytes > AT_CHANCE_BYTES;
         evidence->stops_at_end |= probe.stops_at_end;
-        at_oddities_add(&oddities, &source->syncs.items[i], &probe);
-        if (!probe.is_broken)
-            continue;
-        bool is_overdue = ring->last_sync + 2 * ring->longest_period < ring->bytes.size;
-        struct at_ring_break found = {
-            .arc = {source->syncs.items[i].offset, probe.end},
-            .last_exception = probe.last_exception,
-            .is_refuted = probe.is_refuted,
-            .is_final = probe.is_malformed && i + 1 == source->syncs.count,
-            .is_garbage = probe.is_bad_packet && is_overdue && i + 1 == source->syncs.count,
-        };
-        /* A break just after a sync is met from the sync before as well. */
-        struct at_ring_break *previous =
-            evidence->breaks.count > first_break ? at_vector_last(&evidence->breaks) : NULL;
-        if (previous && previous->arc.end > found.arc.start) {
-            previous->is_final = found.is_final;
-            previous->is_garbage = found.is_garbage;
-        } else if (!comes_round(evidence, first_break, &found, ring)) {
-            AT_TRY_ALLOC(at_vector_push(&evidence->breaks, found));
-        }
+        AT_TRY_ALLOC(!probe.passed_flush ||
+                     at_vector_push(&evidence->passed_flushes, probe.passed_flush));
+        struct at_ring_break found = break_of(ring, source, i, &probe);
+        /* Where tracing starts at the base, a second start may as well be an older trace's. */
+        if (!evidence->is_unwrapped)
+            AT_TRY(breaks_at_reboot(prober, id, i, &probe, &found.is_reboot));
+        if (!found.is_reboot)
+            at_oddities_add(&oddities, &source->syncs.items[i], &probe);
+        if (probe.is_broken)
+            AT_TRY(add_break(evidence, first_break, found, ring));
     }
-    AT_TRY(at_oddities_find_first(&oddities, prober->reader->session, &evidence->first_oddity));
-    /* A buffer that has not wrapped also breaks where its end meets its start. */
-    size_t expected = evidence->is_unwrapped ? 2 : 1;
-    size_t breaks = evidence->breaks.count - first_break;
-    evidence->has_stray_breaks |= breaks > expected;
-    evidence->breaks_often |= at_is_habit(breaks, source->syncs.count);
-    return NULL;
+    count_breaks(evidence, first_break, source->syncs.count);
+    evidence->has_uneven_syncs |= oddities.shortest + AT_LONGEST_SYNC_DELAY < oddities.longest;
+    return at_oddities_find_first(&oddities, prober->reader->session, &evidence->first_oddity);
+}
+
+/*
+ * A sink can go on through a reset, which may also set the clock back. The oldest byte of a ring is
+ * seldom the very first of a trace, so such a place is the seam only if nothing else can be.
+ */
+static void set_reboots_aside(struct at_ring_evidence *evidence, const struct at_ring *ring)
+{
+    size_t others = 0;
+    at_vector_for_each (found, &evidence->breaks)
+        others += !found->is_reboot;
+    bool has_other_sign =
+        others || ring->stop_count || evidence->first_oddity || evidence->has_uneven_syncs;
+    if (others == evidence->breaks.count || !has_other_sign)
+        return;
+    evidence->has_reboot = true;
+    evidence->is_dated = false;
+    size_t kept = 0;
+    at_vector_for_each (found, &evidence->breaks) {
+        if (!found->is_reboot)
+            evidence->breaks.items[kept++] = *found;
+    }
+    evidence->breaks.count = kept;
 }
 
 typedef struct at_error *source_check(struct at_ring_evidence *evidence, struct at_prober *prober,
@@ -212,10 +282,12 @@ struct at_error *at_ring_evidence_init(struct at_ring_evidence *evidence,
     error = error ?: check_sources(evidence, &prober, check_time);
     error = error ?: check_sources(evidence, &prober, check_path);
     at_etm_reader_destroy(prober.reader);
+    set_reboots_aside(evidence, ring);
     return error;
 }
 
 void at_ring_evidence_deinit(struct at_ring_evidence *evidence)
 {
     at_vector_deinit(&evidence->breaks);
+    at_vector_deinit(&evidence->passed_flushes);
 }

@@ -14,6 +14,7 @@ struct at_ring_break {
     size_t last_exception; /* where that ends, if the break comes straight after it; or 0 */
     bool is_refuted;       /* the trace cannot have run so, as opposed to being odd */
     bool is_final;         /* no code could explain it, and the source has no later sync */
+    bool is_reboot;        /* it comes where tracing starts afresh, so a reset explains it */
     bool is_garbage;       /* bad packets follow, and no sync where one is long overdue */
 };
 
@@ -23,6 +24,9 @@ struct at_ring_evidence {
     bool is_dated;
     struct at_arc time_arc; /* if it is dated: where time runs backwards */
     AT_VECTOR(struct at_ring_break) breaks;
+    AT_VECTOR(size_t) passed_flushes; /* where those end that the path runs well beyond */
+    bool has_reboot;       /* whose breaks were left out, and which makes the times no guide */
+    bool has_uneven_syncs; /* other than where tracing restarts */
     bool has_path;
     bool has_stray_breaks; /* more than one seam can explain, so the code or the trace is bad */
     bool breaks_often;     /* too often for splices to explain */

@@ -27,20 +27,30 @@ static size_t unless_last(const struct at_ring *ring, size_t offset)
     return is_last ? 0 : offset;
 }
 
-/* Of a period that stands out, so that any other shows which way. */
-static bool is_shortest(const struct at_ring_source *source, const struct at_ring_sync *sync)
+/* Of a period that stands out, so that any other is a measure for it. */
+static bool is_explained(const struct at_ring_source *source, const struct at_ring_sync *sync,
+                         const struct at_probe *probe)
 {
-    const struct at_ring_sync *other = sync == source->syncs.items ? sync + 1 : sync - 1;
-    return at_ring_period_after(sync) < at_ring_period_after(other);
+    const size_t just_before = 48;
+    size_t period = at_ring_period_after(sync);
+    size_t usual = at_ring_period_after(sync == source->syncs.items ? sync + 1 : sync - 1);
+    /* A restart may bring a sync forward, and an exception may keep one waiting. */
+    if (period < usual)
+        return probe->restarts;
+    return period - usual <= AT_LONGEST_SYNC_DELAY &&
+           probe->last_trace_on + just_before >= sync[1].offset;
 }
 
 void at_oddities_add(struct at_oddities *oddities, const struct at_ring_sync *sync,
                      const struct at_probe *probe)
 {
     const struct at_ring *ring = oddities->ring;
-    /* A restart may bring a sync forward, but never delays one. */
-    if (sync == oddities->period && !(probe->restarts && is_shortest(oddities->source, sync)))
+    if (sync == oddities->period && !is_explained(oddities->source, sync, probe))
         count(&oddities->periods, ring, sync[1].offset);
+    if (!probe->restarts) {
+        oddities->shortest = AT_MIN(oddities->shortest ?: SIZE_MAX, probe->size);
+        oddities->longest = AT_MAX(oddities->longest, probe->size);
+    }
     count(&oddities->periods, ring, probe->overdue);
     if (probe->is_refuted)
         count(&oddities->faults, ring, unless_last(ring, probe->fault));

@@ -28,6 +28,7 @@ struct at_oddities {
     const struct at_ring_source *source;
     const struct at_ring_sync *period; /* that is of an odd length, or NULL */
     struct at_oddity_count periods, faults, setbacks, returns, dead_ends;
+    size_t shortest, longest; /* of the periods that no restart ends; 0 if there are none */
     struct at_point returner; /* of the first odd return */
     bool strays;              /* from the first dead end */
 };

@@ -34,6 +34,9 @@ struct follower {
     enum at_ending ending;
     struct at_point last;
 
+    size_t flush; /* where the latest ended, if the path has run on since; or 0 */
+    size_t bytes_since_flush;
+
     bool is_in_first_dead_end;
     uint64_t way_out; /* the return address of the call or the exception that led there, or 0 */
 
@@ -166,6 +169,8 @@ static void follow_gap(struct follower *follower, enum at_gap kind)
     follower->probe->starts_tracing |= is_trace_on && !follower->probe->has_path;
     follower->probe->restarts |=
         is_trace_on && follower->offset >= follower->next_sync && !follower->has_run_on;
+    if (is_trace_on && follower->offset <= follower->next_sync)
+        follower->probe->last_trace_on = follower->offset;
     follower->is_exception_dated = true;
     if (is_trace_on && follower->expectation == EXPECT_VECTOR) {
         follower->expectation = EXPECT_RESUMPTION;
@@ -241,6 +246,26 @@ static struct at_error *feed(struct follower *follower, const uint8_t *byte)
     return NULL;
 }
 
+/* A sink can be flushed while tracing goes on. `count` bytes of the source have just been fed. */
+static void follow_flushes(struct follower *follower, const struct at_ring *ring, size_t count)
+{
+    struct at_probe *probe = follower->probe;
+    bool runs_on = follower->is_a64 && follower->expectation != EXPECT_NOTHING &&
+                   !probe->is_broken && probe->last_jump < follower->flush &&
+                   probe->odd_return < follower->flush;
+    if (!runs_on)
+        follower->flush = 0;
+    follower->bytes_since_flush += count;
+    /* Old trace that fits the code is given away by its times, but only once some have come. */
+    size_t enough = probe->has_ticks ? 4 * AT_CHANCE_BYTES : AT_CHANCE_BYTES;
+    if (follower->flush && follower->bytes_since_flush > enough)
+        probe->passed_flush = (follower->flush - 1) % ring->bytes.size + 1;
+    if (at_ring_stops_at(ring, follower->offset % ring->bytes.size + follower->step)) {
+        follower->flush = follower->offset + follower->step;
+        follower->bytes_since_flush = 0;
+    }
+}
+
 static struct at_error *feed_step(struct follower *follower, const struct at_ring *ring,
                                   const struct at_frame_data *data, uint8_t id, size_t *ret_count)
 {
@@ -270,7 +295,7 @@ static struct at_error *feed_period(struct follower *follower, const struct at_p
     struct at_probe *probe = follower->probe;
     const struct at_ring *ring = prober->ring;
     uint8_t current = first.id;
-    size_t opening = 0, sent = 0;
+    size_t opening = 0;
     follower->next_sync = last_sync;
     for (follower->offset = first.offset;
          opening < OPENING_BYTES && follower->offset < last_sync + ring->bytes.size &&
@@ -281,12 +306,13 @@ static struct at_error *feed_period(struct follower *follower, const struct at_p
         if (!at_ring_read(ring, follower->offset, &current, &data))
             break;
         AT_TRY(feed_step(follower, ring, &data, id, &count));
+        if (ring->stop_count)
+            follow_flushes(follower, ring, count);
         if (follower->offset >= last_sync)
             opening += count;
         else
-            sent += count;
-        /* The frame of the sync may also hold bytes from before it. */
-        if (!probe->overdue && sent - AT_MIN(sent, follower->step) > prober->period_limits[id])
+            probe->size += count;
+        if (!probe->overdue && probe->size > prober->period_limits[id])
             probe->overdue = follower->offset;
     }
     if (!probe->is_broken)

@@ -8,6 +8,10 @@
 #include "etm/reader.h"
 #include "etm/ring.h"
 
+enum {
+    AT_CHANCE_BYTES = 48 /* old trace seldom agrees with the code for longer */
+};
+
 enum at_probe_goal {
     AT_PROBE_OPENING, /* only as far as the first timestamp and instruction after the sync */
     AT_PROBE_PERIOD,  /* to the next sync, and through what opens that */
@@ -20,7 +24,8 @@ struct at_probe {
     bool starts_tracing; /* this is no periodic sync, since nothing was traced just before it */
     bool has_path;       /* some code was followed */
 
-    size_t end; /* where it stopped. After a break, the seam can be no later than this */
+    size_t size; /* of the source's bytes that it read before the next sync */
+    size_t end;  /* where it stopped. After a break, the seam can be no later than this */
     bool is_broken;
     size_t fault;       /* where a packet was first bad, or the path first wrong; or 0 */
     size_t setback;     /* where time first ran backwards, or 0 */
@@ -39,6 +44,8 @@ struct at_probe {
     struct at_point returner; /* the instruction that returned so */
     size_t dead_end;          /* where the path first led to missing code, or 0 */
     bool strays;              /* and came back from there to a place that nothing explains */
+    size_t last_trace_on;     /* before the next sync, or 0 */
+    size_t passed_flush;      /* where a flush ends that the path ran well beyond, or 0 */
     size_t checked_bytes;     /* of the source after the ring's end, that agreed with A64 code */
 };
 

@@ -187,7 +187,8 @@ static struct at_ring_verdict judge_ring(const struct search *search)
             arc = at_arc_intersect(arc, found->arc, ring);
         return judge_arc(search, arc);
     }
-    size_t flush = telling_flush(ring, at_arc_whole(ring));
+    /* A flush that a sync follows may as well be a reset's. */
+    size_t flush = flushes.stops ? telling_flush(ring, at_arc_whole(ring)) : 0;
     return flush ? ends_at(flush) : ends_within(at_arc_whole(ring));
 }
 
@@ -241,6 +242,11 @@ struct at_ring_verdict at_ring_judge(const struct at_ring *ring,
     if (!verdict.is_exact)
         return verdict;
     size_t seam = at_arc_unwrap(at_arc_whole(ring), verdict.arc.end, ring);
+    /* A sink can also be flushed while tracing goes on. */
+    at_vector_for_each (flush, &evidence->passed_flushes) {
+        if (*flush == seam && seam < ring->bytes.size)
+            return ends_within(at_arc_whole(ring));
+    }
     /* An older trace can begin behind a sink that was not flushed, and have an end of its own. */
     if (evidence->first_oddity && evidence->first_oddity < seam &&
         may_start_at_base(&search, seam)) {

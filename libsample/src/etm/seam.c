@@ -113,6 +113,8 @@ static bool runs_through(const struct search *search, size_t offset, struct at_r
 {
     const struct at_ring_evidence *evidence = search->evidence;
     const struct at_ring *ring = search->ring;
+    if (evidence->has_reboot)
+        return false;
     bool breaks_at_found = false;
     at_vector_for_each (each, &evidence->breaks) {
         if (at_arc_holds(each->arc, offset, ring))
