@@ -21,6 +21,16 @@ static double share_of(uint64_t count, const struct at_account *account)
     return samples ? (double)count / (double)samples : 0;
 }
 
+/* A listing can make several samples of one range, and it is those that binaries count. */
+static double share_of_binaries(uint64_t count, const struct at_pass_account *account)
+{
+    uint64_t in_binaries = 0;
+    at_vector_for_each (binary, &account->binaries)
+        in_binaries += binary->samples;
+    uint64_t samples = AT_MAX(in_binaries, at_account_samples(&account->total));
+    return samples ? (double)count / (double)samples : 0;
+}
+
 void at_check_attribution(const struct at_checker *checker)
 {
     const struct at_history *history = checker->session->capture->history;
@@ -160,7 +170,8 @@ static void check_fault(const struct at_checker *checker, const struct used_bina
     else if (names.items)
         at_warn(checker->warnings, fault->code, fault->hint,
                 "%zu binar%s, with %s of the samples, %s %s: %s", names.items,
-                names.items == 1 ? "y" : "ies", at_format_percent(share_of(samples, account)).text,
+                names.items == 1 ? "y" : "ies",
+                at_format_percent(share_of_binaries(samples, checker->account)).text,
                 names.items == 1 ? "is" : "are", fault->message, at_phrase_finish(&names));
 }
 
@@ -182,7 +193,7 @@ static void check_stripped(const struct at_checker *checker, const struct used_b
         if (item)
             at_buffer_text(item, binaries[i].path);
     }
-    double share = share_of(samples, &checker->account->total);
+    double share = share_of_binaries(samples, checker->account);
     if (share >= notable_share)
         at_warn(checker->warnings, "stripped-binary",
                 "give the debug file or the unstripped build with --elf FILE, install the debug "
