@@ -8,7 +8,7 @@ from pathlib import Path
 
 from common import CROSS, armtrace, decode, execute, main, scratch, stats
 from etm_runs import need
-from stack_truth import SYSCALL, Run
+from stack_truth import SWITCHING, SYSCALL, Run
 
 SOURCES = Path(__file__).absolute().with_name("stack_programs")
 BUSY = "--interrupts 60 --threads 2 --cpus 3 --quantum 500 --sync 200 --timestamps 50 --vary"
@@ -135,6 +135,19 @@ class Program:
         self.assertEqual(len(found), len(steps))
         self.assertGreater(sum(stack[0] == CUT for stack in found), 0)
         expect_true_or_cut(self, found, [self.truth.history[step] for step in steps])
+
+    def test_without_symbols_the_callers_are_the_same_as_far_as_they_go(self):
+        stripped, path = scratch(), self.truth.trace("--to buffer")
+        execute([CROSS + "strip", "-o", stripped, self.truth.elf])
+        named, nameless = (
+            decode(path, "--elf", f"{elf}@{self.truth.bias:#x}", "--itrace=i1g1024", "-F",
+                   "symbol,callchain,callchain_cut") for elf in (self.truth.elf, stripped))
+        self.assertEqual(len(named), len(nameless))
+        for true, found in zip(named, nameless):
+            chain = found["callchain"]
+            if true["symbol"] not in SWITCHING and not true["callchain_cut"]:
+                depth = len(chain) if found["callchain_cut"] else None
+                self.assertEqual(chain, true["callchain"][:depth])
 
     def test_a_stack_is_right_as_far_as_it_goes_wherever_the_trace_starts(self):
         for size in range(300, 1500, 200):

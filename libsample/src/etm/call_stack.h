@@ -82,10 +82,11 @@ struct at_stack_owner {
     struct at_call_stack stack;
     AT_VECTOR(struct at_call_stack) suspended; /* its other stacks, the longest waiting first */
     struct at_open_branch branch;
-    bool has_tasks;         /* a return from an exception has led to another stack */
-    bool has_unseen_stacks; /* it may have suspended some before the trace, or in a gap */
-    bool has_taken_over;    /* a CPU from another thread, so the trace names the kernel's threads */
-    bool is_shown;          /* there is a listener, and the filters keep what the thread does now */
+    bool has_tasks;            /* a return from an exception has led to another stack */
+    bool has_unseen_stacks;    /* it may have suspended some before the trace, or in a gap */
+    bool jumps_between_stacks; /* a longjmp has left a whole stack for another */
+    bool has_taken_over; /* a CPU from another thread, so the trace names the kernel's threads */
+    bool is_shown;       /* there is a listener, and the filters keep what the thread does now */
 };
 
 void at_stack_owner_deinit(struct at_stack_owner *thread);

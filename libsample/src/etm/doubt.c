@@ -120,7 +120,8 @@ void at_doubt_take_return(struct at_stack_owner *thread, size_t depth)
         doubt = merge(thread, doubt, take_doubt(thread, index));
     if (!doubt)
         return;
-    bool is_settled = has_own_return_address(stack, depth);
+    /* In a cut stack, any frame may have its like among the callers that are unknown. */
+    bool is_settled = stack->is_whole ? has_own_return_address(stack, depth) : depth == 1;
     if (!thread->model->is_survey) {
         if (!is_settled)
             at_stack_doubt_frame(stack, depth - 1);

@@ -6,7 +6,8 @@
  * that was landed in carries a doubt. Each return hands the doubt to the caller, until it leads to
  * an address that only one frame has. That proves where the stack stands, and so how many more
  * frames the jump left. It does not prove which of several jumps left them, and nothing is proven
- * if the trace ends first, or another jump leaves those frames.
+ * if the trace ends first, or another jump leaves those frames. In a stack that is cut, every jump
+ * is in doubt until the returns reach the outermost frame.
  *
  * The survey notes what is proven. In later passes, a jump that is not proven hides the frames
  * beneath its doubt, so the stack is cut for as long as the doubt lasts.

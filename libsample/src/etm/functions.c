@@ -2,7 +2,7 @@
 
 #include <fnmatch.h>
 
-#include "etm/switch_code.h"
+#include "etm/stack_code.h"
 #include "support/text.h"
 
 struct table_entry {
@@ -156,13 +156,12 @@ static struct at_error *keep(struct at_function_table *functions, struct at_know
     return NULL;
 }
 
-static bool exchanges_stacks(struct at_image *image, const struct at_known_function *function)
+static enum at_function_role role_by_code(struct at_image *image,
+                                          const struct at_known_function *function)
 {
-    if (!function->size)
-        return false;
     struct at_span code = at_image_code(image, function->start.offset);
     code.size = AT_MIN(code.size, function->size);
-    return at_code_exchanges_stacks(code, at_image_is_64_bit(image));
+    return at_role_of_code(code, at_image_is_64_bit(image));
 }
 
 static struct at_error *add_function(struct at_function_table *functions,
@@ -176,8 +175,8 @@ static struct at_error *add_function(struct at_function_table *functions,
         function.role = AT_FUNCTION_STARTS;
     else if (site->function)
         function.role = role_of(site->function->linkage_name);
-    if (function.role == AT_FUNCTION_PLAIN && image && exchanges_stacks(image, &function))
-        function.role = AT_FUNCTION_SWITCHES_TASK;
+    if (function.role == AT_FUNCTION_PLAIN && image && function.size)
+        function.role = role_by_code(image, &function);
     function.public.label = label_of(functions, site);
     return keep(functions, function, ret);
 }
@@ -186,7 +185,11 @@ static struct at_error *add_place(struct at_function_table *functions, struct at
 {
     struct at_known_function function;
     AT_TRY(describe(functions, point->place, &function));
-    struct at_function_key key = {function.start.offset, function.start.binary};
+    /* A binary's code without known bounds counts as one function for each role that it has. */
+    struct at_image *image = at_session_image(functions->session, point->place.binary);
+    if (!function.size && image && at_image_is_64_bit(image))
+        function.role = at_role_of_first_block(at_image_code(image, point->place.offset));
+    struct at_function_key key = {function.start.offset - function.role, function.start.binary};
     struct at_function_entry *entry = at_map_get(&functions->by_start, &key);
     AT_TRY_ALLOC(entry);
     if (!entry->function)

@@ -1,4 +1,4 @@
-#include "etm/switch_code.h"
+#include "etm/stack_code.h"
 
 #include "support/a64.h"
 #include "support/aarch32.h"
@@ -34,7 +34,14 @@ static uint32_t a64_written(uint32_t word)
     return is_store || at_a64_may_branch(word) ? 0 : 1U << at_a64_bits(word, 0, 5);
 }
 
-static bool a64_exchanges_stacks(struct at_span code)
+/* glibc keeps the saved stack pointer scrambled. */
+static uint32_t a64_unscrambled(uint32_t word, uint32_t foreign)
+{
+    bool is_eor = (word & 0xffe0fc00) == 0xca000000;
+    return is_eor && foreign >> at_a64_bits(word, 5, 5) & 1 ? 1U << at_a64_bits(word, 0, 5) : 0;
+}
+
+static enum at_function_role a64_role_of_moves(struct at_span code)
 {
     uint32_t foreign = A64_ARGUMENTS; /* the registers that hold such a value */
     bool saves = false, sets = false;
@@ -49,9 +56,26 @@ static bool a64_exchanges_stacks(struct at_span code)
         enum at_a64_class type = at_a64_classify(word).type;
         if (type == AT_A64_CALL || type == AT_A64_INDIRECT_CALL)
             foreign = 0;
-        foreign = (foreign & ~a64_written(word)) | a64_foreign_loads(word);
+        uint32_t gained = a64_foreign_loads(word) | a64_unscrambled(word, foreign);
+        foreign = (foreign & ~a64_written(word)) | gained;
     }
-    return saves && sets;
+    if (!sets)
+        return AT_FUNCTION_PLAIN;
+    return saves ? AT_FUNCTION_SWITCHES_TASK : AT_FUNCTION_JUMPS;
+}
+
+/* Whether it has `add sp, sp, xN` and a return, with at most one instruction between. */
+static bool a64_returns_further(struct at_span code)
+{
+    for (size_t at = 0; at + 8 <= code.size; at += 4) {
+        if ((at_load32(code.data + at) & 0xffe0ffff) != 0x8b2063ff)
+            continue;
+        for (size_t next = at + 4; next <= at + 8 && next + 4 <= code.size; next += 4) {
+            if (at_a64_classify(at_load32(code.data + next)).type == AT_A64_RETURN)
+                return true;
+        }
+    }
+    return false;
 }
 
 /* Of LDR, STR, LDM and STM, whose encodings have the base and the direction in the same bits. */
@@ -92,10 +116,26 @@ static bool t32_exchanges_stacks(struct at_span code)
     return found.loads && found.stores;
 }
 
-bool at_code_exchanges_stacks(struct at_span code, bool is_a64)
+enum at_function_role at_role_of_code(struct at_span code, bool is_a64)
 {
+    if (is_a64 && a64_returns_further(code))
+        return AT_FUNCTION_THROWS;
     if (code.size > LONGEST_SWITCH)
-        return false;
-    return is_a64 ? a64_exchanges_stacks(code)
-                  : a32_exchanges_stacks(code) || t32_exchanges_stacks(code);
+        return AT_FUNCTION_PLAIN;
+    if (is_a64)
+        return a64_role_of_moves(code);
+    bool switches = a32_exchanges_stacks(code) || t32_exchanges_stacks(code);
+    return switches ? AT_FUNCTION_SWITCHES_TASK : AT_FUNCTION_PLAIN;
+}
+
+enum at_function_role at_role_of_first_block(struct at_span code)
+{
+    for (size_t at = 0; at + 4 <= AT_MIN(code.size, LONGEST_SWITCH); at += 4) {
+        enum at_a64_class type = at_a64_classify(at_load32(code.data + at)).type;
+        if (type == AT_A64_RETURN || type == AT_A64_INDIRECT_JUMP)
+            return a64_role_of_moves((struct at_span){code.data, at});
+        if (at_a64_is_branch(type))
+            break;
+    }
+    return AT_FUNCTION_PLAIN;
 }

@@ -104,12 +104,16 @@ static bool switches_stack(const struct at_stack_owner *thread, const struct at_
 static struct at_error *find_landing(struct at_stack_owner *thread, const struct at_point *to,
                                      size_t *ret_depth)
 {
+    const struct at_call_frame *top = at_top_frame(thread);
+    /* Its coroutines all wait at a few places, so a frame that fits may be another stack's. */
+    *ret_depth = 0;
+    if (thread->jumps_between_stacks && top->function->role == AT_FUNCTION_JUMPS)
+        return NULL;
     AT_TRY(at_doubt_take_jump(thread, landing_of_longjmp(&thread->stack, to->address), ret_depth));
     if (*ret_depth || !to->function->size || at_point_is_entry(to))
         return NULL;
     bool has_handlers;
     AT_TRY(find_catch(thread, to, ret_depth, &has_handlers));
-    const struct at_call_frame *top = at_top_frame(thread);
     bool is_throw = top->function->role == AT_FUNCTION_THROWS && has_handlers;
     bool may_guess = !is_throw && !top->lacks_code && !switches_stack(thread, to);
     if (!*ret_depth && may_guess)
@@ -137,6 +141,14 @@ static bool unwinds(const struct at_call_frame *frame)
 {
     enum at_function_role role = frame->function->role;
     return role == AT_FUNCTION_JUMPS || role == AT_FUNCTION_THROWS;
+}
+
+/* Leaving longjmp or its like for a place where no frame of the stack can go on. */
+static struct at_error *leave_stack(struct at_stack_owner *thread, const struct at_point *to)
+{
+    bool is_jump = at_top_frame(thread)->function->role == AT_FUNCTION_JUMPS;
+    thread->jumps_between_stacks |= is_jump && thread->stack.is_whole;
+    return at_stack_restart(thread, to);
 }
 
 static struct at_error *follow_call(struct at_stack_owner *thread, const struct at_point *to)
@@ -180,6 +192,9 @@ static struct at_error *follow_indirect_jump(struct at_stack_owner *thread,
     bool is_within = (to->function == top->function && top->size) ||
                      top->function->role == AT_FUNCTION_PART ||
                      (to->function->role == AT_FUNCTION_PART && !unwinds(top));
+    /* What has set the stack pointer makes no tail call, but starts a function on a new stack. */
+    if (top->function->role == AT_FUNCTION_JUMPS && at_point_is_entry(to))
+        return leave_stack(thread, to);
     if (is_within || at_point_is_entry(to))
         return at_stack_move(thread, to);
     if (at_frame_returns_to(top, to->address))
@@ -188,7 +203,7 @@ static struct at_error *follow_indirect_jump(struct at_stack_owner *thread,
     AT_TRY(find_landing(thread, to, &depth));
     if (depth)
         return land(thread, to, depth);
-    return unwinds(top) ? at_stack_restart(thread, to) : at_stack_move(thread, to);
+    return unwinds(top) ? leave_stack(thread, to) : at_stack_move(thread, to);
 }
 
 /* A return past the top frame shows that the frames above had ended already. */
@@ -229,7 +244,7 @@ static struct at_error *follow_odd_return(struct at_stack_owner *thread, const s
     if (depth)
         return land(thread, to, depth);
     if (unwinds(top))
-        return at_stack_restart(thread, to);
+        return leave_stack(thread, to);
     /* No stack waits where there is no code. The return address was overwritten. */
     if (to->lacks_code)
         return at_stack_move(thread, to);
@@ -240,7 +255,16 @@ static struct at_error *follow_return(struct at_stack_owner *thread, const struc
 {
     if (switches_stack(thread, to))
         return follow_switch(thread, to);
-    if (at_frame_returns_to(at_top_frame(thread), to->address))
+    const struct at_call_frame *top = at_top_frame(thread);
+    /* A call that throws has no need to return, so a landing pad may lie straight after it. */
+    if (AT_UNLIKELY(top->function->role == AT_FUNCTION_THROWS) && to->function->size) {
+        size_t depth;
+        bool has_handlers;
+        AT_TRY(find_catch(thread, to, &depth, &has_handlers));
+        if (depth)
+            return land(thread, to, depth);
+    }
+    if (at_frame_returns_to(top, to->address))
         return return_from_top(thread, to);
     return follow_odd_return(thread, to);
 }

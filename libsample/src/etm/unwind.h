@@ -9,6 +9,7 @@
  *   stopped and no CPU lost trace meanwhile.
  * - longjmp unwinds to the frame that called setjmp. If several frames of a recursion called it
  *   from one place, the stack is cut unless the returns that follow prove which (doubt.h).
+ * - Once longjmp has gone to another stack, as in some thread libraries, each one cuts the stack.
  * - A C++ exception unwinds to the innermost frame whose call has that landing pad.
  * - swapcontext, or a switch of task in a trace that names no threads, suspends the stack until it
  *   is resumed. Stacks that wait at one address are told apart by the returns that follow. Where
@@ -19,8 +20,8 @@
  * - At the start of the trace, and after lost trace, the stack starts afresh with the callers that
  *   later returns show.
  *
- * setjmp, longjmp and swapcontext are known by their names, and other context switches by their
- * code (switch_code.h). Any other switch is noticed only at a return to an unexpected address.
+ * setjmp, longjmp and swapcontext are known by their names, and their like by their code
+ * (stack_code.h). Any other switch is noticed only at a return to an unexpected address.
  */
 #pragma once
 
