@@ -75,7 +75,7 @@ struct at_error *at_engine_next(struct at_engine *engine, const struct at_etm_ev
     if (engine->is_hurried)
         at_stretch_trust(engine);
     if (engine->is_finishing && !at_engine_ready(engine))
-        at_stretch_fail_probation(engine);
+        at_stretch_end_probation(engine);
     engine->lent = at_engine_ready(engine);
     *ret = engine->queue.items;
     *ret_count = engine->lent;

@@ -39,7 +39,8 @@ void at_stretch_drop(struct at_engine *engine)
     engine->has_stretch = false;
 }
 
-void at_stretch_fail_probation(struct at_engine *engine)
+/* Puts gaps in place of the path that is on probation. */
+static void fail_probation(struct at_engine *engine)
 {
     if (!engine->probation)
         return;
@@ -55,6 +56,14 @@ void at_stretch_fail_probation(struct at_engine *engine)
     }
     engine->queue.count = kept;
     at_stretch_trust(engine);
+}
+
+void at_stretch_end_probation(struct at_engine *engine)
+{
+    if (engine->probation > AT_PROBATION_STRETCHES / 2)
+        fail_probation(engine);
+    else if (engine->probation)
+        at_stretch_trust(engine);
 }
 
 static struct at_mismatch_place place_of(struct at_engine *engine,
@@ -78,7 +87,7 @@ void at_stretch_refute(struct at_engine *engine, const struct at_code_query *pos
     struct at_mismatches found = {1, {place_of(engine, position, goal)}, 1};
     at_mismatches_add(&engine->totals.mismatches, &found);
     at_stretch_drop(engine);
-    at_stretch_fail_probation(engine);
+    fail_probation(engine);
     engine->probation = AT_PROBATION_STRETCHES;
     engine->probation_start = engine->queue.count;
 }

@@ -17,7 +17,7 @@
  *
  * Wrong code passes the checks now and then, as any indirect branch fits any address. So after a
  * mismatch the path is on probation: it is held until several stretches in a row have passed, and
- * is left out if another mismatch or the end of the block comes first.
+ * is left out if another mismatch comes first. Where the block ends, half as many will do.
  *
  * Some wrong code cannot be noticed: a change that gives the same trace, a change in a stretch that
  * no address ends, and, for a unit that speculates, an indirect branch where the trace has no
@@ -73,8 +73,8 @@ uint64_t at_stretch_take_back(struct at_engine *engine);
 /* Puts a gap in place of the stretch. Its contexts, times and cycle counts stay. */
 void at_stretch_drop(struct at_engine *engine);
 
-/* Puts gaps in place of the path that is on probation. */
-void at_stretch_fail_probation(struct at_engine *engine);
+/* At the end of a block, keeps or drops the path that is on probation. */
+void at_stretch_end_probation(struct at_engine *engine);
 
 /*
  * Drops the stretch and what is on probation, and counts a mismatch. Its place is the way from the

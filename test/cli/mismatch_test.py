@@ -127,7 +127,7 @@ class A64(unittest.TestCase):
 
     def test_a_few_stretches_that_pass_after_a_mismatch_are_left_out(self):
         wrong, few = N, (PROBATION - 1) * (address(SAFE) + E)
-        for payload, after, expected in ((wrong, PROBATION - 1, 1),
+        for payload, after, expected in ((wrong, 3, 1), (wrong, 4, 5),
                                          (wrong + few + address(START) + wrong, PROBATION, 9)):
             for engine in "fast", "opencsd":
                 report = stats(capture([jump(1)], payload, after), "--engine", engine)
