@@ -178,11 +178,11 @@ struct at_error *at_stack_show(struct at_stack_owner *thread, bool is_shown)
 {
     if (is_shown == thread->is_shown)
         return NULL;
-    size_t count = thread->stack.frames.count;
-    for (size_t depth = count; depth; depth--)
+    size_t count = thread->stack.frames.count, hidden = thread->stack.hidden;
+    for (size_t depth = count; depth > hidden; depth--)
         AT_TRY(tell_leave(thread, depth - 1, false));
     thread->is_shown = is_shown;
-    for (size_t depth = 0; depth < count; depth++)
+    for (size_t depth = hidden; depth < count; depth++)
         AT_TRY(tell_enter(thread, depth, false));
     return NULL;
 }
