@@ -63,3 +63,14 @@ const char *at_buffer_string(struct at_buffer *buffer)
     *end = '\0';
     return buffer->data;
 }
+
+void at_buffer_clip(struct at_buffer *buffer, size_t size)
+{
+    if (buffer->size <= size || buffer->failed)
+        return;
+    buffer->size = size - strlen("..");
+    /* A character of several bytes goes as a whole. */
+    while (buffer->size && (buffer->data[buffer->size] & 0xc0) == 0x80)
+        buffer->size--;
+    at_buffer_text(buffer, "..");
+}

@@ -12,8 +12,10 @@ struct at_checker {
 /* Damaged and lost trace. Returns whether there was any. */
 bool at_check_trace(const struct at_checker *checker);
 
-/* Threads, times and mappings that are unknown. */
+/* A --time that the trace's timestamps cannot answer. */
 void at_check_time_filter(const struct at_checker *checker);
+
+/* Threads, times and mappings that are unknown. */
 void at_check_attribution(const struct at_checker *checker);
 
 /* A --pid or --tid that matches nothing. */

@@ -142,17 +142,6 @@ static void append_indent(struct at_buffer *text, size_t depth, size_t room)
         at_buffer_printf(text, "%zu: ", depth);
 }
 
-/* A character of several bytes goes as a whole. */
-static void cut_to(struct at_buffer *text, size_t size)
-{
-    if (text->size <= size || text->failed)
-        return;
-    text->size = size - strlen("..");
-    while (text->size && (text->data[text->size] & 0xc0) == 0x80)
-        text->size--;
-    at_buffer_text(text, "..");
-}
-
 /* The name gives way to what follows it. */
 static struct at_value get_call(const struct at_cell_ref *cell)
 {
@@ -176,7 +165,7 @@ static struct at_value get_call(const struct at_cell_ref *cell)
     if (!rows->lines.output->width || rows->call_room == SIZE_MAX)
         room = AT_MIN(room, LONGEST_CALL - AT_MIN(text->size, LONGEST_CALL - SHORTEST_CALL));
     at_append_short_name(text, row->function->label, room);
-    cut_to(text, end);
+    at_buffer_clip(text, end);
     at_buffer_text(text, address);
     at_buffer_text(text, remark);
     at_buffer_text(text, cut);

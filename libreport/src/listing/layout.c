@@ -160,13 +160,8 @@ static void append_remembered(const struct at_line_layout *layout, struct at_wor
 
 void at_layout_clip(const struct at_line_layout *layout, struct at_buffer *out, size_t start)
 {
-    if (AT_LIKELY(!layout->limit || out->size - start <= layout->limit))
-        return;
-    out->size = start + layout->limit - strlen("..");
-    /* A character of several bytes goes as a whole. */
-    while ((out->data[out->size] & 0xc0) == 0x80)
-        out->size--;
-    at_buffer_text(out, "..");
+    if (AT_UNLIKELY(layout->limit && out->size - start > layout->limit))
+        at_buffer_clip(out, start + layout->limit);
 }
 
 void at_layout_append(const struct at_line_layout *layout, struct at_worker_lines *lines,

@@ -37,8 +37,8 @@ struct at_callee {
     struct at_site site; /* of its start; an exception has none */
     bool is_exception;
     enum at_exception exception; /* AT_EXCEPTION_NONE if it was taken before the trace began */
-    const char
-        *entry; /* in hex, if a call tree knows code without a name by where it was entered */
+    /* In hex, if a call tree knows code without a name by where it was entered. */
+    const char *entry;
 };
 
 /* Applies the filters on dso and symbol. An exception goes by its label. */

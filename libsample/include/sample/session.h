@@ -93,7 +93,7 @@ struct at_seam {
     enum at_seam_doubt doubt;
     size_t oddity;
     bool has_periods;      /* from one sync to the next, which show how well the code fits */
-    size_t offset;         /* in the dump. If it is unknown, the latest that it can be */
+    size_t offset;         /* in the dump. If it is unknown, where reading stops */
     size_t earliest;       /* if it is unknown; equal to `offset` when it could be anywhere */
     size_t old_bytes;      /* from the offset on, which are left out; 0 if the ring has wrapped */
     struct at_block block; /* the trace from oldest to newest, in place of the capture's block */
@@ -115,8 +115,8 @@ struct at_session {
     const struct at_trace_source *source;
     bool foreign_contexts; /* the trace's thread ids are of another PID namespace */
     struct at_seam seam;
-    struct at_duration
-        duration; /* in ticks only under a filter on time, if the trace has no other */
+    /* In ticks only under a filter on time, if the trace has no other. */
+    struct at_duration duration;
 
     /* The rest is private. */
     AT_VECTOR(struct at_placement) placements;

@@ -8,20 +8,25 @@ enum {
     BYTES_FOR_THREADS = 1 << 20 /* a smaller section is skimmed before a thread has started */
 };
 
+/* Made when they are first needed. */
+struct lazy_rows {
+    struct at_once making;
+    at_line_rows list;
+};
+
 struct at_line_sequence {
     uint64_t start, end;
     struct at_line_table *table;
     size_t position; /* among the opcodes */
-    struct at_once running, listing;
-    at_line_rows rows, statements;
+    struct lazy_rows rows, statements;
 };
 
 void at_dwarf_lines_deinit(struct at_dwarf_lines *lines)
 {
     at_vector_for_each (table, &lines->tables) {
         at_vector_for_each (sequence, &table->sequences) {
-            at_vector_deinit(&sequence->rows);
-            at_vector_deinit(&sequence->statements);
+            at_vector_deinit(&sequence->rows.list);
+            at_vector_deinit(&sequence->statements.list);
         }
         at_vector_deinit(&table->sequences);
         at_line_files_deinit(&table->files);
@@ -116,19 +121,24 @@ static void need_index(struct at_dwarf_lines *lines)
     at_once_end(&lines->indexing);
 }
 
-static const at_line_rows *rows_of(const struct at_dwarf_lines *lines,
-                                   struct at_line_sequence *sequence)
+typedef bool row_maker(const struct at_line_program *program, struct at_cursor opcodes,
+                       at_line_rows *ret);
+
+/* `rows` is one of the sequence's own lists. */
+static const at_line_rows *need_rows(const struct at_dwarf_lines *lines,
+                                     const struct at_line_sequence *sequence,
+                                     struct lazy_rows *rows, row_maker *make)
 {
-    if (at_once_begin(&sequence->running)) {
+    if (at_once_begin(&rows->making)) {
         const struct at_line_program *program = &sequence->table->program;
         struct at_cursor opcodes = program->opcodes;
         at_cursor_seek(&opcodes, sequence->position);
-        if (!at_line_program_run(program, opcodes, &sequence->rows))
+        if (!make(program, opcodes, &rows->list))
             *lines->units->sections->starved = true;
-        at_vector_trim(&sequence->rows);
-        at_once_end(&sequence->running);
+        at_vector_trim(&rows->list);
+        at_once_end(&rows->making);
     }
-    return &sequence->rows;
+    return &rows->list;
 }
 
 struct at_line_table *at_dwarf_lines_find(struct at_dwarf_lines *lines, uint64_t address,
@@ -140,26 +150,11 @@ struct at_line_table *at_dwarf_lines_find(struct at_dwarf_lines *lines, uint64_t
     if (!range)
         return NULL;
     struct at_line_sequence *sequence = lines->sequences.items[range->value];
-    const at_line_rows *rows = rows_of(lines, sequence);
+    const at_line_rows *rows = need_rows(lines, sequence, &sequence->rows, at_line_program_run);
     size_t count = at_count_up_to(rows->items, rows->count, sizeof(*rows->items), address);
     if (count)
         *ret = rows->items[count - 1].position;
     return sequence->table;
-}
-
-static const at_line_rows *statements_of(const struct at_dwarf_lines *lines,
-                                         struct at_line_sequence *sequence)
-{
-    if (at_once_begin(&sequence->listing)) {
-        const struct at_line_program *program = &sequence->table->program;
-        struct at_cursor opcodes = program->opcodes;
-        at_cursor_seek(&opcodes, sequence->position);
-        if (!at_line_program_list_statements(program, opcodes, &sequence->statements))
-            *lines->units->sections->starved = true;
-        at_vector_trim(&sequence->statements);
-        at_once_end(&sequence->listing);
-    }
-    return &sequence->statements;
 }
 
 size_t at_dwarf_lines_statements(struct at_dwarf_lines *lines, uint64_t address,
@@ -170,7 +165,8 @@ size_t at_dwarf_lines_statements(struct at_dwarf_lines *lines, uint64_t address,
     if (!range)
         return 0;
     struct at_line_sequence *sequence = lines->sequences.items[range->value];
-    const at_line_rows *rows = statements_of(lines, sequence);
+    const at_line_rows *rows =
+        need_rows(lines, sequence, &sequence->statements, at_line_program_list_statements);
     size_t end = at_count_up_to(rows->items, rows->count, sizeof(*rows->items), address);
     size_t first = end;
     while (first && rows->items[first - 1].address == address)

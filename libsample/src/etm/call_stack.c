@@ -32,7 +32,7 @@ AT_INLINE struct at_call_event event_of(struct at_stack_owner *thread, enum at_c
 
 static struct at_error *tell_enter(struct at_stack_owner *thread, size_t depth, bool is_call)
 {
-    if (!thread->is_shown || depth < thread->stack.hidden)
+    if (!thread->is_shown)
         return NULL;
     struct at_call_event event = event_of(thread, AT_CALL_ENTER, depth);
     event.is_call = is_call;

@@ -273,7 +273,7 @@ static struct at_error *check_sources(struct at_ring_evidence *evidence, struct 
 struct at_error *at_ring_evidence_init(struct at_ring_evidence *evidence,
                                        struct at_session *session, const struct at_ring *ring)
 {
-    *evidence = (struct at_ring_evidence){0};
+    *evidence = (struct at_ring_evidence){.ring = ring};
     for (size_t id = 0; id < AT_TRACE_IDS; id++)
         evidence->source_count += ring->sources[id].syncs.count > 0;
     struct at_prober prober = {.ring = ring};

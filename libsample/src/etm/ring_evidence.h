@@ -19,6 +19,7 @@ struct at_ring_break {
 };
 
 struct at_ring_evidence {
+    const struct at_ring *ring;
     bool opens_with_sync;
     bool is_unwrapped; /* and that sync is where tracing started */
     bool is_dated;

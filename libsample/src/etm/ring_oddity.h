@@ -11,8 +11,9 @@
  * - A visit to missing code that does not return, if the path meets none anywhere else.
  *
  * A splice makes one oddity or two. Many of a kind are a habit of the program or the unit, and say
- * nothing. A splice that makes none gives the very bytes that one unbroken trace could have, so
- * only the write pointer tells the two apart.
+ * nothing. A splice that makes none is not noticed. Most of those give the very bytes that one
+ * unbroken trace could have; the rest contradict only calls that were made before the last sync,
+ * exception or indirect jump, which a probe has forgotten.
  */
 #pragma once
 

@@ -2,11 +2,6 @@
 
 #include "support/ranges.h"
 
-struct search {
-    const struct at_ring *ring;
-    const struct at_ring_evidence *evidence;
-};
-
 static struct at_ring_verdict ends_at(size_t offset)
 {
     return (struct at_ring_verdict){{0, offset}, .is_exact = true};
@@ -68,19 +63,19 @@ static size_t telling_flush(const struct at_ring *ring, struct at_arc arc)
 }
 
 /* The end of the exception at which tracing stopped, or 0. */
-static size_t telling_exception(const struct search *search, const struct at_ring_break *found)
+static size_t telling_exception(const struct at_ring_evidence *evidence,
+                                const struct at_ring_break *found)
 {
     /* Other sources may have gone on, unless the break is in the very next frame. */
-    bool is_last = search->evidence->source_count == 1 || found->last_exception == found->arc.end;
+    bool is_last = evidence->source_count == 1 || found->last_exception == found->arc.end;
     return is_last ? found->last_exception : 0;
 }
 
 /* Whether older trace or other old memory starts at a break in a buffer that has not wrapped. */
-static bool ends_trace(const struct search *search, const struct at_ring_break *found,
+static bool ends_trace(const struct at_ring_evidence *evidence, const struct at_ring_break *found,
                        struct at_ring_verdict *ret)
 {
-    const struct at_ring *ring = search->ring;
-    const struct at_ring_evidence *evidence = search->evidence;
+    const struct at_ring *ring = evidence->ring;
     struct flush_count flushes = count_flushes(ring, found->arc);
     if (found->arc.end >= ring->bytes.size || flushes.restarts)
         return false;
@@ -89,19 +84,18 @@ static bool ends_trace(const struct search *search, const struct at_ring_break *
     size_t stop = telling_flush(ring, found->arc);
     bool is_telling = found->is_refuted && (found->is_final || !evidence->has_stray_breaks);
     if (!stop && (turns_back || is_telling))
-        stop = telling_exception(search, found);
+        stop = telling_exception(evidence, found);
     *ret = stop ? ends_at(stop) : ends_within(found->arc);
     return stop || turns_back || found->is_garbage;
 }
 
-static struct at_ring_verdict judge_unwrapped(const struct search *search)
+static struct at_ring_verdict judge_unwrapped(const struct at_ring_evidence *evidence)
 {
-    const struct at_ring *ring = search->ring;
-    const struct at_ring_evidence *evidence = search->evidence;
+    const struct at_ring *ring = evidence->ring;
     struct at_ring_verdict earliest = ends_at(ring->bytes.size);
     at_vector_for_each (found, &evidence->breaks) {
         struct at_ring_verdict verdict;
-        if (!ends_trace(search, found, &verdict))
+        if (!ends_trace(evidence, found, &verdict))
             continue;
         bool is_settled = earliest.is_exact && earliest.arc.end < ring->bytes.size;
         if (verdict.is_exact > is_settled ||
@@ -130,16 +124,16 @@ static size_t telling_jump(const struct at_ring_evidence *evidence)
 }
 
 /* The seam is in the arc, and no flush shows where. */
-static struct at_ring_verdict judge_by_breaks(const struct search *search, struct at_arc arc)
+static struct at_ring_verdict judge_by_breaks(const struct at_ring_evidence *evidence,
+                                              struct at_arc arc)
 {
-    const struct at_ring *ring = search->ring;
-    const struct at_ring_evidence *evidence = search->evidence;
+    const struct at_ring *ring = evidence->ring;
     size_t stop = 0;
     at_vector_for_each (found, &evidence->breaks) {
         if (evidence->has_stray_breaks || !at_arc_holds(arc, found->arc.end, ring))
             continue;
         arc.end = at_arc_unwrap(arc, found->arc.end, ring);
-        stop = telling_exception(search, found);
+        stop = telling_exception(evidence, found);
     }
     bool may_be_in_order = at_arc_holds(arc, ring->bytes.size, ring) && !evidence->carries_over;
     if (!stop)
@@ -154,16 +148,15 @@ static struct at_ring_verdict judge_by_breaks(const struct search *search, struc
     return may_be_in_order ? ends_unmarked(ring) : ends_within(arc);
 }
 
-static struct at_ring_verdict judge_arc(const struct search *search, struct at_arc arc)
+static struct at_ring_verdict judge_arc(const struct at_ring_evidence *evidence, struct at_arc arc)
 {
-    size_t flush = telling_flush(search->ring, arc);
-    return flush ? ends_at(flush) : judge_by_breaks(search, arc);
+    size_t flush = telling_flush(evidence->ring, arc);
+    return flush ? ends_at(flush) : judge_by_breaks(evidence, arc);
 }
 
-static struct at_ring_verdict judge_ring(const struct search *search)
+static struct at_ring_verdict judge_ring(const struct at_ring_evidence *evidence)
 {
-    const struct at_ring *ring = search->ring;
-    const struct at_ring_evidence *evidence = search->evidence;
+    const struct at_ring *ring = evidence->ring;
     /* A flush at the very end of a ring that goes on would be a rare chance. */
     struct flush_count flushes = count_flushes(ring, at_arc_whole(ring));
     if (flushes.stops == 1 && flushes.first_stop == ring->bytes.size)
@@ -175,7 +168,7 @@ static struct at_ring_verdict judge_ring(const struct search *search)
         bool is_disputed =
             flushes.stops == 1 && !at_arc_holds(evidence->time_arc, flushes.first_stop, ring);
         return is_disputed ? ends_within(at_arc_whole(ring))
-                           : judge_arc(search, evidence->time_arc);
+                           : judge_arc(evidence, evidence->time_arc);
     }
     at_vector_for_each (found, &evidence->breaks) {
         if (flushes.stops == 1 && at_arc_holds(found->arc, flushes.first_stop, ring))
@@ -185,32 +178,30 @@ static struct at_ring_verdict judge_ring(const struct search *search)
         struct at_arc arc = evidence->breaks.items->arc;
         at_vector_for_each (found, &evidence->breaks)
             arc = at_arc_intersect(arc, found->arc, ring);
-        return judge_arc(search, arc);
+        return judge_arc(evidence, arc);
     }
     /* A flush that a sync follows may as well be a reset's. */
     size_t flush = flushes.stops ? telling_flush(ring, at_arc_whole(ring)) : 0;
     return flush ? ends_at(flush) : ends_within(at_arc_whole(ring));
 }
 
-static struct at_ring_verdict judge_by_marks(const struct search *search)
+static struct at_ring_verdict judge_by_marks(const struct at_ring_evidence *evidence)
 {
-    const struct at_ring_evidence *evidence = search->evidence;
     if (evidence->is_unwrapped)
-        return judge_unwrapped(search);
-    struct at_ring_verdict verdict = judge_ring(search);
+        return judge_unwrapped(evidence);
+    struct at_ring_verdict verdict = judge_ring(evidence);
     /* Not every unit says that tracing starts, but few rings have a sync at their very base. */
-    bool turns_back = evidence->is_dated && evidence->time_arc.end < search->ring->bytes.size;
-    bool may_be_in_order = verdict.doubt == AT_SEAM_UNMARKED || !search->ring->is_framed;
+    bool turns_back = evidence->is_dated && evidence->time_arc.end < evidence->ring->bytes.size;
+    bool may_be_in_order = verdict.doubt == AT_SEAM_UNMARKED || !evidence->ring->is_framed;
     if (!verdict.is_exact && evidence->opens_with_sync && !turns_back && may_be_in_order)
-        return ends_at(search->ring->bytes.size);
+        return ends_at(evidence->ring->bytes.size);
     return verdict;
 }
 
 /* Whether tracing may have started afresh at the base, with older trace further on. */
-static bool may_start_at_base(const struct search *search, size_t seam)
+static bool may_start_at_base(const struct at_ring_evidence *evidence, size_t seam)
 {
-    const struct at_ring *ring = search->ring;
-    const struct at_ring_evidence *evidence = search->evidence;
+    const struct at_ring *ring = evidence->ring;
     if (ring->is_excerpt)
         return false;
     if (evidence->is_unwrapped || ring->has_fill)
@@ -226,19 +217,18 @@ static bool may_start_at_base(const struct search *search, size_t seam)
 }
 
 /* Whether a flush, an exception or blank memory shows that tracing stopped at the buffer's end. */
-static bool is_end_marked(const struct search *search)
+static bool is_end_marked(const struct at_ring_evidence *evidence)
 {
-    const struct at_ring *ring = search->ring;
+    const struct at_ring *ring = evidence->ring;
     bool is_flushed =
         ring->flushes.count && at_vector_last(&ring->flushes)->offset == ring->bytes.size;
-    return is_flushed || search->evidence->stops_at_end || !ring->is_full;
+    return is_flushed || evidence->stops_at_end || !ring->is_full;
 }
 
-struct at_ring_verdict at_ring_judge(const struct at_ring *ring,
-                                     const struct at_ring_evidence *evidence)
+struct at_ring_verdict at_ring_judge(const struct at_ring_evidence *evidence)
 {
-    struct search search = {ring, evidence};
-    struct at_ring_verdict verdict = judge_by_marks(&search);
+    const struct at_ring *ring = evidence->ring;
+    struct at_ring_verdict verdict = judge_by_marks(evidence);
     if (!verdict.is_exact)
         return verdict;
     size_t seam = at_arc_unwrap(at_arc_whole(ring), verdict.arc.end, ring);
@@ -249,11 +239,11 @@ struct at_ring_verdict at_ring_judge(const struct at_ring *ring,
     }
     /* An older trace can begin behind a sink that was not flushed, and have an end of its own. */
     if (evidence->first_oddity && evidence->first_oddity < seam &&
-        may_start_at_base(&search, seam)) {
+        may_start_at_base(evidence, seam)) {
         verdict.is_exact = false;
         verdict.doubt = AT_SEAM_SPLICED;
         verdict.oddity = evidence->first_oddity;
-    } else if (seam == ring->bytes.size && !is_end_marked(&search)) {
+    } else if (seam == ring->bytes.size && !is_end_marked(evidence)) {
         verdict.doubt = AT_SEAM_FULL;
     }
     return verdict;

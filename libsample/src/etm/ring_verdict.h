@@ -16,5 +16,4 @@ struct at_ring_verdict {
     size_t oddity; /* with AT_SEAM_SPLICED */
 };
 
-struct at_ring_verdict at_ring_judge(const struct at_ring *ring,
-                                     const struct at_ring_evidence *evidence);
+struct at_ring_verdict at_ring_judge(const struct at_ring_evidence *evidence);

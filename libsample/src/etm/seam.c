@@ -18,20 +18,15 @@
 #include "etm/etm.h"
 #include "etm/ring_verdict.h"
 
-struct search {
-    const struct at_ring *ring;
-    const struct at_ring_evidence *evidence;
-};
-
 /* Whether what lies behind the seam is the older part of the same trace. */
-static bool has_wrapped(const struct search *search, size_t seam)
+static bool has_wrapped(const struct at_ring_evidence *evidence, size_t seam)
 {
-    const struct at_ring *ring = search->ring;
+    const struct at_ring *ring = evidence->ring;
     /* The last frame may itself go round the end of the buffer. */
     if (seam == ring->bytes.size)
         return ring->origin && ring->flushes.count &&
                at_vector_last(&ring->flushes)->offset == seam;
-    if (search->evidence->is_unwrapped)
+    if (evidence->is_unwrapped)
         return false;
     return ring->last_sync >= seam || ring->bytes.size - seam <= 2 * ring->longest_period;
 }
@@ -64,10 +59,10 @@ static void cut_off(struct at_seam *seam, size_t offset)
         seam->basis = AT_SEAM_BLANK;
 }
 
-static struct at_error *apply(struct at_session *session, const struct search *search,
+static struct at_error *apply(struct at_session *session, const struct at_ring_evidence *evidence,
                               struct at_ring_verdict verdict, enum at_seam_basis basis)
 {
-    const struct at_ring *ring = search->ring;
+    const struct at_ring *ring = evidence->ring;
     const struct at_block *block = session->capture->streams.items->blocks.items;
     size_t size = ring->bytes.size;
     size_t offset = at_arc_unwrap(at_arc_whole(ring), verdict.arc.end, ring);
@@ -82,11 +77,11 @@ static struct at_error *apply(struct at_session *session, const struct search *s
         .block = *block,
     };
     /* A sink's sources start and stop together, so no thread ran unseen at a known start or end. */
-    if (search->evidence->is_unwrapped)
+    if (evidence->is_unwrapped)
         session->seam.block.flags &= ~(unsigned)AT_BLOCK_WRAPPED;
     if (verdict.is_exact)
         session->seam.block.flags &= ~(unsigned)AT_BLOCK_CUT;
-    if (has_wrapped(search, offset))
+    if (has_wrapped(evidence, offset))
         return unroll(session, ring, offset);
     /* A frame that the end of the file cuts is damage, and not old memory. */
     if (offset < size || block->bytes.size - AT_MIN(size, block->bytes.size) >= AT_FRAME_SIZE)
@@ -109,10 +104,10 @@ static bool may_be_ring(const struct at_capture *capture)
 }
 
 /* Whether time and the path run on through an offset, and break somewhere else. */
-static bool runs_through(const struct search *search, size_t offset, struct at_ring_verdict found)
+static bool runs_through(const struct at_ring_evidence *evidence, size_t offset,
+                         struct at_ring_verdict found)
 {
-    const struct at_ring_evidence *evidence = search->evidence;
-    const struct at_ring *ring = search->ring;
+    const struct at_ring *ring = evidence->ring;
     if (evidence->has_reboot)
         return false;
     bool breaks_at_found = false;
@@ -128,12 +123,12 @@ static bool runs_through(const struct search *search, size_t offset, struct at_r
 }
 
 /* `offset` is the given write pointer, as an offset of the ring. */
-static struct at_error *check_pointer(const struct at_capture *capture, const struct search *search,
-                                      size_t offset)
+static struct at_error *check_pointer(const struct at_capture *capture,
+                                      const struct at_ring_evidence *evidence, size_t offset)
 {
     const size_t word_size = 4;
-    const struct at_ring *ring = search->ring;
-    struct at_ring_verdict found = at_ring_judge(ring, search->evidence);
+    const struct at_ring *ring = evidence->ring;
+    struct at_ring_verdict found = at_ring_judge(evidence);
     size_t origin = capture->streams.items->blocks.items->stream_offset;
     size_t given = capture->sink_dump.write_pointer;
     size_t seam = at_arc_unwrap(at_arc_whole(ring), found.arc.end, ring);
@@ -146,7 +141,7 @@ static struct at_error *check_pointer(const struct at_capture *capture, const st
     bool counts_words = found.is_exact ? origin + seam == word_size * given
                                        : word_size * given < ring->bytes.size &&
                                              at_arc_holds(found.arc, word_size * given, ring);
-    bool is_refuted = !search->evidence->is_unwrapped && runs_through(search, offset, found);
+    bool is_refuted = !evidence->is_unwrapped && runs_through(evidence, offset, found);
     if (!is_refuted && !(counts_words && found.is_exact))
         return NULL;
     struct at_error *error = at_error_create(
@@ -174,16 +169,15 @@ struct at_error *at_etm_find_seam(struct at_session *session)
         return NULL;
     AT_AUTO(at_ring_evidence_deinit) struct at_ring_evidence evidence;
     AT_TRY(at_ring_evidence_init(&evidence, session, &ring));
-    struct search search = {&ring, &evidence};
     if (dump->has_write_pointer) {
         if (dump->write_pointer % dump->bytes.size == 0)
-            return check_pointer(capture, &search, ring.bytes.size);
+            return check_pointer(capture, &evidence, ring.bytes.size);
         size_t offset = dump->write_pointer - capture->streams.items->blocks.items->stream_offset;
-        AT_TRY(check_pointer(capture, &search, offset));
+        AT_TRY(check_pointer(capture, &evidence, offset));
         struct at_ring_verdict given = {{0, offset}, .is_exact = true};
-        return apply(session, &search, given, AT_SEAM_GIVEN);
+        return apply(session, &evidence, given, AT_SEAM_GIVEN);
     }
     if (!evidence.source_count)
         return NULL;
-    return apply(session, &search, at_ring_judge(&ring, &evidence), AT_SEAM_FOUND);
+    return apply(session, &evidence, at_ring_judge(&evidence), AT_SEAM_FOUND);
 }

@@ -35,17 +35,22 @@ static size_t depth_of_first_exception(const struct at_call_stack *stack)
     return 0;
 }
 
+/* Takes the depths that fit a jump, from the innermost outwards. */
+static void add_depth(struct at_landing *landing, size_t depth)
+{
+    if (landing->depth)
+        landing->rival = depth;
+    else
+        landing->depth = depth;
+}
+
 static struct at_landing landing_of_longjmp(const struct at_call_stack *stack, uint64_t address)
 {
     struct at_landing landing = {0};
     for (size_t i = stack->saved.count; i && !landing.rival; i--) {
         const struct at_saved_point *point = &stack->saved.items[i - 1];
-        if (point->address != address || point->depth == stack->frames.count)
-            continue;
-        if (landing.depth)
-            landing.rival = point->depth;
-        else
-            landing.depth = point->depth;
+        if (point->address == address && point->depth != stack->frames.count)
+            add_depth(&landing, point->depth);
     }
     return landing;
 }
@@ -77,12 +82,8 @@ static struct at_landing landing_in_function(const struct at_call_stack *stack,
 {
     struct at_landing landing = {0};
     for (size_t depth = stack->frames.count - 1; depth && !landing.rival; depth--) {
-        if (stack->frames.items[depth - 1].function != to->function)
-            continue;
-        if (landing.depth)
-            landing.rival = depth;
-        else
-            landing.depth = depth;
+        if (stack->frames.items[depth - 1].function == to->function)
+            add_depth(&landing, depth);
     }
     return landing;
 }

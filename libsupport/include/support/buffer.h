@@ -61,3 +61,6 @@ static inline AT_MUST_USE struct at_error *at_buffer_check(const struct at_buffe
 {
     return buffer->failed ? at_error_no_memory() : NULL;
 }
+
+/* Cuts longer text to that size, which must be at least 2, and ends it in "..". */
+void at_buffer_clip(struct at_buffer *buffer, size_t size);
