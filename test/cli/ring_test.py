@@ -83,6 +83,15 @@ class Rings(unittest.TestCase):
             with self.subTest(options):
                 self.assertEqual(simulated(options).cut_splices(Random(1), 8)["wrong"], 0)
 
+    def test_trace_that_was_saved_up_to_its_end_is_in_order(self):
+        random = Random(1)
+        for options in "--timestamps 0", f"{RAW} --timestamps 0":
+            buffer = simulated(options)
+            for _ in range(12):
+                newest = buffer.data[:random.randrange(1280, len(buffer.data) - 64, buffer.step)]
+                with self.subTest(options=options, end=len(newest)):
+                    self.assertEqual(buffer.last(newest), buffer.last(newest, "--write-pointer", 0))
+
     def test_each_sign_of_a_splice_is_enough(self):
         """The trace starts afresh at each sync, so the path fits in any order."""
         def period(ticks, size=400):

@@ -74,7 +74,7 @@ def expect_listed(test, name):
         if name in WRONG_CODE | {"q_elem"}:
             for source, ranges in ours[buffer].items():
                 test.assertTrue(is_subsequence(ranges, listed[source]), f"{name}, {buffer}")
-        elif name == INSTRUMENTED:
+        elif name == INSTRUMENTED and "OpenCSD 1.3." not in armtrace("--version").stdout:
             for source, ranges in listed.items():
                 test.assertTrue(is_subsequence(ranges, ours[buffer][source]), f"{name}, {buffer}")
         else:
